@@ -1,0 +1,46 @@
+/* Turns a record into the lines of a log. docs/log-format.md describes them. */
+#pragma once
+
+#include "record/line.h"
+#include "record/record.h"
+
+/* `now` closes whatever is still open. A `snapshot` above 0 marks a log that a later one replaces.
+ * Writes to the cells' scratch fields, so only one caller may render a record at a time. */
+void record_render(struct record_view *view, uint64_t now, uint32_t snapshot, struct line_writer *out);
+
+/* The latest moment at which the process is known to have been alive. */
+uint64_t record_last_seen(struct record_view *view);
+
+/* The keys under which the log keeps a site's measures, and their variances. */
+extern const char *const site_keys[SITE_MEASURES][2];
+
+void field_weighted(struct line_writer *out, const char *const keys[2], struct weighted value);
+
+/* The rest is shared by the render_*.c files. */
+
+struct rendering {
+	struct record_view *view;
+	const struct record *record;
+	struct line_writer *out;
+	uint64_t now;
+	double ns_per_tick;
+};
+
+static inline uint64_t ticks_between(uint64_t from, uint64_t to)
+{
+	return (int64_t)(to - from) > 0 ? to - from : 0;
+}
+
+static inline uint64_t render_ns(const struct rendering *r, uint64_t ticks)
+{
+	return round_unsigned((double)ticks * r->ns_per_tick);
+}
+
+/* Writes stage= and bucket=, with `suffix` as a last element of the bucket if given. */
+void render_location(const struct rendering *r, const struct record_cell *cell, const char *suffix);
+/* Fixes the times that a thread's lines will show, and returns their sum. */
+uint64_t render_settle(const struct rendering *r, const struct record_thread *thread);
+void render_tree(const struct rendering *r, const struct record_thread *thread);
+void render_events(const struct rendering *r, const struct record_thread *thread);
+void render_spikes(const struct rendering *r);
+void render_heap(const struct rendering *r);

@@ -1,0 +1,62 @@
+/* The allocator's fast paths: 9 instructions for a request and 10 for a free, tail call included.
+ *
+ * Countdowns do the counting, and hand whatever is rare to call.c. Nothing here writes to a cache
+ * line that another thread uses. */
+#pragma once
+
+#include "next.h"
+#include "thread.h"
+
+/* glibc consolidates its free lists on requests from about here up. */
+enum { SMALL_LIMIT = 1000, HUGE_FROM = 64 << 10 };
+
+/* Nonzero for the addresses of blocks that wallprof follows, for null, and for some by chance. */
+extern HIDDEN uint8_t block_filter[1 << 16];
+
+/* Neighbouring blocks get neighbouring bytes, so the filter takes little room in the cache. */
+INLINE uint8_t *filter_byte(word block)
+{
+	return &block_filter[(uint32_t)block * 4115 >> 16];
+}
+
+/* The slow paths take the entry's arguments first, so that they stay in their registers. */
+word request_slowly(word a, word b, word c, word d, enum entry entry, size_t size);
+word free_followed(word block, word b, word c, word d, enum entry entry);
+word free_when_due(word block, word b, word c, word d, enum entry entry);
+
+/* Counts a request, unless it needs the slow path. */
+INLINE bool meter_request(struct record_meter *meter, enum op op, size_t size)
+{
+	if (unlikely(size >= meter->small_limit))
+		return false;
+	if (likely(!arch_count_down(&meter->streams[op].left))) {
+		if (likely(!arch_count_down_by(&meter->bytes_left, size)))
+			return true;
+		meter->bytes_left += (int64_t)size;
+	}
+	meter->streams[op].left++;
+	return false;
+}
+
+INLINE word request(enum entry entry, enum op op, size_t size, word a, word b, word c, word d)
+{
+	const bool followed = op == OP_REALLOC && a && unlikely(*filter_byte(a));
+	if (likely(!followed && meter_request(&self.cell->meter, op, size)))
+		return next.call[entry](a, b, c, d);
+	return request_slowly(a, b, c, d, entry, size);
+}
+
+INLINE word release(enum entry entry, word block, word b, word c, word d)
+{
+	if (unlikely(*filter_byte(block)))
+		return free_followed(block, b, c, d, entry);
+	if (unlikely(arch_count_down(&self.cell->meter.streams[STREAM_FREE].left)))
+		return free_when_due(block, b, c, d, entry);
+	return next.call[entry](block, b, c, d);
+}
+
+extern HIDDEN const entry_function jemalloc_interposers[];
+
+void allocator_turn_off(void);
+/* Decides, for each C++ operator, whether it is counted here or in the malloc that it calls. */
+void operators_route(bool counting);

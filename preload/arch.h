@@ -1,0 +1,144 @@
+/* All that depends on the processor, with arch.S. -DWALLPROF_PORTABLE takes the plain C paths. */
+#pragma once
+
+#if defined(__x86_64__) && !defined(WALLPROF_PORTABLE)
+#define ARCH_X86 1
+#else
+#define ARCH_X86 0
+#endif
+
+/* The sizes of arch.S's tables for wrapped functions. */
+#define ARCH_WRAP_FUNCTIONS 4096
+#define ARCH_WRAP_CALL_SITES 8192
+#define ARCH_STUB_BYTES 16
+
+#ifndef __ASSEMBLER__
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+#define EXPORT __attribute__((visibility("default")))
+#define HIDDEN __attribute__((visibility("hidden")))
+#define INLINE static inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+/* Orders this thread's stores as a signal handler sees them. */
+#define compiler_barrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+/* Calls function(argument) on the stack that ends at `top`. Unwinders can walk back out. */
+void arch_call_on_stack(void *argument, void (*function)(void *), void *top);
+
+INLINE uint64_t monotonic_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+#if defined(__x86_64__)
+#include <linux/audit.h>
+#define ARCH_AUDIT AUDIT_ARCH_X86_64
+#define ARCH_RELOCATES_POINTER(type) ((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT || (type) == R_X86_64_64)
+#elif defined(__aarch64__)
+#include <linux/audit.h>
+#define ARCH_AUDIT AUDIT_ARCH_AARCH64
+#define ARCH_RELOCATES_POINTER(type) ((type) == R_AARCH64_JUMP_SLOT || (type) == R_AARCH64_GLOB_DAT || (type) == R_AARCH64_ABS64)
+#else
+#error "wallprof runs on x86-64 and aarch64"
+#endif
+
+#if ARCH_X86
+
+#include <cpuid.h>
+
+/* Whether arch_ticks() runs at one rate on every core and in every power state. */
+INLINE bool arch_ticks_are_steady(void)
+{
+	uint32_t a, b, c, d;
+	__cpuid(0x80000007, a, b, c, d);
+	return d >> 8 & 1;
+}
+
+INLINE uint64_t arch_ticks(void)
+{
+	uint64_t low, high;
+	__asm__ volatile("rdtsc" : "=a"(low), "=d"(high));
+	return high << 32 | low;
+}
+
+/* Without it a clock reading overlaps the call that it is meant to time. */
+INLINE void arch_fence(void)
+{
+	__asm__ volatile("lfence" ::: "memory");
+}
+
+INLINE uintptr_t arch_stack_pointer(void)
+{
+	uintptr_t pointer;
+	__asm__("mov %%rsp, %0" : "=r"(pointer));
+	return pointer;
+}
+
+/* Each subtracts and says whether the result is negative: one instruction and a branch. */
+INLINE bool arch_count_down(int32_t *counter) // NOLINT(readability-non-const-parameter)
+{
+	bool negative;
+	__asm__("subl $1, %0" : "+m"(*counter), "=@ccs"(negative));
+	return negative;
+}
+
+INLINE bool arch_count_down_by(int64_t *counter, uint64_t amount) // NOLINT(readability-non-const-parameter)
+{
+	bool negative;
+	__asm__("subq %2, %0" : "+m"(*counter), "=@ccs"(negative) : "r"(amount));
+	return negative;
+}
+
+/* The XSAVE components that can hold arguments, or 0 where there is only FXSAVE. */
+INLINE uint32_t arch_vector_components(void)
+{
+	enum { SSE = 2, AVX = 4, ZMM_HIGH = 64 };
+	uint32_t a, b, c, d;
+	__cpuid(1, a, b, c, d);
+	return c & bit_OSXSAVE ? SSE | AVX | ZMM_HIGH : 0;
+}
+
+#else
+
+#define arch_ticks monotonic_ns
+
+INLINE bool arch_ticks_are_steady(void)
+{
+	return true;
+}
+
+INLINE void arch_fence(void)
+{
+	compiler_barrier();
+}
+
+INLINE uintptr_t arch_stack_pointer(void)
+{
+	return (uintptr_t)__builtin_frame_address(0);
+}
+
+INLINE bool arch_count_down(int32_t *counter)
+{
+	return --*counter < 0;
+}
+
+INLINE bool arch_count_down_by(int64_t *counter, uint64_t amount)
+{
+	return (*counter -= (int64_t)amount) < 0;
+}
+
+INLINE uint32_t arch_vector_components(void)
+{
+	return 0;
+}
+
+#endif
+#endif

@@ -1,0 +1,185 @@
+#include "sampler.h"
+
+#include "clock.h"
+#include "config.h"
+#include "store.h"
+
+#include <string.h>
+
+enum { TOP_LEVEL = 9, RAMP_SAMPLES = 16, UNTIMED_GAP = 1 << 24 };
+
+/* The share of a thread's time that each budget may use, and what it may use at once at the start. */
+static const struct {
+	double share, burst_ns;
+} allowances[BUDGETS] = {
+	[CLASS_SMALL] = {0.005, 1e5}, [CLASS_LARGE] = {0.003, 5e5}, [CLASS_HUGE] = {0.003, 1e6},
+	[CLASS_DRAIN] = {0.002, 1e5}, [CLASS_TOP] = {0.002, 2e5},   [CLASS_MERGE] = {0.002, 2e5},
+	[BUDGET_LEAVES] = {0.005, 5e5}, [BUDGET_STACKS] = {0.005, 5e6},
+};
+static const double full_credit_ns = 1e5;
+
+void sampler_init(struct sampler *sampler, uint64_t seed)
+{
+	const uint64_t now = clock_now();
+	sampler->random = seed;
+	/* A reused slot keeps its budgets, or short threads would always be in their burst. */
+	for (size_t i = 0; i < BUDGETS; i++)
+		if (!sampler->budgets[i].paid_until)
+			sampler->budgets[i] = (struct budget){allowances[i].burst_ns, now, 0};
+}
+
+/* SplitMix64. */
+double sampler_uniform(struct sampler *sampler)
+{
+	uint64_t x = sampler->random += UINT64_C(0x9e3779b97f4a7c15);
+	x = (x ^ x >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+	x = (x ^ x >> 27) * UINT64_C(0x94d049bb133111eb);
+	return (double)(int64_t)(((x ^ x >> 31) >> 11) + 1) * 0x1p-53;
+}
+
+/* For x in (0, 1], to about 1e-7 of itself. Loading libm would cost every process more than this. */
+static double minus_log(double x)
+{
+	uint64_t bits;
+	memcpy(&bits, &x, sizeof bits);
+	const int64_t halvings = (int64_t)(UINT64_C(0x3ff6a09e667f3bcd) - bits) >> 52;
+	bits += (uint64_t)halvings << 52;
+	memcpy(&x, &bits, sizeof x);
+	const double t = (1 - x) / (1 + x), square = t * t;
+	return (double)halvings * 0.6931471805599453 + 2 * t * (1 + square * (1. / 3 + square * (1. / 5 + square / 7)));
+}
+
+double sampler_exponential(struct sampler *sampler)
+{
+	return minus_log(sampler_uniform(sampler));
+}
+
+double chance_of_hit(double x)
+{
+	if (x > 32)
+		return 1;
+	x /= 256;
+	double chance = x * (1 - x / 2 * (1 - x / 3 * (1 - x / 4)));
+	for (int doublings = 0; doublings < 8; doublings++)
+		chance *= 2 - chance;
+	return chance;
+}
+
+/* A young stream is sampled densely, so that a rare leaf or a short program gets an estimate. */
+static uint32_t next_weight(const struct budget *budget, uint64_t count)
+{
+	const uint32_t wanted = config.mode == MODE_FULL ? 1 : config.period ? config.period : 1U << 2 * budget->level;
+	uint32_t weight = 1;
+	while (weight < wanted && (uint64_t)weight * 4 * RAMP_SAMPLES <= count)
+		weight *= 4;
+	return weight < wanted ? weight : wanted;
+}
+
+static struct ticket credit(struct record_stream *stream, uint32_t weight, uint32_t events)
+{
+	struct record_stratum *stratum = object_at(stream->strata);
+	while (stratum && stratum->weight != weight)
+		stratum = object_at(stratum->next);
+	if (!stratum && (stratum = store_take(sizeof *stratum))) {
+		stratum->weight = weight;
+		store_push(&stream->strata, stratum, &stratum->next);
+	}
+	if (stratum)
+		stratum->events += events;
+	return (struct ticket){stratum, weight};
+}
+
+static void issue(struct record_stream *stream, uint32_t skipped)
+{
+	stream->left += (int32_t)skipped;
+	__atomic_fetch_add(&stream->issued, (uint64_t)skipped + 1, __ATOMIC_RELAXED);
+}
+
+struct ticket sampler_take(struct sampler *sampler, struct record_stream *stream, uint32_t budget)
+{
+	if (config.mode < MODE_FULL) {
+		issue(stream, UNTIMED_GAP);
+		return (struct ticket){0};
+	}
+	const struct ticket ticket = credit(stream, stream->weight ? stream->weight : 1, stream->gap ? stream->gap : 1);
+	/* A geometric gap gives each call the same chance, whatever pattern the calls have. */
+	const uint32_t weight = next_weight(&sampler->budgets[budget], stream->issued);
+	const uint32_t skipped = weight == 1 ? 0 : (uint32_t)(sampler_exponential(sampler) / minus_log(1 - 1. / weight));
+	stream->weight = weight;
+	stream->gap = skipped + 1;
+	issue(stream, skipped);
+	return ticket;
+}
+
+struct ticket sampler_take_certain(struct record_stream *stream)
+{
+	issue(stream, 0);
+	return config.mode < MODE_FULL ? (struct ticket){0} : credit(stream, 1, 1);
+}
+
+double sampler_record(const struct ticket *ticket, bool sound, uint64_t ticks, double calibration)
+{
+	struct record_stratum *const stratum = ticket->stratum;
+	if (!stratum || !sound) {
+		if (stratum)
+			stratum->preempted++;
+		return 0;
+	}
+	/* Not clamped at zero, which would bias the sum upwards. */
+	const double corrected = (double)ticks - calibration;
+	stratum->samples++;
+	stratum->raw += ticks;
+	stratum->corrected += corrected;
+	stratum->squares += corrected * corrected;
+	stratum->cubes += corrected * corrected * corrected;
+	return corrected;
+}
+
+void sampler_spend(struct sampler *sampler, uint32_t index, uint32_t weight, uint64_t ticks, uint64_t now)
+{
+	struct budget *const budget = &sampler->budgets[index];
+	const double earned = (double)(now - budget->paid_until) * host_clock.ns_per_tick * allowances[index].share;
+	const double ceiling = budget->credit_ns > full_credit_ns ? budget->credit_ns : full_credit_ns;
+	const double cost = (double)ticks * host_clock.ns_per_tick;
+	const double dearest = index == BUDGET_STACKS ? 8000 : 1000; /* beyond that it was interrupted */
+	budget->paid_until = now;
+	/* Samples that a higher level would not spare are bounded in other ways, and are free. */
+	budget->credit_ns += earned - (weight < 1U << 2 * budget->level ? 0 : cost < dearest ? cost : dearest);
+	if (budget->credit_ns < 0) {
+		budget->level += budget->level < TOP_LEVEL;
+		budget->credit_ns = full_credit_ns / 2;
+	} else if (budget->level && budget->credit_ns >= full_credit_ns) {
+		budget->level--;
+		budget->credit_ns = full_credit_ns / 2;
+	} else if (budget->credit_ns > ceiling) {
+		budget->credit_ns = ceiling;
+	}
+}
+
+NOINLINE uint64_t sampler_time(uintptr_t (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t), const uintptr_t *arguments, uintptr_t *result)
+{
+	const uintptr_t a = arguments[0], b = arguments[1], c = arguments[2], d = arguments[3];
+	const uint64_t start = clock_now_fenced();
+	*result = function(a, b, c, d);
+	return clock_now_fenced() - start;
+}
+
+NOINLINE static uintptr_t nothing(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d)
+{
+	(void)b, (void)c, (void)d;
+	return a;
+}
+
+uint64_t sampler_empty_probe(void)
+{
+	static __typeof__(nothing) *volatile opaque = nothing;
+	uintptr_t words[4] = {0};
+	return sampler_time(opaque, words, words);
+}
+
+void sampler_refresh_probe(struct record_thread *shared)
+{
+	const double ticks = (double)sampler_empty_probe(), limit = 2 * shared->probe_ticks + 1;
+	shared->probes++;
+	shared->probe_ticks += ((ticks < limit ? ticks : limit) - shared->probe_ticks) / 16;
+}

@@ -1,0 +1,29 @@
+/* Keeps time spent waiting for a CPU out of timed samples, and time spent waiting for a lock in.
+ *
+ * The kernel clears a thread's rseq descriptor when it preempts it, which costs no system call to
+ * see. How long the thread was away comes from its CPU clock, read every few milliseconds and again
+ * after a long sample. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Running totals for one thread. */
+struct absences {
+	uint64_t off_cpu_ns, sleeps, switches, interruptions;
+};
+
+struct stopwatch {
+	struct absences totals;
+	uint64_t checked_at;
+};
+
+struct lap {
+	uint64_t start;
+	struct absences before;
+};
+
+/* Call it just before the clock is read for lap->start. */
+void stopwatch_prepare(struct stopwatch *watch, struct lap *lap, uint64_t now);
+/* Corrects the lap's `ticks`. Returns false if it was preempted and cannot be corrected. */
+bool stopwatch_check(struct stopwatch *watch, const struct lap *lap, uint64_t *ticks);

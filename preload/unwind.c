@@ -1,0 +1,82 @@
+#include "unwind.h"
+
+#include "config.h"
+#include "store.h"
+#include "thread.h"
+
+#include <errno.h>
+#include <unwind.h>
+
+static bool using_libunwind;
+
+void unwind_record(void)
+{
+	if (config.stacks != STACKS_OFF)
+		copy_text(record->unwinder, sizeof record->unwinder, using_libunwind ? "libunwind" : "libgcc");
+}
+
+static void give_up_libunwind(const char *reason)
+{
+	using_libunwind = false;
+	unwind_record();
+	if (config.unwinder != UNWINDER_LIBUNWIND)
+		return;
+	char text[160];
+	struct line_writer out = LINE_WRITER(text);
+	put_text(&out, "WALLPROF_UNWINDER=libunwind gave way to libgcc: ");
+	put_text(&out, reason);
+	store_note(line_string(&out));
+}
+
+void unwind_load(void)
+{
+	struct thread *const thread = config.stacks != STACKS_OFF && config.unwinder != UNWINDER_LIBGCC ? thread_enter() : NULL;
+	if (!thread)
+		return;
+	/* What the loader allocates for it is not the program's. */
+	const int before = errno;
+	const uint64_t start = clock_now();
+	struct record_cell *const cell = self.cell;
+	self.cell = &detached_cell;
+	const char *reason = config.wrap ? "it cannot step through wrapped calls" : libunwind_load();
+	self.cell = cell;
+	using_libunwind = true;
+	if (reason)
+		give_up_libunwind(reason);
+	unwind_record();
+	thread_charge_probe(thread, clock_now() - start);
+	errno = before;
+	thread_leave();
+}
+
+struct walk {
+	void **addresses;
+	uint32_t count;
+};
+
+static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *argument)
+{
+	struct walk *const walk = argument;
+	int exact = 0;
+	const uintptr_t address = _Unwind_GetIPInfo(context, &exact);
+	if (address)
+		walk->addresses[walk->count++] = (void *)(address + (exact != 0));
+	return walk->count < UNWIND_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+uint32_t unwind(void **addresses)
+{
+	if (using_libunwind) {
+		const char *reason = NULL;
+		const int count = libunwind_walk(addresses, &reason);
+		if (count > 0)
+			return (uint32_t)count;
+		if (count < 0)
+			give_up_libunwind(reason);
+	}
+	/* This is a private copy of libgcc's walker. No JIT registers tables with it, so it takes no
+	 * lock, and it stops at the first frame that no module describes. */
+	struct walk walk = {addresses, 0};
+	_Unwind_Backtrace(take_frame, &walk);
+	return walk.count;
+}

@@ -1,0 +1,21 @@
+/* Walks the stack without frame pointers: by libunwind while that is safe, else by libgcc. */
+#pragma once
+
+#include "record/vocabulary.h"
+
+/* Room for wallprof's own frames too. */
+enum { UNWIND_DEPTH = STACK_DEPTH_LIMIT + 8 };
+
+/* Loads libunwind. Only a constructor may: dlopen is not safe inside malloc. */
+void unwind_load(void);
+/* Notes the walker in the record. */
+void unwind_record(void);
+/* Fills in up to UNWIND_DEPTH return addresses, innermost first. Run it on a side stack. */
+uint32_t unwind(void **addresses);
+
+/* Between unwind.c and unwind_libunwind.c. */
+
+/* Returns null, or the reason why it cannot be used. */
+const char *libunwind_load(void);
+/* Returns the count; 0 if another thread is using it; or -1 with a reason never to use it again. */
+int libunwind_walk(void **addresses, const char **reason);

@@ -1,4 +1,4 @@
-# make [all | test | test-interop | bench | fuzz | lint | demo | setup | install | uninstall | deb]
+# make [all | setup | demo | test | test-interop | bench | fuzz | lint | install | uninstall | deb]
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
@@ -6,21 +6,37 @@ LIBDIR ?= $(PREFIX)/lib
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
-WARNINGS := -Wall -Wextra -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wshadow
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 COMMON := -std=gnu11 -D_GNU_SOURCE -Ilib $(WARNINGS)
 COMPILE = $(CC) $(COMMON) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
 .DELETE_ON_ERROR:
-.PHONY: all library clean
-all: $(BUILD)/libwallprof.so
+.PHONY: all library prerequisites setup demo install uninstall deb clean
+
+# With `setup` among the goals, nothing may start before it has finished.
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+all: $(BUILD)/libwallprof.so $(BUILD)/wallprof
 library: $(BUILD)/libwallprof.so
 
+setup:
+	@sh tools/packages.sh install build demo $(if $(filter-out setup all demo install deb,$(MAKECMDGOALS)),test) \
+		$(filter bench fuzz lint,$(MAKECMDGOALS))
+
+prerequisites:
+	@CC='$(CC)' sh tools/packages.sh check
+
+demo: all
+	WRAP='$(BUILD)/wallprof run --' sh test/bench/workloads/sqlite.sh
+
 # The library. Its fast paths rely on tail calls, so it is optimised whatever CFLAGS says.
+
 PRELOAD_SOURCES := $(wildcard preload/*.c preload/*.S lib/record/*.c)
-PRELOAD_OBJECTS := $(PRELOAD_SOURCES:%=$(BUILD)/host/%.o)
 PRELOAD_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-plt -fno-lto -fasynchronous-unwind-tables \
 	-fno-stack-protector -U_FORTIFY_SOURCE
-ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
+ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 PRELOAD_FLAGS += -fcf-protection=none -fomit-frame-pointer
 $(BUILD)/host/preload/wrap_call.c.o: PRELOAD_FLAGS += -mgeneral-regs-only
 endif
@@ -29,11 +45,77 @@ $(BUILD)/host/%.o: %
 	@mkdir -p $(@D)
 	$(COMPILE) $(PRELOAD_FLAGS) -c $< -o $@
 
-$(BUILD)/libwallprof.so: $(PRELOAD_OBJECTS)
+$(BUILD)/libwallprof.so: $(PRELOAD_SOURCES:%=$(BUILD)/host/%.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -static-libgcc -Wl,--exclude-libs,ALL \
 		-Wl,-z,now,-z,defs,-z,nodelete,-soname,libwallprof.so $^ -o $@
+
+# The command-line tool.
+
+CLI_PACKAGES := glib-2.0 libdw libelf jansson zlib libprotobuf-c
+MODEL_SOURCES := $(wildcard lib/record/*.c lib/profile/*.c)
+CLI_SOURCES := $(MODEL_SOURCES) $(wildcard tools/*.c)
+CLI_FLAGS = -isystem $(BUILD)/generated -DWALLPROF_VERSION='"$(VERSION)"' -DWALLPROF_LIBDIR='"$(LIBDIR)"' \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CLI_PACKAGES)))
+CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -liberty -lm
+
+$(BUILD)/generated/pprof.pb-c.c: tools/pprof.proto | prerequisites
+	@mkdir -p $(@D)
+	protoc-c -Itools --c_out=$(@D) $<
+
+$(BUILD)/cli/pprof.o: $(BUILD)/generated/pprof.pb-c.c
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) $(CLI_FLAGS) -c $< -o $@
+
+$(BUILD)/cli/%.o: %.c | prerequisites
+	@mkdir -p $(@D)
+	$(COMPILE) $(CLI_FLAGS) -c $< -o $@
+
+$(BUILD)/cli/tools/format_pprof.o: $(BUILD)/generated/pprof.pb-c.c
+$(BUILD)/cli/tools/cmd_report.o: $(wildcard tools/report/*)
+$(BUILD)/cli/tools/cmd_report.o: CLI_FLAGS += -fno-lto
+
+$(BUILD)/wallprof: $(CLI_SOURCES:%.c=$(BUILD)/cli/%.o) $(BUILD)/cli/pprof.o
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) -o $@
+
+# Installing.
+
+MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
+
+$(BUILD)/man/%: docs/man/%.scd | prerequisites
+	@mkdir -p $(@D)
+	scdoc <$< >$@
+
+# mode:source:destination
+INSTALLED := 755:$(BUILD)/wallprof:$(PREFIX)/bin/wallprof \
+	644:$(BUILD)/libwallprof.so:$(LIBDIR)/libwallprof.so \
+	644:$(BUILD)/wallprof.pc:$(LIBDIR)/pkgconfig/wallprof.pc \
+	644:lib/include/wallprof.h:$(PREFIX)/include/wallprof.h \
+	644:tools/wallprof.bash:$(PREFIX)/share/bash-completion/completions/wallprof \
+	644:tools/clickhouse.sql:$(PREFIX)/share/wallprof/clickhouse.sql \
+	$(foreach page,$(MAN_PAGES),644:$(page):$(PREFIX)/share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)))
+EACH_INSTALLED = printf '%s\n' $(INSTALLED) | while IFS=: read -r mode from to; do $(1) || exit; done
+# So that LD_PRELOAD=libwallprof.so finds a system install.
+UPDATE_LOADER = if [ -z '$(DESTDIR)' ] && [ "$$(id -u)" = 0 ]; then PATH="$$PATH:/sbin" ldconfig; fi
+
+install: all $(MAN_PAGES)
+	@printf '%s\n' 'includedir=$(PREFIX)/include' 'libdir=$(LIBDIR)' 'preload=$${libdir}/libwallprof.so' '' \
+		'Name: wallprof' 'Description: Hooks for the wallprof profiler' 'Version: $(VERSION)' \
+		'Cflags: -I$${includedir}' >$(BUILD)/wallprof.pc
+	@$(call EACH_INSTALLED,install -vDm "$$mode" "$$from" "$(DESTDIR)$$to")
+	@$(UPDATE_LOADER)
+
+uninstall:
+	@$(call EACH_INSTALLED,rm -vf "$(DESTDIR)$$to")
+	@rmdir '$(DESTDIR)$(PREFIX)/share/wallprof' 2>/dev/null || true
+	@$(UPDATE_LOADER)
+
+deb: all $(MAN_PAGES)
+	rm -rf $(BUILD)/deb
+	$(MAKE) install PREFIX=/usr LIBDIR=/usr/lib DESTDIR=$(BUILD)/deb/debian/wallprof
+	sh tools/deb.sh $(BUILD)/deb $(VERSION)
 
 clean:
 	rm -rf $(BUILD)
 
+-include test/test.mk
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

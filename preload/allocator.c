@@ -6,8 +6,8 @@
 
 uint8_t block_filter[1 << 16];
 
-#define INTERPOSE(symbol) \
-	EXPORT word interposed_##symbol(word a, word b, word c, word d) __asm__(#symbol); \
+#define INTERPOSE(symbol)                                                                          \
+	EXPORT word interposed_##symbol(word a, word b, word c, word d) __asm__(#symbol);          \
 	word interposed_##symbol(word a, word b, word c, word d)
 
 INLINE size_t product(size_t count, size_t size)

@@ -41,11 +41,13 @@ INLINE uint64_t monotonic_ns(void)
 #if defined(__x86_64__)
 #include <linux/audit.h>
 #define ARCH_AUDIT AUDIT_ARCH_X86_64
-#define ARCH_RELOCATES_POINTER(type) ((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT || (type) == R_X86_64_64)
+#define ARCH_RELOCATES_POINTER(type)                                                               \
+	((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT || (type) == R_X86_64_64)
 #elif defined(__aarch64__)
 #include <linux/audit.h>
 #define ARCH_AUDIT AUDIT_ARCH_AARCH64
-#define ARCH_RELOCATES_POINTER(type) ((type) == R_AARCH64_JUMP_SLOT || (type) == R_AARCH64_GLOB_DAT || (type) == R_AARCH64_ABS64)
+#define ARCH_RELOCATES_POINTER(type)                                                               \
+	((type) == R_AARCH64_JUMP_SLOT || (type) == R_AARCH64_GLOB_DAT || (type) == R_AARCH64_ABS64)
 #else
 #error "wallprof runs on x86-64 and aarch64"
 #endif
@@ -90,7 +92,8 @@ INLINE bool arch_count_down(int32_t *counter) // NOLINT(readability-non-const-pa
 	return negative;
 }
 
-INLINE bool arch_count_down_by(int64_t *counter, uint64_t amount) // NOLINT(readability-non-const-parameter)
+INLINE bool arch_count_down_by(int64_t *counter,
+                               uint64_t amount) // NOLINT(readability-non-const-parameter)
 {
 	bool negative;
 	__asm__("subq %2, %0" : "+m"(*counter), "=@ccs"(negative) : "r"(amount));

@@ -123,7 +123,8 @@ static bool measure_hooks(struct record_calibration *result)
 		struct frame *const frames = stand_in.first_frames;
 		stand_in.shared->timed = (uintptr_t)stand_in.root;
 		stand_in.shared->detour = real.shared->detour & DETOUR_CLOCK;
-		self = (struct self){stand_in.root, stand_in.shared, 0, frames, frames, frames + FIRST_FRAMES, &stand_in, 0, false, 0};
+		self = (struct self){stand_in.root,         stand_in.shared, 0, frames, frames,
+		                     frames + FIRST_FRAMES, &stand_in,       0, false,  0};
 		measure_scope(&stand_in, result);
 		if (config.mode == MODE_SAMPLED)
 			measure_leaf(&stand_in, result);
@@ -137,7 +138,8 @@ static bool measure_hooks(struct record_calibration *result)
 
 void calibrate_hooks(void)
 {
-	if (unlikely(!hooks_measured.held) && !self.busy && lock_try(&hooks_measured) && measure_hooks(&known))
+	if (unlikely(!hooks_measured.held) && !self.busy && lock_try(&hooks_measured) &&
+	    measure_hooks(&known))
 		record->calibration = known;
 }
 

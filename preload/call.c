@@ -1,4 +1,5 @@
-/* The allocator's slow path: sorts a call into its stream, and times or follows it when that is due. */
+/* The allocator's slow path: sorts a call into its stream, and times or follows it when that is
+ * due. */
 #include "allocator.h"
 #include "config.h"
 #include "context.h"
@@ -20,8 +21,8 @@ struct call {
 	enum stream_index stream;
 	struct ticket ticket;
 	struct lap lap;
-	double chance;        /* with which its bytes were sampled, or 0 */
-	struct block old;     /* the followed block that it frees or moves, if any */
+	double chance;    /* with which its bytes were sampled, or 0 */
+	struct block old; /* the followed block that it frees or moves, if any */
 	uint64_t start, ticks;
 	word result;
 };
@@ -49,16 +50,21 @@ INLINE enum stream_index inspect_chunk(word block)
 	return merged >= HUGE_FROM ? STREAM_FREE_MERGE : STREAM_FREE_DRAIN;
 }
 
-/* Frees stall only once many blocks have piled up, so they are inspected only while a cell is young,
- * frees more than it allocates, or deals in large blocks. */
+/* Frees stall only once many blocks have piled up, so they are inspected only while a cell is
+ * young, frees more than it allocates, or deals in large blocks. */
 static bool should_drain(struct record_cell *cell)
 {
 	const uint64_t frees = cell_frees(cell), allocations = cell_allocations(cell);
-	const int64_t balance = (int64_t)(frees - allocations), surplus = cell->surplus + balance - cell->balance;
+	const int64_t balance = (int64_t)(frees - allocations),
+	              surplus = cell->surplus + balance - cell->balance;
 	const struct record_stream *const streams = cell->meter.streams;
 	cell->balance = balance;
-	cell->surplus = surplus < 0 ? 0 : surplus < 2 * (int64_t)DRAIN_SURPLUS ? surplus : 2 * (int64_t)DRAIN_SURPLUS;
-	const uint64_t large = stream_count(&streams[STREAM_LARGE + OP_MALLOC]) + stream_count(&streams[STREAM_LARGE + OP_CALLOC]) + stream_count(&streams[STREAM_LARGE + OP_REALLOC]);
+	cell->surplus = surplus < 0                            ? 0
+	                : surplus < 2 * (int64_t)DRAIN_SURPLUS ? surplus
+	                                                       : 2 * (int64_t)DRAIN_SURPLUS;
+	const uint64_t large = stream_count(&streams[STREAM_LARGE + OP_MALLOC]) +
+	                       stream_count(&streams[STREAM_LARGE + OP_CALLOC]) +
+	                       stream_count(&streams[STREAM_LARGE + OP_REALLOC]);
 	return next.is_glibc && config.mode == MODE_SAMPLED && !config.period &&
 	       (frees < DRAIN_SURPLUS || cell->surplus > DRAIN_SURPLUS || large > allocations / 4);
 }
@@ -134,7 +140,8 @@ static void note_stall(const struct call *call, double ticks)
 	for (size_t i = 1; i < RECORD_STALLS; i++)
 		shortest = stalls[i].ticks < shortest->ticks ? &stalls[i] : shortest;
 	if ((uint64_t)ticks > shortest->ticks)
-		*shortest = (struct record_stall){(uint64_t)ticks, call->size, offset_of(call->cell), entry_ops[call->entry]};
+		*shortest = (struct record_stall){(uint64_t)ticks, call->size,
+		                                  offset_of(call->cell), entry_ops[call->entry]};
 }
 
 /* Returns the call's corrected time, or 0 if it was not timed. */
@@ -146,18 +153,23 @@ static double record_time(struct call *call)
 	uint64_t ticks = call->ticks;
 	const bool sound = stopwatch_check(&thread->stopwatch, &call->lap, &ticks);
 	sampler_refresh_probe(thread->shared);
-	const double corrected = sampler_record(&call->ticket, sound, ticks, thread->shared->probe_ticks);
+	const double corrected =
+	        sampler_record(&call->ticket, sound, ticks, thread->shared->probe_ticks);
 	note_stall(call, corrected);
 
 	const enum stratum_class class = stream_class(call->stream);
 	if ((class == CLASS_SMALL || class == CLASS_DRAIN) && call->ticket.weight > 1)
-		self.primed = 1 << CLASS_LARGE | 1 << CLASS_HUGE | 1 << CLASS_TOP | 1 << CLASS_MERGE;
+		self.primed =
+		        1 << CLASS_LARGE | 1 << CLASS_HUGE | 1 << CLASS_TOP | 1 << CLASS_MERGE;
 	if (entry_ops[call->entry] == OP_FREE)
 		update_draining(call->cell);
 	/* What the clock readings took lies inside call->ticks. */
-	call->ticks -= call->ticks > thread->shared->probe_ticks ? (uint64_t)thread->shared->probe_ticks : call->ticks;
+	call->ticks -= call->ticks > thread->shared->probe_ticks
+	                       ? (uint64_t)thread->shared->probe_ticks
+	                       : call->ticks;
 	const uint64_t now = clock_now();
-	sampler_spend(&thread->sampler, class, call->ticket.weight, now - call->start - call->ticks, now);
+	sampler_spend(&thread->sampler, class, call->ticket.weight, now - call->start - call->ticks,
+	              now);
 	return corrected;
 }
 
@@ -167,7 +179,9 @@ static word end_call(struct call *call, word block)
 	struct thread *const thread = call->thread;
 	const int error = errno;
 	const double ticks = record_time(call);
-	const struct site_sample sample = {call->cell, ticks, call->ticket.weight, call->chance > 0 ? block : 0, call->size, call->chance};
+	const struct site_sample sample = {call->cell,          ticks,
+	                                   call->ticket.weight, call->chance > 0 ? block : 0,
+	                                   call->size,          call->chance};
 	sites_sample(thread, &sample);
 
 	const uint64_t now = clock_now(), cost = now - call->start - call->ticks;
@@ -181,7 +195,10 @@ static word end_call(struct call *call, word block)
 
 static enum stream_index request_stream(enum op op, size_t size)
 {
-	return (size < SMALL_LIMIT ? STREAM_SMALL : size < HUGE_FROM ? STREAM_LARGE : STREAM_HUGE) + op;
+	return (size < SMALL_LIMIT ? STREAM_SMALL
+	        : size < HUGE_FROM ? STREAM_LARGE
+	                           : STREAM_HUGE) +
+	       op;
 }
 
 /* The block that a request has yielded, or 0. */
@@ -194,12 +211,15 @@ static word block_of(const struct call *call)
 	return call->result;
 }
 
-NOINLINE static word request_with_care(word a, word b, word c, word d, enum entry entry, size_t size)
+NOINLINE static word request_with_care(word a, word b, word c, word d, enum entry entry,
+                                       size_t size)
 {
-	struct call call = {{a, b, c, d}, entry, size, .stream = request_stream(entry_ops[entry], size)};
+	struct call call = {
+	        {a, b, c, d}, entry, size, .stream = request_stream(entry_ops[entry], size)};
 	if (!begin_call(&call)) {
 		if (self.thread && self.cell != &detached_cell && size < HUGE_FROM) {
-			__atomic_fetch_add(&self.cell->meter.streams[call.stream].issued, 1, __ATOMIC_RELAXED);
+			__atomic_fetch_add(&self.cell->meter.streams[call.stream].issued, 1,
+			                   __ATOMIC_RELAXED);
 			__atomic_fetch_add(&self.cell->bytes_issued, size, __ATOMIC_RELAXED);
 		}
 		return next.call[entry](a, b, c, d);
@@ -224,10 +244,11 @@ word request_slowly(word a, word b, word c, word d, enum entry entry, size_t siz
 	struct record_cell *const cell = self.cell;
 	const enum op op = entry_ops[entry];
 	const uint32_t class = size < HUGE_FROM ? CLASS_LARGE : CLASS_HUGE;
-	struct record_stream *const stream = &cell->meter.streams[(size < HUGE_FROM ? STREAM_LARGE : STREAM_HUGE) + op];
-	if (size < SMALL_LIMIT || !cell->meter.small_limit || stream->left <= 0 || self.primed >> class & 1 ||
-	    size >= cell->byte_period / CERTAIN_FRACTION || (int64_t)size > cell->meter.bytes_left ||
-	    (op == OP_REALLOC && a && *filter_byte(a)))
+	struct record_stream *const stream =
+	        &cell->meter.streams[(size < HUGE_FROM ? STREAM_LARGE : STREAM_HUGE) + op];
+	if (size < SMALL_LIMIT || !cell->meter.small_limit || stream->left <= 0 ||
+	    self.primed >> class & 1 || size >= cell->byte_period / CERTAIN_FRACTION ||
+	    (int64_t)size > cell->meter.bytes_left || (op == OP_REALLOC && a && *filter_byte(a)))
 		return request_with_care(a, b, c, d, entry, size);
 	stream->left--;
 	cell->meter.bytes_left -= (int64_t)size;
@@ -239,14 +260,17 @@ NOINLINE static word free_with_care(word block, word b, word c, word d, enum ent
 	struct call call = {{block, b, c, d}, entry, .stream = STREAM_FREE};
 	if (!begin_call(&call)) {
 		if (self.thread && self.cell != &detached_cell)
-			__atomic_fetch_add(&self.cell->meter.streams[STREAM_FREE].issued, 1, __ATOMIC_RELAXED);
+			__atomic_fetch_add(&self.cell->meter.streams[STREAM_FREE].issued, 1,
+			                   __ATOMIC_RELAXED);
 		return next.call[entry](block, b, c, d);
 	}
 	if (*filter_byte(block))
 		heap_remove(block, &call.old);
 	if (call.cell->draining && call.cell->meter.streams[STREAM_FREE].left <= 0)
 		call.stream = inspect_chunk(block);
-	call.size = call.old.site ? call.old.size : next.is_glibc ? (((const word *)block)[-1] & ~(word)7) - sizeof(word) : 0;
+	call.size = call.old.site   ? call.old.size
+	            : next.is_glibc ? (((const word *)block)[-1] & ~(word)7) - sizeof(word)
+	                            : 0;
 	if (call.size >= HUGE_FROM)
 		call.stream = STREAM_FREE_HUGE;
 	count_call(&call, call.old.size >= HUGE_FROM && !config.period);
@@ -260,7 +284,8 @@ INLINE word free_uncounted(word block, word b, word c, word d, enum entry entry)
 	if (likely(cell->draining)) {
 		const enum stream_index index = inspect_chunk(block);
 		struct record_stream *const stream = &cell->meter.streams[index];
-		if (likely(stream->left > 0) && (index == STREAM_FREE_DRAIN || !(self.primed & class_bit(index)))) {
+		if (likely(stream->left > 0) &&
+		    (index == STREAM_FREE_DRAIN || !(self.primed & class_bit(index)))) {
 			stream->left--;
 			return next.call[entry](block, b, c, d);
 		}

@@ -47,7 +47,8 @@ bool category_enabled(const char *category)
 		lock_release(&seen_lock);
 	}
 	for (size_t length; list_next(&list, &item, &length);)
-		if (is(item, length, category) || is(item, length, "all") || (is(item, length, "default") && by_default))
+		if (is(item, length, category) || is(item, length, "all") ||
+		    (is(item, length, "default") && by_default))
 			return true;
 	return false;
 }

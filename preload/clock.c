@@ -32,7 +32,8 @@ void clock_refine(void)
 		return;
 	read_both(&ticks, &ns);
 	if (ticks > host_clock.first_ticks && ns > host_clock.first_ns)
-		host_clock.ns_per_tick = (double)(ns - host_clock.first_ns) / (double)(ticks - host_clock.first_ticks);
+		host_clock.ns_per_tick = (double)(ns - host_clock.first_ns) /
+		                         (double)(ticks - host_clock.first_ticks);
 }
 
 void clock_stop(void)

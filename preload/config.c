@@ -39,7 +39,8 @@ static void refuse(const char *name, const char *value, const char *valid, const
 	warn("bad ", name, " '", shown, "': valid values are ", valid, "; using ", fallback);
 }
 
-static uint32_t read_choice(const char *name, const char *const *words, size_t count, uint32_t fallback)
+static uint32_t read_choice(const char *name, const char *const *words, size_t count,
+                            uint32_t fallback)
 {
 	const char *value = variable(name);
 	const int index = value ? word_index(words, count, value) : (int)fallback;
@@ -56,7 +57,8 @@ static uint32_t read_choice(const char *name, const char *const *words, size_t c
 }
 
 /* A positive number, or 0 for the default, which is spelt `fallback`. */
-static uint64_t read_number(const char *name, uint64_t most, const char *valid, const char *fallback)
+static uint64_t read_number(const char *name, uint64_t most, const char *valid,
+                            const char *fallback)
 {
 	const char *value = variable(name), *end = value;
 	if (!value || strcmp(value, fallback) == 0)
@@ -71,7 +73,8 @@ static uint64_t read_number(const char *name, uint64_t most, const char *valid, 
 static uint32_t read_verbosity(void)
 {
 	static const char *const words[] = {"stages", "scopes", "spikes", "off"};
-	static const uint32_t flags[] = {VERBOSE_STAGES, VERBOSE_STAGES | VERBOSE_SCOPES, VERBOSE_SPIKES, 0};
+	static const uint32_t flags[] = {VERBOSE_STAGES, VERBOSE_STAGES | VERBOSE_SCOPES,
+	                                 VERBOSE_SPIKES, 0};
 	const char *const value = variable("WALLPROF_VERBOSE"), *list = value, *item;
 	uint32_t verbose = 0;
 	for (size_t length; list_next(&list, &item, &length);) {
@@ -79,7 +82,8 @@ static uint32_t read_verbosity(void)
 		copy_text(word, length < sizeof word ? length + 1 : sizeof word, item);
 		const int index = word_index(words, COUNT_OF(words), word);
 		if (index < 0) {
-			refuse("WALLPROF_VERBOSE", value, "a list of stages, scopes, spikes, off", "off");
+			refuse("WALLPROF_VERBOSE", value, "a list of stages, scopes, spikes, off",
+			       "off");
 			return 0;
 		}
 		verbose |= flags[index];
@@ -98,11 +102,15 @@ void config_read(void)
 	config.mode = read_choice("WALLPROF_MODE", mode_names, MODES, MODE_SAMPLED);
 	if (config.mode == MODE_OFF)
 		return;
-	config.stacks = read_choice("WALLPROF_STACKS", stacks_names, STACKS_CHOICES, STACKS_SAMPLED);
-	config.unwinder = read_choice("WALLPROF_UNWINDER", unwinders, COUNT_OF(unwinders), UNWINDER_AUTO);
+	config.stacks =
+	        read_choice("WALLPROF_STACKS", stacks_names, STACKS_CHOICES, STACKS_SAMPLED);
+	config.unwinder =
+	        read_choice("WALLPROF_UNWINDER", unwinders, COUNT_OF(unwinders), UNWINDER_AUTO);
 	config.trace = read_choice("WALLPROF_TRACE", flag, COUNT_OF(flag), 0);
-	config.period = (uint32_t)read_number("WALLPROF_PERIOD", 10000000, "auto, 1 to 10000000", "auto");
-	config.spike_us = read_number("WALLPROF_SPIKE_US", UINT64_C(1) << 40, "off, microseconds from 1 up", "off");
+	config.period =
+	        (uint32_t)read_number("WALLPROF_PERIOD", 10000000, "auto, 1 to 10000000", "auto");
+	config.spike_us = read_number("WALLPROF_SPIKE_US", UINT64_C(1) << 40,
+	                              "off, microseconds from 1 up", "off");
 	config.verbose = read_verbosity();
 	config.out = read_text("WALLPROF_OUT");
 	config.events = read_text("WALLPROF_EVENTS");

@@ -49,11 +49,16 @@ wallprof_context context_of_frames(const struct thread *thread)
 {
 	wallprof_context stack = NULL;
 	if (self.top == self.base && self.cell->depth)
-		return intern(NULL, &(struct link){.path = self.cell->path, .borrowed = self.cell->borrowed}, 0);
+		return intern(
+		        NULL,
+		        &(struct link){.path = self.cell->path, .borrowed = self.cell->borrowed},
+		        0);
 	for (const struct frame *frame = self.base; frame < self.top; frame++) {
 		const struct record_cell *cell = cell_inside(frame);
-		const struct link link = {cell->path, frame->action == ACTION_CONTEXT ? NULL : frame->name, thread,
-		                          frame->opener >= BY_WRAP ? frame->mark : 0, frame->opener, cell->borrowed};
+		const struct link link = {
+		        cell->path,    frame->action == ACTION_CONTEXT ? NULL : frame->name,
+		        thread,        frame->opener >= BY_WRAP ? frame->mark : 0,
+		        frame->opener, cell->borrowed};
 		stack = intern(stack, &link, stack ? stack->frames + 1 : 1);
 	}
 	return stack;
@@ -95,11 +100,13 @@ static void retrace(struct thread *thread, uint64_t now)
 		} else if (frame->action != ACTION_IGNORE) {
 			struct edge spare;
 			const struct edge *edge = tree_edge(thread, cell, frame->name, &spare);
-			const bool is_timed = edge->action == ACTION_TIME || edge->action == ACTION_WATCH;
+			const bool is_timed =
+			        edge->action == ACTION_TIME || edge->action == ACTION_WATCH;
 			/* What has begun for a frame must end, even if it now leads elsewhere. */
 			if (frame->action == ACTION_WATCH && !is_timed)
 				watch_abandon(thread, frame);
-			if (frame->action != ACTION_LAP && !(frame->action == ACTION_WATCH && is_timed))
+			if (frame->action != ACTION_LAP &&
+			    !(frame->action == ACTION_WATCH && is_timed))
 				frame->action = is_timed ? ACTION_TIME : edge->action;
 			cell = edge->action == ACTION_IGNORE ? cell : edge->entry.value;
 			timed = is_timed && frame->action != ACTION_LAP ? cell : timed;
@@ -139,13 +146,16 @@ void context_install(struct thread *thread, wallprof_context context)
 		if (context->frames > frames)
 			continue;
 		struct frame *frame = &self.base[context->frames - 1];
-		*frame = (struct frame){.name = link->name, .opener = (uint8_t)link->opener, .mark = link->mark};
+		*frame = (struct frame){
+		        .name = link->name, .opener = (uint8_t)link->opener, .mark = link->mark};
 		if (!link->name) {
 			frame->path = link->path;
 			frame->borrowed = (uint16_t)link->borrowed;
 			thread->pins++;
 		}
-		frame->action = !link->name ? ACTION_CONTEXT : link->name->enabled ? ACTION_TIME : ACTION_IGNORE;
+		frame->action = !link->name           ? ACTION_CONTEXT
+		                : link->name->enabled ? ACTION_TIME
+		                                      : ACTION_IGNORE;
 	}
 	retrace(thread, now);
 	run_flats(true, now);
@@ -166,7 +176,12 @@ static void push_context(struct visit *visit, const struct path *path, uint32_t 
 		path = path->parent;
 	struct record_cell *const cell = tree_cell(thread, path, borrowed);
 	run_flats(false, visit->start);
-	*frame = (struct frame){.outer = self.cell, .outer_timed = thread_timed(), .path = cell->path, .action = ACTION_CONTEXT, .opener = BY_CONTEXT, .borrowed = cell->borrowed};
+	*frame = (struct frame){.outer = self.cell,
+	                        .outer_timed = thread_timed(),
+	                        .path = cell->path,
+	                        .action = ACTION_CONTEXT,
+	                        .opener = BY_CONTEXT,
+	                        .borrowed = cell->borrowed};
 	self.top = frame + 1;
 	spike_switch_cell(thread, cell);
 	thread_transition(cell, visit->start);
@@ -222,7 +237,8 @@ void context_begin(wallprof_context context)
 	if (!visit_begin(&visit))
 		return;
 	const struct link *link = context ? &context->link : &(struct link){.path = &root_path};
-	push_context(&visit, link->path, link->owner == visit.thread ? link->borrowed : link->path->depth);
+	push_context(&visit, link->path,
+	             link->owner == visit.thread ? link->borrowed : link->path->depth);
 	visit_end(&visit);
 }
 
@@ -238,17 +254,21 @@ void context_append(wallprof_context context)
 	struct visit visit;
 	if (!visit_begin(&visit))
 		return;
-	const struct path *const here = self.cell->path, *const theirs = context ? context->link.path : &root_path;
+	const struct path *const here = self.cell->path, *const theirs =
+	                                                         context ? context->link.path
+	                                                                 : &root_path;
 	const struct path *path = here;
 	bool shared = true;
 	for (uint32_t depth = 1; depth <= theirs->depth; depth++) {
 		const struct name *name = ancestor_at(theirs, depth)->name;
-		shared = shared && depth <= here->depth && ancestor_at(here, depth)->name->text == name->text;
+		shared = shared && depth <= here->depth &&
+		         ancestor_at(here, depth)->name->text == name->text;
 		if (!shared)
 			path = tree_descend(path, name);
 	}
 	/* With nothing of this thread's own in front, the path is still the other thread's. */
-	const bool foreign = path == theirs && self.cell->borrowed == here->depth && context && context->link.owner != visit.thread;
+	const bool foreign = path == theirs && self.cell->borrowed == here->depth && context &&
+	                     context->link.owner != visit.thread;
 	push_context(&visit, path, foreign ? path->depth : self.cell->borrowed);
 	visit_end(&visit);
 }
@@ -258,7 +278,8 @@ void context_once_begin(const char *name)
 	struct visit visit;
 	if (!visit_begin(&visit))
 		return;
-	push_context(&visit, tree_descend(&root_path, name_intern(name, KIND_SCOPE, NULL, false, NULL)), 0);
+	push_context(&visit,
+	             tree_descend(&root_path, name_intern(name, KIND_SCOPE, NULL, false, NULL)), 0);
 	self.cell->costs.calls++;
 	visit_end(&visit);
 }

@@ -21,7 +21,8 @@ void context_catch_up(struct thread *thread, uint64_t now);
 /* Moves a thread with no stage of its own under the main thread's. */
 INLINE void context_follow(struct thread *thread, uint64_t now)
 {
-	if (unlikely(self.shared->detour & DETOUR_FOLLOW) || unlikely(thread->followed != threads_stage()))
+	if (unlikely(self.shared->detour & DETOUR_FOLLOW) ||
+	    unlikely(thread->followed != threads_stage()))
 		context_catch_up(thread, now);
 }
 

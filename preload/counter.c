@@ -5,12 +5,14 @@
 
 enum { COUNTER_LIMIT = 1 << 17 };
 
-static struct record_counter *row_at(struct thread *thread, uintptr_t a, uintptr_t b, const struct name *name, const int64_t *key)
+static struct record_counter *row_at(struct thread *thread, uintptr_t a, uintptr_t b,
+                                     const struct name *name, const int64_t *key)
 {
 	struct record_counter *row = map_get(a, b);
 	if (row || (thread->counters >= COUNTER_LIMIT && name != name_overflow(name->kind)))
 		return row;
-	if (!(row = store_take(sizeof *row)) || !(row->name = name_record(name)) || !map_put(a, b, row))
+	if (!(row = store_take(sizeof *row)) || !(row->name = name_record(name)) ||
+	    !map_put(a, b, row))
 		return NULL;
 	row->kind = name->kind;
 	row->keyed = key != NULL;
@@ -25,12 +27,14 @@ static struct record_counter *plain_row(struct thread *thread, const struct name
 	return row_at(thread, (uintptr_t)thread->shared, (uintptr_t)name, name, NULL);
 }
 
-void counter_note(struct thread *thread, const struct name *name, const int64_t *key, uint64_t amount)
+void counter_note(struct thread *thread, const struct name *name, const int64_t *key,
+                  uint64_t amount)
 {
 	if (!name->enabled)
 		return;
 	struct record_counter *row = plain_row(thread, name);
-	struct record_counter *keyed = row && key ? row_at(thread, (uintptr_t)row, (uintptr_t)*key, name, key) : NULL;
+	struct record_counter *keyed =
+	        row && key ? row_at(thread, (uintptr_t)row, (uintptr_t)*key, name, key) : NULL;
 	if (!row || (key && !keyed))
 		store_trouble(TROUBLE_COUNTERS);
 	/* A key that finds no room still counts in its name's total. */

@@ -24,4 +24,5 @@ INLINE bool counter_add_quickly(const struct name *name, uint64_t amount)
 }
 
 /* For a busy thread. `key` may be null. */
-void counter_note(struct thread *thread, const struct name *name, const int64_t *key, uint64_t amount);
+void counter_note(struct thread *thread, const struct name *name, const int64_t *key,
+                  uint64_t amount);

@@ -60,7 +60,8 @@ static const char *defined_version(const struct dynamic *module, uint32_t index)
 	for (const char *at = module->versions_defined; at;) {
 		const ElfW(Verdef) *version = (const void *)at;
 		if (version->vd_ndx == index && !(version->vd_flags & VER_FLG_BASE))
-			return module->strings + ((const ElfW(Verdaux) *)(at + version->vd_aux))->vda_name;
+			return module->strings +
+			       ((const ElfW(Verdaux) *)(at + version->vd_aux))->vda_name;
 		at = version->vd_next ? at + version->vd_next : NULL;
 	}
 	return NULL;
@@ -69,7 +70,8 @@ static const char *defined_version(const struct dynamic *module, uint32_t index)
 const char *dynamic_import_version(const struct import *import)
 {
 	const struct dynamic *module = import->module;
-	const uint32_t index = module->versions ? module->versions[import->symbol] % VERSION_HIDDEN : 0;
+	const uint32_t index =
+	        module->versions ? module->versions[import->symbol] % VERSION_HIDDEN : 0;
 	for (const char *at = module->versions_needed; at;) {
 		const ElfW(Verneed) *file = (const void *)at;
 		const ElfW(Vernaux) *version = (const void *)(at + file->vn_aux);
@@ -84,7 +86,8 @@ const char *dynamic_import_version(const struct import *import)
 }
 
 /* 0: no match. 1: an old version, where none was asked for. 2: what the loader would take. */
-static int match(const struct dynamic *module, uint32_t index, const char *name, const char *version)
+static int match(const struct dynamic *module, uint32_t index, const char *name,
+                 const char *version)
 {
 	const ElfW(Sym) *symbol = &module->symbols[index];
 	if (symbol->st_shndx == SHN_UNDEF || strcmp(module->strings + symbol->st_name, name) != 0)
@@ -96,8 +99,10 @@ static int match(const struct dynamic *module, uint32_t index, const char *name,
 	return !defined || strcmp(defined, version) == 0 ? 2 : 0;
 }
 
-/* The run of symbols that may hold `name`: one chain, or all of them under the old kind of table. */
-static void candidates(const struct dynamic *module, const char *name, uint32_t *first, uint32_t *end)
+/* The run of symbols that may hold `name`: one chain, or all of them under the old kind of table.
+ */
+static void candidates(const struct dynamic *module, const char *name, uint32_t *first,
+                       uint32_t *end)
 {
 	const uint32_t *table = module->gnu_hash;
 	*first = 0;
@@ -143,7 +148,8 @@ void *dynamic_find(const struct dynamic *module, const char *name)
 	return symbol ? dynamic_address(module, symbol) : NULL;
 }
 
-const struct link_map *dynamic_definer(const struct link_map *from, const char *name, const char *version, void **address)
+const struct link_map *dynamic_definer(const struct link_map *from, const char *name,
+                                       const char *version, void **address)
 {
 	for (; from; from = from->l_next) {
 		const struct dynamic module = dynamic_open(from);
@@ -156,7 +162,8 @@ const struct link_map *dynamic_definer(const struct link_map *from, const char *
 	return from;
 }
 
-void dynamic_each_import(const struct dynamic *module, void (*visit)(const struct import *, void *), void *context)
+void dynamic_each_import(const struct dynamic *module, void (*visit)(const struct import *, void *),
+                         void *context)
 {
 	for (size_t table = 0; table < COUNT_OF(module->relocations); table++) {
 		for (size_t i = 0; i < module->relocation_counts[table]; i++) {
@@ -167,7 +174,8 @@ void dynamic_each_import(const struct dynamic *module, void (*visit)(const struc
 			    !ARCH_RELOCATES_POINTER(ELF64_R_TYPE(relocation->r_info)))
 				continue;
 			const char *name = module->strings + module->symbols[symbol].st_name;
-			visit(&(struct import){module, symbol, name, (void **)slot, table == 1}, context);
+			visit(&(struct import){module, symbol, name, (void **)slot, table == 1},
+			      context);
 		}
 	}
 }
@@ -180,7 +188,8 @@ const ElfW(Phdr) *dynamic_segments(const struct link_map *map, size_t *count)
 		*count = getauxval(AT_PHNUM);
 		return (const ElfW(Phdr) *)getauxval(AT_PHDR);
 	}
-	if (_dl_find_object(map->l_ld, &found) != 0 || memcmp(found.dlfo_map_start, ELFMAG, SELFMAG) != 0)
+	if (_dl_find_object(map->l_ld, &found) != 0 ||
+	    memcmp(found.dlfo_map_start, ELFMAG, SELFMAG) != 0)
 		return NULL;
 	const ElfW(Ehdr) *header = found.dlfo_map_start;
 	*count = header->e_phnum;
@@ -193,11 +202,14 @@ static int protection_of(const struct link_map *map, uintptr_t place, uintptr_t 
 	const ElfW(Phdr) *segment = dynamic_segments(map, &count);
 	int protection = PROT_NONE;
 	for (; count--; segment++) {
-		const uintptr_t start = map->l_addr + segment->p_vaddr, end = start + segment->p_memsz;
-		if (segment->p_type == PT_GNU_RELRO && place >= (start & -page_size) && place < (end & -page_size))
+		const uintptr_t start = map->l_addr + segment->p_vaddr,
+		                end = start + segment->p_memsz;
+		if (segment->p_type == PT_GNU_RELRO && place >= (start & -page_size) &&
+		    place < (end & -page_size))
 			return PROT_READ;
 		if (segment->p_type == PT_LOAD && place >= start && place < end)
-			protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+			protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+			             (segment->p_flags & PF_X ? PROT_EXEC : 0);
 	}
 	return protection;
 }
@@ -207,7 +219,8 @@ bool dynamic_patch(const struct link_map *map, void *place, uintptr_t value)
 	const uintptr_t page_size = getauxval(AT_PAGESZ), page = (uintptr_t)place & -page_size;
 	const int protection = protection_of(map, (uintptr_t)place, page_size);
 	const bool sealed = !(protection & PROT_WRITE);
-	if (protection == PROT_NONE || (sealed && sys(mprotect, page, page_size, protection | PROT_WRITE) < 0))
+	if (protection == PROT_NONE ||
+	    (sealed && sys(mprotect, page, page_size, protection | PROT_WRITE) < 0))
 		return false;
 	__atomic_store_n((uintptr_t *)place, value, __ATOMIC_RELEASE);
 	if (sealed)
@@ -224,9 +237,11 @@ void dynamic_build_id(const struct link_map *map, char *text, size_t size)
 		const uint8_t *const end = at + (segment->p_type == PT_NOTE ? segment->p_memsz : 0);
 		while (!out.used && at + sizeof(ElfW(Nhdr)) <= end) {
 			const ElfW(Nhdr) *note = (const void *)at;
-			const uint8_t *value = at + sizeof *note + (note->n_namesz + 3) / 4 * (size_t)4;
+			const uint8_t *value =
+			        at + sizeof *note + (note->n_namesz + 3) / 4 * (size_t)4;
 			at = value + (note->n_descsz + 3) / 4 * (size_t)4;
-			if (at > end || note->n_type != NT_GNU_BUILD_ID || memcmp(note + 1, "GNU", 4) != 0)
+			if (at > end || note->n_type != NT_GNU_BUILD_ID ||
+			    memcmp(note + 1, "GNU", 4) != 0)
 				continue;
 			for (uint32_t i = 0; i < note->n_descsz; i++) {
 				put_hex(&out, value[i] / 16);

@@ -38,9 +38,11 @@ void *dynamic_address(const struct dynamic *module, const ElfW(Sym) *symbol);
 /* The address of `name` in one module, or null. */
 void *dynamic_find(const struct dynamic *module, const char *name);
 /* The first module from `from` on that defines `name`. */
-const struct link_map *dynamic_definer(const struct link_map *from, const char *name, const char *version, void **address);
+const struct link_map *dynamic_definer(const struct link_map *from, const char *name,
+                                       const char *version, void **address);
 
-void dynamic_each_import(const struct dynamic *module, void (*visit)(const struct import *, void *), void *context);
+void dynamic_each_import(const struct dynamic *module, void (*visit)(const struct import *, void *),
+                         void *context);
 /* Null if the import names none. */
 const char *dynamic_import_version(const struct import *import);
 

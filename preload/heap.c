@@ -70,7 +70,8 @@ static bool make_room(void)
 	const size_t capacity = (size_t)1 << table.bits;
 	if (table.count < capacity / 2)
 		return true;
-	struct block *const old = table.slots, *const slots = system_map(4 * capacity * sizeof *slots);
+	struct block *const old = table.slots, *const slots =
+	                                               system_map(4 * capacity * sizeof *slots);
 	if (!slots)
 		return false;
 	for (size_t i = 0; i < capacity; i++)
@@ -128,9 +129,11 @@ static void insert(const struct block *block)
 static void count_size(const struct site_sample *sample)
 {
 	if (!record->heap.sizes)
-		record->heap.sizes = offset_of(store_take(RECORD_SIZE_BUCKETS * sizeof(struct record_size)));
+		record->heap.sizes =
+		        offset_of(store_take(RECORD_SIZE_BUCKETS * sizeof(struct record_size)));
 	struct record_size *const sizes = object_at(record->heap.sizes);
-	const size_t bucket = sample->size > 1 ? (size_t)(64 - __builtin_clzll(sample->size - 1)) : 0;
+	const size_t bucket =
+	        sample->size > 1 ? (size_t)(64 - __builtin_clzll(sample->size - 1)) : 0;
 	if (!sizes || bucket >= RECORD_SIZE_BUCKETS)
 		return;
 	weigh(&sizes[bucket].allocations, 1, sample->chance, 1);
@@ -148,7 +151,8 @@ void heap_add(struct record_site *site, const struct site_sample *sample, double
 		weigh(&site->measures[SITE_ALLOCATIONS], 1, sample->chance, 1);
 		weigh(&site->measures[SITE_BYTES], (double)sample->size, sample->chance, 1);
 		count_size(sample);
-		insert(&(struct block){sample->block, site, sample->size, sample->chance, clock_now()});
+		insert(&(struct block){sample->block, site, sample->size, sample->chance,
+		                       clock_now()});
 	}
 	end_change();
 }
@@ -159,7 +163,8 @@ static void vacate(struct block *slot)
 	const size_t mask = ((size_t)1 << table.bits) - 1;
 	size_t hole = (size_t)(slot - table.slots);
 	for (size_t at = (hole + 1) & mask; table.slots[at].address; at = (at + 1) & mask) {
-		if (((at - home_of(table.slots[at].address, table.bits)) & mask) >= ((at - hole) & mask)) {
+		if (((at - home_of(table.slots[at].address, table.bits)) & mask) >=
+		    ((at - hole) & mask)) {
 			table.slots[hole] = table.slots[at];
 			hole = at;
 		}
@@ -177,7 +182,8 @@ void heap_remove(uintptr_t address, struct block *removed)
 		*removed = *slot;
 		vacate(slot);
 		change_live(removed, -1);
-		if (removed->born > record->since && (double)(clock_now() - removed->born) * host_clock.ns_per_tick < SHORT_LIFE_NS)
+		if (removed->born > record->since &&
+		    (double)(clock_now() - removed->born) * host_clock.ns_per_tick < SHORT_LIFE_NS)
 			weigh(&removed->site->measures[SITE_SHORT_LIVED], 1, removed->chance, 1);
 	}
 	end_change();
@@ -217,7 +223,8 @@ void heap_after_fork(void)
 	if (table.slots != first_slots && !table.lock.held)
 		sys(munmap, table.slots, sizeof *table.slots << table.bits);
 	/* Only what is set is written, to spare the child copies of pages. */
-	for (size_t i = 0; (table.count || table.lock.held) && i < sizeof block_filter; i += sizeof(uint64_t)) {
+	for (size_t i = 0; (table.count || table.lock.held) && i < sizeof block_filter;
+	     i += sizeof(uint64_t)) {
 		const uint64_t watched = UINT64_C(0x8080808080808080);
 		uint64_t bytes;
 		memcpy(&bytes, block_filter + i, sizeof bytes);

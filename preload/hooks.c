@@ -9,15 +9,18 @@
 #include "spike.h"
 
 static const uint8_t kinds[] = {
-	[WALLPROF_STAGE_] = KIND_STAGE, [WALLPROF_SCOPE_] = KIND_SCOPE, [WALLPROF_LEAF_] = KIND_LEAF,
-	[WALLPROF_SPIKE_] = KIND_SCOPE, [WALLPROF_COUNT_] = KIND_COUNT, [WALLPROF_KEYED_] = KIND_COUNT,
-	[WALLPROF_VALUE_] = KIND_VALUE, [WALLPROF_HIGH_WATER_] = KIND_HIGH_WATER,
-	[WALLPROF_CACHE_HIT_] = KIND_CACHE_HIT, [WALLPROF_MARK_] = KIND_MARK,
+        [WALLPROF_STAGE_] = KIND_STAGE,         [WALLPROF_SCOPE_] = KIND_SCOPE,
+        [WALLPROF_LEAF_] = KIND_LEAF,           [WALLPROF_SPIKE_] = KIND_SCOPE,
+        [WALLPROF_COUNT_] = KIND_COUNT,         [WALLPROF_KEYED_] = KIND_COUNT,
+        [WALLPROF_VALUE_] = KIND_VALUE,         [WALLPROF_HIGH_WATER_] = KIND_HIGH_WATER,
+        [WALLPROF_CACHE_HIT_] = KIND_CACHE_HIT, [WALLPROF_MARK_] = KIND_MARK,
 };
 
 static const uint8_t openers[] = {
-	[WALLPROF_STAGE_] = BY_STAGE, [WALLPROF_SCOPE_] = BY_SCOPE,
-	[WALLPROF_LEAF_] = BY_LEAF, [WALLPROF_SPIKE_] = BY_SCOPE,
+        [WALLPROF_STAGE_] = BY_STAGE,
+        [WALLPROF_SCOPE_] = BY_SCOPE,
+        [WALLPROF_LEAF_] = BY_LEAF,
+        [WALLPROF_SPIKE_] = BY_SCOPE,
 };
 
 static const struct name *name_of(struct wallprof_site_ *site)
@@ -26,7 +29,8 @@ static const struct name *name_of(struct wallprof_site_ *site)
 	if (name)
 		return name;
 	const struct origin origin = {site->module, site->file, site->line, site, false};
-	name = name_intern(site->name, kinds[site->hook], site->category, site->hook == WALLPROF_SPIKE_, &origin);
+	name = name_intern(site->name, kinds[site->hook], site->category,
+	                   site->hook == WALLPROF_SPIKE_, &origin);
 	__atomic_store_n(&site->off, !name->enabled, __ATOMIC_RELAXED);
 	__atomic_store_n(&site->resolved, name, __ATOMIC_RELEASE);
 	return name;
@@ -47,14 +51,16 @@ NOINLINE static uint32_t enter_slowly(struct wallprof_site_ *site, uint64_t limi
 		return 0;
 	}
 	const struct name *name = name_of(site);
-	const uint32_t token = name->enabled && scope_push(&visit, name, BY_MACRO, limit_us) ? scope_token() : 0;
+	const uint32_t token =
+	        name->enabled && scope_push(&visit, name, BY_MACRO, limit_us) ? scope_token() : 0;
 	visit_end(&visit);
 	return token;
 }
 
 static uint32_t enter(struct wallprof_site_ *site)
 {
-	return scope_enter_quickly(site->resolved, BY_MACRO) ? scope_token() : enter_slowly(site, 0);
+	return scope_enter_quickly(site->resolved, BY_MACRO) ? scope_token()
+	                                                     : enter_slowly(site, 0);
 }
 
 NOINLINE static void leave_slowly(uint32_t token)
@@ -99,7 +105,8 @@ static void begin(int hook, const char *category, const char *text, uint64_t lim
 	calibrate_hooks();
 	if (!visit_begin(&visit))
 		return;
-	const struct name *name = name_intern(text, kinds[hook], category, hook == WALLPROF_SPIKE_, NULL);
+	const struct name *name =
+	        name_intern(text, kinds[hook], category, hook == WALLPROF_SPIKE_, NULL);
 	if (visit.thread->excess || !scope_push(&visit, name, openers[hook], limit_us))
 		scope_add_excess(visit.thread);
 	visit_end(&visit);
@@ -121,29 +128,30 @@ static void point(int hook, const char *text, int64_t key, uint64_t amount)
 	struct thread *thread = thread_enter();
 	if (!thread)
 		return;
-	counter_note(thread, name_intern(text, kinds[hook], NULL, false, NULL), hook == WALLPROF_KEYED_ ? &key : NULL, amount);
+	counter_note(thread, name_intern(text, kinds[hook], NULL, false, NULL),
+	             hook == WALLPROF_KEYED_ ? &key : NULL, amount);
 	thread_leave();
 }
 
 const struct wallprof_hooks_ wallprof_hooks = {
-	.size = sizeof wallprof_hooks,
-	.enter = enter,
-	.leave = leave,
-	.count = count,
-	.note = note,
-	.enter_spike = enter_slowly,
-	.begin = begin,
-	.end = end,
-	.point = point,
-	.label = spike_label,
-	.dump = process_dump,
-	.reset = reset_profile,
-	.context_capture = context_capture,
-	.context_switch = context_switch,
-	.context_begin = context_begin,
-	.context_append = context_append,
-	.once_begin = context_once_begin,
-	.context_end = context_end,
-	.context_names = context_names,
-	.context_watch = context_watch,
+        .size = sizeof wallprof_hooks,
+        .enter = enter,
+        .leave = leave,
+        .count = count,
+        .note = note,
+        .enter_spike = enter_slowly,
+        .begin = begin,
+        .end = end,
+        .point = point,
+        .label = spike_label,
+        .dump = process_dump,
+        .reset = reset_profile,
+        .context_capture = context_capture,
+        .context_switch = context_switch,
+        .context_begin = context_begin,
+        .context_append = context_append,
+        .once_begin = context_once_begin,
+        .context_end = context_end,
+        .context_names = context_names,
+        .context_watch = context_watch,
 };

@@ -30,7 +30,8 @@ static const struct name *name_function(const void *function, enum kind kind)
 	}
 	put_text(&out, "+0x");
 	put_hex(&out, offset);
-	return name_intern(line_string(&out), kind, NULL, false, &(struct origin){.address = function, .is_function = true});
+	return name_intern(line_string(&out), kind, NULL, false,
+	                   &(struct origin){.address = function, .is_function = true});
 }
 
 /* Frames whose exits were skipped, by longjmp or by clang++'s exceptions, lie below this one. An
@@ -38,7 +39,8 @@ static const struct name *name_function(const void *function, enum kind kind)
  * is this function again. */
 INLINE bool is_stale(const struct frame *frame, uintptr_t stack, const struct name *name)
 {
-	return frame >= self.base && frame->opener == BY_FUNCTION && (frame->mark < stack || (frame->mark == stack && frame->name == name));
+	return frame >= self.base && frame->opener == BY_FUNCTION &&
+	       (frame->mark < stack || (frame->mark == stack && frame->name == name));
 }
 
 NOINLINE static void enter_slowly(void *function, uintptr_t stack)
@@ -52,7 +54,8 @@ NOINLINE static void enter_slowly(void *function, uintptr_t stack)
 		name = name_function(function, KIND_SCOPE);
 		map_put((uintptr_t)function, modules_unloads(), (void *)name);
 	}
-	while (self.top > self.base && is_stale(self.top - 1, stack, name) && self.top[-1].mark + (8 << 20) > stack)
+	while (self.top > self.base && is_stale(self.top - 1, stack, name) &&
+	       self.top[-1].mark + (8 << 20) > stack)
 		scope_pop(&visit);
 	struct frame *const frame = scope_push(&visit, name, BY_FUNCTION, 0);
 	if (frame) {
@@ -67,7 +70,10 @@ void __cyg_profile_func_enter(void *function, void *caller)
 	(void)caller;
 	const uintptr_t stack = (uintptr_t)__builtin_dwarf_cfa();
 	const struct map_entry *const entry = entry_of(function);
-	struct frame *const frame = entry && self.top && !is_stale(self.top - 1, stack, entry->value) ? scope_enter_quickly(entry->value, BY_FUNCTION) : NULL;
+	struct frame *const frame =
+	        entry && self.top && !is_stale(self.top - 1, stack, entry->value)
+	                ? scope_enter_quickly(entry->value, BY_FUNCTION)
+	                : NULL;
 	if (unlikely(!frame)) {
 		enter_slowly(function, stack);
 		return;
@@ -81,7 +87,8 @@ static void review(const struct frame *frame)
 	struct record_cell *const cell = self.cell;
 	struct map_entry *const entry = entry_of(frame->function);
 	const struct record_flat *const flat = cell->flat;
-	/* The name's flat time covers its callees, and its other callers too, which errs towards exact. */
+	/* The name's flat time covers its callees, and its other callers too, which errs towards
+	 * exact. */
 	const uint64_t ticks = flat->ticks + clock_now() - flat->since;
 	if (entry && config.mode == MODE_SAMPLED && clock_ns(ticks) / cell->costs.calls < TINY_NS)
 		entry->value = (void *)name_function(frame->function, KIND_LEAF);
@@ -93,10 +100,12 @@ NOINLINE static void exit_slowly(const void *function)
 	if (!visit_begin(&visit))
 		return;
 	struct frame *frame = self.top;
-	while (frame > self.base && !(frame[-1].opener == BY_FUNCTION && (frame[-1].function == function || !frame[-1].function)))
+	while (frame > self.base && !(frame[-1].opener == BY_FUNCTION &&
+	                              (frame[-1].function == function || !frame[-1].function)))
 		frame--;
 	if (frame-- > self.base) {
-		if (frame + 1 == self.top && frame->function && frame->action == ACTION_TIME && self.cell->costs.calls >= REVIEW_EVERY)
+		if (frame + 1 == self.top && frame->function && frame->action == ACTION_TIME &&
+		    self.cell->costs.calls >= REVIEW_EVERY)
 			review(frame);
 		scope_close(&visit, frame);
 	}
@@ -108,6 +117,7 @@ void __cyg_profile_func_exit(void *function, void *caller)
 	(void)caller;
 	const struct frame *const frame = self.top > self.base ? self.top - 1 : NULL;
 	if (unlikely(!frame || frame->opener != BY_FUNCTION || frame->function != function ||
-	             (frame->action == ACTION_TIME && self.cell->costs.calls % REVIEW_EVERY == 0) || !scope_leave_quickly()))
+	             (frame->action == ACTION_TIME && self.cell->costs.calls % REVIEW_EVERY == 0) ||
+	             !scope_leave_quickly()))
 		exit_slowly(function);
 }

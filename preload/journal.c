@@ -29,7 +29,8 @@ static uint64_t costly_threshold(const struct journal *journal)
 		const uint64_t middle = low + (high - low) / 2;
 		uint32_t above = 0;
 		for (uint32_t i = 0; i < journal->count; i++)
-			above += journal->steps[i].calls == 1 && journal->steps[i].inclusive > middle;
+			above += journal->steps[i].calls == 1 &&
+			         journal->steps[i].inclusive > middle;
 		*(above > COSTLY_KEPT ? &low : &high) = middle;
 	}
 	return high;
@@ -59,14 +60,16 @@ static void condense(struct journal *journal, bool any_name)
 		moved_to[i] = DROPPED;
 		if (step.parent == DROPPED || (any_name && is_sum[step.parent]))
 			continue;
-		const bool costly = step.inclusive > threshold && step.name && (step.calls == 1 || (any_name && ++costly_sums < 16));
+		const bool costly = step.inclusive > threshold && step.name &&
+		                    (step.calls == 1 || (any_name && ++costly_sums < 16));
 		const bool cheap = !is_open(journal, i) && (!costly || is_sum[step.parent]);
 		if (cheap && any_name) {
 			step.name = step.label = 0;
 			step.exclusive = step.inclusive;
 		}
 		uint32_t to = cheap ? 1 : kept;
-		while (to < kept && !(is_sum[to] && journal->steps[to].parent == step.parent && journal->steps[to].name == step.name))
+		while (to < kept && !(is_sum[to] && journal->steps[to].parent == step.parent &&
+		                      journal->steps[to].name == step.name))
 			to++;
 		if (to < kept) {
 			absorb(&journal->steps[to], &step);
@@ -88,12 +91,14 @@ void journal_enter(struct journal *journal, record_offset name, const struct tot
 		if (journal->count > RECORD_SPIKE_STEPS - ROOM_WANTED)
 			condense(journal, true);
 	}
-	if (journal->unrecorded || journal->depth == JOURNAL_DEPTH || journal->count == RECORD_SPIKE_STEPS) {
+	if (journal->unrecorded || journal->depth == JOURNAL_DEPTH ||
+	    journal->count == RECORD_SPIKE_STEPS) {
 		journal->unrecorded++;
 		return;
 	}
 	const uint32_t parent = journal->depth ? journal->open[journal->depth - 1].index : 0;
-	journal->steps[journal->count] = (struct record_step){.name = name, .parent = parent, .calls = 1};
+	journal->steps[journal->count] =
+	        (struct record_step){.name = name, .parent = parent, .calls = 1};
 	journal->open[journal->depth++] = (struct open_step){journal->count++, *now};
 }
 
@@ -117,14 +122,16 @@ bool journal_leave(struct journal *journal, const struct totals *now)
 
 void journal_label(struct journal *journal, const char *text)
 {
-	struct record_step *labelled = &journal->steps[journal->open[journal->depth - 1].index], *cheapest = NULL;
+	struct record_step *labelled = &journal->steps[journal->open[journal->depth - 1].index],
+	                   *cheapest = NULL;
 	uint32_t taken = 0;
 	if (journal->unrecorded)
 		return;
 	for (uint32_t i = 0; i < journal->count && !labelled->label; i++) {
 		struct record_step *step = &journal->steps[i];
 		taken |= 1U << step->label;
-		if (step->label && !is_open(journal, i) && (!cheapest || step->inclusive < cheapest->inclusive))
+		if (step->label && !is_open(journal, i) &&
+		    (!cheapest || step->inclusive < cheapest->inclusive))
 			cheapest = step;
 	}
 	if (!labelled->label)

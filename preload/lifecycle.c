@@ -35,7 +35,8 @@ EXPORT pid_t _Fork(void)
 static bool keeps_preload(char *const *environment)
 {
 	for (; environment && *environment; environment++)
-		if (strncmp(*environment, "LD_PRELOAD=", 11) == 0 && strstr(*environment, "wallprof"))
+		if (strncmp(*environment, "LD_PRELOAD=", 11) == 0 &&
+		    strstr(*environment, "wallprof"))
 			return true;
 	return false;
 }
@@ -87,7 +88,8 @@ EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 	return carry_on(next_libc.fexecve(fd, arguments, environment));
 }
 
-EXPORT int execveat(int directory, const char *path, char *const arguments[], char *const environment[], int flags)
+EXPORT int execveat(int directory, const char *path, char *const arguments[],
+                    char *const environment[], int flags)
 {
 	before_exec(environment);
 	return carry_on(next_libc.execveat(directory, path, arguments, environment, flags));
@@ -103,7 +105,8 @@ EXPORT int execvp(const char *file, char *const arguments[])
 	return execvpe(file, arguments, environ);
 }
 
-static int exec_list(__typeof__(execve) *exec, const char *path, const char *first, va_list *rest, bool has_environment)
+static int exec_list(__typeof__(execve) *exec, const char *path, const char *first, va_list *rest,
+                     bool has_environment)
 {
 	size_t count = 1;
 	va_list copy;
@@ -119,14 +122,14 @@ static int exec_list(__typeof__(execve) *exec, const char *path, const char *fir
 	return exec(path, arguments, has_environment ? va_arg(*rest, char **) : environ);
 }
 
-#define EXEC_LIST(name, exec, has_environment) \
-	EXPORT int name(const char *path, const char *first, ...) \
-	{ \
-		va_list rest; \
-		va_start(rest, first); \
-		const int result = exec_list(exec, path, first, &rest, has_environment); \
-		va_end(rest); \
-		return result; \
+#define EXEC_LIST(name, exec, has_environment)                                                     \
+	EXPORT int name(const char *path, const char *first, ...)                                  \
+	{                                                                                          \
+		va_list rest;                                                                      \
+		va_start(rest, first);                                                             \
+		const int result = exec_list(exec, path, first, &rest, has_environment);           \
+		va_end(rest);                                                                      \
+		return result;                                                                     \
 	}
 EXEC_LIST(execl, execve, false)
 EXEC_LIST(execle, execve, true)

@@ -26,7 +26,8 @@ static void render(struct line_writer *out, const struct output *output)
 {
 	/* Other threads may still be adding to the record, and what they link is mapped. */
 	struct record_view view = record_view(record, RECORD_BYTES);
-	record_render(&view, record->end_ticks ? record->end_ticks : clock_now(), output->snapshot, out);
+	record_render(&view, record->end_ticks ? record->end_ticks : clock_now(), output->snapshot,
+	              out);
 }
 
 static void drain(struct line_writer *out)
@@ -49,7 +50,8 @@ static void enlarge(struct line_writer *out)
 /* One write, so that the logs of several processes do not mingle. */
 static void write_to_stderr(struct output *output)
 {
-	struct line_writer out = {.buffer = system_map(1 << 16), .size = 1 << 16, .make_room = enlarge};
+	struct line_writer out = {
+	        .buffer = system_map(1 << 16), .size = 1 << 16, .make_room = enlarge};
 	output->error = -ENOMEM;
 	if (!out.buffer)
 		return;
@@ -83,7 +85,8 @@ static long publish(const char *temporary)
 	long error = -EEXIST;
 	for (uint32_t attempt = 0; attempt < PATH_ATTEMPTS && error == -EEXIST; attempt++) {
 		/* Where many processes are given one name, their ids tell them apart. */
-		paths_numbered(written, record->identity.log_path, attempt < 16 ? attempt : record->identity.pid * 16 + attempt);
+		paths_numbered(written, record->identity.log_path,
+		               attempt < 16 ? attempt : record->identity.pid * 16 + attempt);
 		error = move_without_replacing(temporary, written);
 	}
 	if (error)
@@ -95,7 +98,8 @@ static void write_to_file(struct output *output)
 {
 	const char *path = record->identity.log_path;
 	struct stat status;
-	if (sys(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISCHR(status.st_mode))
+	if (sys(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    S_ISCHR(status.st_mode))
 		return; /* /dev/null */
 
 	char temporary[RECORD_PATH_BYTES + 64];
@@ -105,7 +109,8 @@ static void write_to_file(struct output *output)
 	put_unsigned(&name, record->identity.pid);
 	put_text(&name, ".");
 	put_hex(&name, record->identity.start_ns);
-	output->fd = sys(openat, AT_FDCWD, line_string(&name), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	output->fd = sys(openat, AT_FDCWD, line_string(&name),
+	                 O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 	if (output->fd < 0) {
 		output->error = output->fd;
 		return;
@@ -131,7 +136,8 @@ static void measure_process(void)
 	system_read("/proc/thread-self/status", status, sizeof status);
 	const uint64_t peak = status_bytes(status, "VmHWM:");
 	const uint64_t files = status_bytes(status, "RssFile:") + status_bytes(status, "RssShmem:");
-	record->peak_anonymous_bytes = peak > files + record->used ? peak - files - record->used : 0;
+	record->peak_anonymous_bytes =
+	        peak > files + record->used ? peak - files - record->used : 0;
 	const uint64_t cpu_ns = system_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	if (cpu_ns)
 		record->cpu_ns = cpu_ns;
@@ -166,7 +172,8 @@ void logfile_write(enum record_state state)
 	if (system_allows(SYS_close) && system_block_signals(&mask)) {
 		if (lock_take(&rendering)) {
 			output.error = 0;
-			if (record->state != RECORD_LOGGED && !sidestack_run(write_log, &output, false))
+			if (record->state != RECORD_LOGGED &&
+			    !sidestack_run(write_log, &output, false))
 				output.error = -ENOMEM;
 			if (!output.error && state != RECORD_RUNNING)
 				record->state = RECORD_LOGGED;
@@ -175,7 +182,10 @@ void logfile_write(enum record_state state)
 		system_restore_signals(mask);
 	}
 	if (output.error)
-		warn_about_output("cannot write", record->identity.log_path[0] ? record->identity.log_path : "stderr", output.error,
+		warn_about_output("cannot write",
+		                  record->identity.log_path[0] ? record->identity.log_path
+		                                               : "stderr",
+		                  output.error,
 		                  store_path() ? "'wallprof recover' will" : "the profile is lost");
 }
 

@@ -27,7 +27,8 @@ void *arena_take(size_t size)
 		struct chunk *fresh = chunks < CHUNK_LIMIT ? system_map(sizeof *fresh) : NULL;
 		if (!fresh)
 			break;
-		if (__atomic_compare_exchange_n(&chunk, &current, fresh, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+		if (__atomic_compare_exchange_n(&chunk, &current, fresh, false, __ATOMIC_RELEASE,
+		                                __ATOMIC_RELAXED))
 			__atomic_fetch_add(&chunks, 1, __ATOMIC_RELAXED);
 		else
 			sys(munmap, fresh, sizeof *fresh);
@@ -51,7 +52,8 @@ void *map_add(uintptr_t a, uintptr_t b, struct map_entry *entry)
 		struct map_entry *first = map_find(a, b);
 		if (first)
 			return first;
-	} while (!__atomic_compare_exchange_n(bucket, &entry->next, entry, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE));
+	} while (!__atomic_compare_exchange_n(bucket, &entry->next, entry, false, __ATOMIC_ACQ_REL,
+	                                      __ATOMIC_ACQUIRE));
 	return entry;
 }
 

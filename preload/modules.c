@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { LOADED_LIMIT = 1024, MODULE_ID_LIMIT = UINT16_MAX };
 
@@ -30,7 +31,8 @@ static const struct record_module *record_module(const struct link_map *map)
 {
 	static char path[RECORD_PATH_BYTES];
 	struct line_writer out = LINE_WRITER(path);
-	if (*path_of(map) != '/' && strchr(path_of(map), '/') && sys(getcwd, path, sizeof path) > 0) {
+	if (*path_of(map) != '/' && strchr(path_of(map), '/') &&
+	    sys(getcwd, path, sizeof path) > 0) {
 		out.used = strlen(path);
 		put_text(&out, "/");
 	}
@@ -39,7 +41,11 @@ static const struct record_module *record_module(const struct link_map *map)
 
 	struct record_module draft = {0};
 	dynamic_build_id(map, draft.build_id, sizeof draft.build_id);
-	const uint64_t hash = hash_bytes(hash_bytes(HASH_SEED, path, strlen(path)), draft.build_id, sizeof draft.build_id);
+	struct stat status;
+	if (!*draft.build_id && sys(newfstatat, AT_FDCWD, path, &status) == 0)
+		put_file_stamp(&LINE_WRITER(draft.build_id), &status);
+	const uint64_t hash = hash_bytes(hash_bytes(HASH_SEED, path, strlen(path)), draft.build_id,
+	                                 sizeof draft.build_id);
 	struct record_module *module = map_get((uintptr_t)&record->heap, hash);
 	if (module || last_id == MODULE_ID_LIMIT || !(module = store_take(sizeof *module)))
 		return module;
@@ -71,7 +77,8 @@ static const struct loaded *learn(const struct link_map *map)
 		slot->bias = map->l_addr;
 		slot->recorded = record_module(map);
 		__atomic_store_n(&slot->map, map, __ATOMIC_RELEASE);
-		__atomic_store_n(&loaded_count, loaded_count + (slot == loaded + loaded_count), __ATOMIC_RELEASE);
+		__atomic_store_n(&loaded_count, loaded_count + (slot == loaded + loaded_count),
+		                 __ATOMIC_RELEASE);
 	} else {
 		unloads++; /* it cannot be watched, so assume the worst */
 	}
@@ -98,14 +105,20 @@ uint32_t modules_translate(void *const *addresses, uint32_t count, uint64_t *fra
 			*span = (struct span){0};
 			if (_dl_find_object((void *)(address - 1), &found) == 0) {
 				span->skipped = found.dlfo_link_map->l_ld == _DYNAMIC;
-				const struct loaded *module = span->skipped ? NULL : learn(found.dlfo_link_map);
+				const struct loaded *module =
+				        span->skipped ? NULL : learn(found.dlfo_link_map);
 				span->start = (uintptr_t)found.dlfo_map_start;
 				span->size = (uintptr_t)found.dlfo_map_end - span->start;
-				span->to_frame = module ? ((uint64_t)module->recorded->id << FRAME_OFFSET_BITS) - module->bias : 0;
+				span->to_frame = module ? ((uint64_t)module->recorded->id
+				                           << FRAME_OFFSET_BITS) -
+				                                  module->bias
+				                        : 0;
 			}
 		}
 		if (!span->skipped && address)
-			frames[depth++] = span->to_frame ? address + span->to_frame : address % (UINT64_C(1) << FRAME_OFFSET_BITS);
+			frames[depth++] = span->to_frame
+			                          ? address + span->to_frame
+			                          : address % (UINT64_C(1) << FRAME_OFFSET_BITS);
 	}
 	return depth;
 }
@@ -113,7 +126,8 @@ uint32_t modules_translate(void *const *addresses, uint32_t count, uint64_t *fra
 const struct link_map *modules_map_of(const void *address)
 {
 	struct dl_find_object found;
-	return address && _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+	return address && _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map
+	                                                                : NULL;
 }
 
 record_offset modules_locate(const void *address, uint64_t *offset)

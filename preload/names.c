@@ -24,14 +24,16 @@ const struct name *name_overflow(enum kind kind)
 		char room[sizeof(struct text) + sizeof "(overflow)"];
 	} overflow;
 	static struct name names[KINDS];
-	strcpy(overflow.text.chars, "(overflow)"); // NOLINT(clang-analyzer-security.insecureAPI.strcpy)
+	strcpy(overflow.text.chars,
+	       "(overflow)"); // NOLINT(clang-analyzer-security.insecureAPI.strcpy)
 	const uint8_t shown = kind < KIND_CACHE_HIT ? KIND_OVERFLOW : (uint8_t)kind;
 	names[shown] = (struct name){.text = &overflow.text, .kind = shown, .enabled = true};
 	return &names[shown];
 }
 
 /* Sixty-four bits of hash and the length stand for the text. */
-static struct text *text_intern(const char *chars, const char *category, const struct origin *origin)
+static struct text *text_intern(const char *chars, const char *category,
+                                const struct origin *origin)
 {
 	const size_t length = strnlen(chars, RECORD_PATH_BYTES - 1);
 	const uint64_t hash = hash_bytes(HASH_SEED, chars, length);
@@ -45,24 +47,28 @@ static struct text *text_intern(const char *chars, const char *category, const s
 		/* Copied, because a plugin may be unloaded. */
 		text->origin = *origin;
 		text->origin.file = copy_of(origin->file);
-		text->origin.module = copy_of(origin->module ? origin->module : modules_file_name(origin->address));
+		text->origin.module = copy_of(origin->module ? origin->module
+		                                             : modules_file_name(origin->address));
 	}
 	return map_add(hash, length, &text->entry);
 }
 
-struct name *name_intern(const char *chars, enum kind kind, const char *category, bool is_spike, const struct origin *origin)
+struct name *name_intern(const char *chars, enum kind kind, const char *category, bool is_spike,
+                         const struct origin *origin)
 {
 	if (category && !*category)
 		category = NULL;
 	if (category && kind == KIND_SCOPE) {
-		const int special = word_index(kind_names + KIND_BLOCKED, KIND_CACHE_HIT - KIND_BLOCKED, category);
+		const int special = word_index(kind_names + KIND_BLOCKED,
+		                               KIND_CACHE_HIT - KIND_BLOCKED, category);
 		kind = special < 0 ? kind : (enum kind)(KIND_BLOCKED + special);
 	}
 	if (!category && kind != KIND_STAGE && kind < KIND_COUNT)
 		category = kind >= KIND_BLOCKED ? kind_names[kind] : CATEGORY_GENERAL;
 
 	struct text *text = text_intern(chars && *chars ? chars : "(unnamed)", category, origin);
-	const uint64_t use = hash_bytes(HASH_SEED + 2 * (uint64_t)kind + is_spike, category ? category : "-", category ? strlen(category) : 1);
+	const uint64_t use = hash_bytes(HASH_SEED + 2 * (uint64_t)kind + is_spike,
+	                                category ? category : "-", category ? strlen(category) : 1);
 	struct name *name = text ? (struct name *)map_find((uintptr_t)text, use) : NULL;
 	if (name)
 		return name;
@@ -73,7 +79,8 @@ struct name *name_intern(const char *chars, enum kind kind, const char *category
 	name->text = text;
 	name->kind = (uint8_t)kind;
 	name->is_spike = is_spike;
-	name->enabled = (!category || category_enabled(category)) && !(kind == KIND_LEAF && config.mode == MODE_COARSE);
+	name->enabled = (!category || category_enabled(category)) &&
+	                !(kind == KIND_LEAF && config.mode == MODE_COARSE);
 	return map_add((uintptr_t)text, use, &name->entry);
 }
 
@@ -86,7 +93,8 @@ record_offset name_record(const struct name *name)
 	if (!copy || !(copy->text = store_text(text->chars)))
 		return 0;
 	if (text->origin.is_function) {
-		copy->function_module = modules_locate(text->origin.address, &copy->function_offset);
+		copy->function_module =
+		        modules_locate(text->origin.address, &copy->function_offset);
 	} else {
 		copy->category = store_text(text->category);
 		copy->module_name = store_text(text->origin.module);

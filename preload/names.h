@@ -32,7 +32,8 @@ struct name {
 };
 
 /* Never null: past the limit it is the overflow name. `category` and `origin` may be null. */
-struct name *name_intern(const char *chars, enum kind kind, const char *category, bool is_spike, const struct origin *origin);
+struct name *name_intern(const char *chars, enum kind kind, const char *category, bool is_spike,
+                         const struct origin *origin);
 const struct name *name_overflow(enum kind kind);
 /* The name's struct record_name in the present record, or 0 if there is no room. */
 record_offset name_record(const struct name *name);

@@ -19,7 +19,9 @@ static entry_function routes[ENTRY_COUNT];
 static entry_function plugins_operator(enum entry entry, void *caller)
 {
 	struct dl_find_object found;
-	const char *const homes[] = {_dl_find_object(caller, &found) == 0 ? found.dlfo_link_map->l_name : "", "libstdc++.so.6", "libc++abi.so.1"};
+	const char *const homes[] = {
+	        _dl_find_object(caller, &found) == 0 ? found.dlfo_link_map->l_name : "",
+	        "libstdc++.so.6", "libc++abi.so.1"};
 	for (size_t i = 0; i < COUNT_OF(homes); i++) {
 		void *home = *homes[i] ? dlopen(homes[i], RTLD_LAZY | RTLD_NOLOAD) : NULL;
 		void *function = home ? dlsym(home, entry_symbols[entry]) : NULL;
@@ -33,49 +35,50 @@ static entry_function plugins_operator(enum entry entry, void *caller)
 
 static word new_by_malloc(word size, word b, word c, word d, enum entry entry, void *caller)
 {
-	void *block = entry_ops[entry] == OP_ALIGNED ? aligned_alloc(b, size ? size : 1) : malloc(size ? size : 1);
+	void *block = entry_ops[entry] == OP_ALIGNED ? aligned_alloc(b, size ? size : 1)
+	                                             : malloc(size ? size : 1);
 	if (block)
 		return (word)block;
 	const entry_function theirs = plugins_operator(entry, caller);
 	return theirs ? theirs(size, b, c, d) : 0;
 }
 
-#define DEFINE_NEW(id, symbol, op) \
-	static word counted_##id(word a, word b, word c, word d) \
-	{ \
-		return request(ENTRY_##id, op, a, a, b, c, d); \
-	} \
-	static word unrouted_##id(word a, word b, word c, word d) \
-	{ \
-		process_start(); \
-		if (routes[ENTRY_##id] != unrouted_##id) \
-			return routes[ENTRY_##id](a, b, c, d); \
-		return new_by_malloc(a, b, c, d, ENTRY_##id, __builtin_return_address(0)); \
-	} \
-	word symbol(word a, word b, word c, word d) \
-	{ \
-		if ((op) == OP_ALIGNED) \
-			self.aligned_new_size = a; \
-		return routes[ENTRY_##id](a, b, c, d); \
+#define DEFINE_NEW(id, symbol, op)                                                                 \
+	static word counted_##id(word a, word b, word c, word d)                                   \
+	{                                                                                          \
+		return request(ENTRY_##id, op, a, a, b, c, d);                                     \
+	}                                                                                          \
+	static word unrouted_##id(word a, word b, word c, word d)                                  \
+	{                                                                                          \
+		process_start();                                                                   \
+		if (routes[ENTRY_##id] != unrouted_##id)                                           \
+			return routes[ENTRY_##id](a, b, c, d);                                     \
+		return new_by_malloc(a, b, c, d, ENTRY_##id, __builtin_return_address(0));         \
+	}                                                                                          \
+	word symbol(word a, word b, word c, word d)                                                \
+	{                                                                                          \
+		if ((op) == OP_ALIGNED)                                                            \
+			self.aligned_new_size = a;                                                 \
+		return routes[ENTRY_##id](a, b, c, d);                                             \
 	}
 NEW_ENTRIES(DEFINE_NEW)
 
-#define DEFINE_DELETE(id, symbol, op) \
-	static word counted_##id(word a, word b, word c, word d) \
-	{ \
-		return release(ENTRY_##id, a, b, c, d); \
-	} \
-	static word unrouted_##id(word a, word b, word c, word d) \
-	{ \
-		process_start(); \
-		if (routes[ENTRY_##id] != unrouted_##id) \
-			return routes[ENTRY_##id](a, b, c, d); \
-		free((void *)a); \
-		return 0; \
-	} \
-	word symbol(word a, word b, word c, word d) \
-	{ \
-		return routes[ENTRY_##id](a, b, c, d); \
+#define DEFINE_DELETE(id, symbol, op)                                                              \
+	static word counted_##id(word a, word b, word c, word d)                                   \
+	{                                                                                          \
+		return release(ENTRY_##id, a, b, c, d);                                            \
+	}                                                                                          \
+	static word unrouted_##id(word a, word b, word c, word d)                                  \
+	{                                                                                          \
+		process_start();                                                                   \
+		if (routes[ENTRY_##id] != unrouted_##id)                                           \
+			return routes[ENTRY_##id](a, b, c, d);                                     \
+		free((void *)a);                                                                   \
+		return 0;                                                                          \
+	}                                                                                          \
+	word symbol(word a, word b, word c, word d)                                                \
+	{                                                                                          \
+		return routes[ENTRY_##id](a, b, c, d);                                             \
 	}
 DELETE_ENTRIES(DEFINE_DELETE)
 
@@ -88,5 +91,6 @@ void operators_route(bool counting)
 	static const entry_function counted[] = {NEW_ENTRIES(COUNTED) DELETE_ENTRIES(COUNTED)};
 	for (size_t entry = ENTRY_NEW; entry < ENTRY_COUNT; entry++)
 		if (next.real[entry])
-			routes[entry] = counting && next.own[entry] ? counted[entry] : next.real[entry];
+			routes[entry] =
+			        counting && next.own[entry] ? counted[entry] : next.real[entry];
 }

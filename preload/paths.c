@@ -40,7 +40,8 @@ void paths_init(void)
 		put_text(&path, path.used > 1 ? "/" : "");
 	}
 	struct stat status;
-	const bool exists = config.out && sys(newfstatat, AT_FDCWD, out, &status) == 0 && S_ISDIR(status.st_mode);
+	const bool exists = config.out && sys(newfstatat, AT_FDCWD, out, &status) == 0 &&
+	                    S_ISDIR(status.st_mode);
 	const bool slashed = out[strlen(out) - 1] == '/';
 	holds_records = exists || slashed;
 	if (holds_records) {
@@ -63,7 +64,8 @@ void paths_log(char *path, const struct record_identity *identity)
 		if (code == 'p')
 			put_unsigned(&out, identity->pid);
 		else if (code == 'e')
-			put_bytes(&out, base_name(identity->exe), strnlen(base_name(identity->exe), 128));
+			put_bytes(&out, base_name(identity->exe),
+			          strnlen(base_name(identity->exe), 128));
 		else if (code == 'h')
 			put_escaped(&out, identity->host, true);
 		else
@@ -83,7 +85,8 @@ static long put_private_directory(struct line_writer *out)
 	put_unsigned(out, (uint64_t)user);
 	const char *path = line_string(out);
 	long error = sys(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW);
-	if (error == -ENOENT && ((error = sys(mkdirat, AT_FDCWD, path, 0700)) == 0 || error == -EEXIST))
+	if (error == -ENOENT &&
+	    ((error = sys(mkdirat, AT_FDCWD, path, 0700)) == 0 || error == -EEXIST))
 		error = sys(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW);
 	if (!error && (!S_ISDIR(status.st_mode) || status.st_uid != user || status.st_mode & 077))
 		error = -EPERM;

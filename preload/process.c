@@ -69,6 +69,9 @@ static bool begin_record(uint64_t start_ticks, uint64_t start_ns, uint64_t start
 	record->cpu_ns = record->cpu_baseline_ns = system_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	clock_refine();
 	record->ns_per_tick = host_clock.ns_per_tick;
+	if (config.observed)
+		record->timeline =
+		        offset_of(store_take(RECORD_TIMELINE_POINTS * sizeof(struct record_point)));
 	calibrate_record();
 	unwind_record();
 	wrap_record();
@@ -89,7 +92,7 @@ static bool start(void)
 	if (config.mode == MODE_OFF)
 		return false;
 	if (next.sanitized) {
-		warn("off, because this program runs under a sanitizer");
+		warn("off, because this program runs under ASan or another sanitizer");
 		return false;
 	}
 	clock_init();
@@ -193,7 +196,8 @@ void process_after_fork(void)
 	const uintptr_t busy = self.busy;
 	const bool in_hook = busy; /* a signal handler forked, and the frames may be half-written */
 	self.busy = arch_stack_pointer();
-	const wallprof_context open = self.thread && !in_hook ? context_of_frames(self.thread) : NULL;
+	const wallprof_context open =
+	        self.thread && !in_hook ? context_of_frames(self.thread) : NULL;
 	const uint64_t now = clock_now();
 
 	store_disown();
@@ -203,7 +207,9 @@ void process_after_fork(void)
 	modules_after_fork();
 	spikes_after_fork();
 	threads_after_fork();
-	if (begin_record(now, host_clock.source == CLOCK_SOURCE_STOPPED ? 0 : monotonic_ns(), system_rss_bytes()) && thread_attach(now))
+	if (begin_record(now, host_clock.source == CLOCK_SOURCE_STOPPED ? 0 : monotonic_ns(),
+	                 system_rss_bytes()) &&
+	    thread_attach(now))
 		context_install(self.thread, open);
 	else
 		turn_off();

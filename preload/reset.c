@@ -15,7 +15,8 @@ static void reset_stream(struct record_view *view, struct record_stream *stream)
 	__atomic_fetch_sub(&stream->issued, stream_count(stream), __ATOMIC_RELAXED);
 	stream->gap = stream->left > 0 ? (uint32_t)stream->left + 1 : 1;
 	RECORD_EACH (struct record_stratum, stratum, view, stream->strata, next)
-		*stratum = (struct record_stratum){.next = stratum->next, .weight = stratum->weight};
+		*stratum =
+		        (struct record_stratum){.next = stratum->next, .weight = stratum->weight};
 }
 
 static void reset_cells(struct record_view *view, const struct record_thread *thread, uint64_t now)

@@ -8,13 +8,15 @@
 
 enum { TOP_LEVEL = 9, RAMP_SAMPLES = 16, UNTIMED_GAP = 1 << 24 };
 
-/* The share of a thread's time that each budget may use, and what it may use at once at the start. */
+/* The share of a thread's time that each budget may use, and what it may use at once at the start.
+ */
 static const struct {
 	double share, burst_ns;
 } allowances[BUDGETS] = {
-	[CLASS_SMALL] = {0.005, 1e5}, [CLASS_LARGE] = {0.003, 5e5}, [CLASS_HUGE] = {0.003, 1e6},
-	[CLASS_DRAIN] = {0.002, 1e5}, [CLASS_TOP] = {0.002, 2e5},   [CLASS_MERGE] = {0.002, 2e5},
-	[BUDGET_LEAVES] = {0.005, 5e5}, [BUDGET_STACKS] = {0.005, 5e6},
+        [CLASS_SMALL] = {0.005, 1e5},   [CLASS_LARGE] = {0.003, 5e5},
+        [CLASS_HUGE] = {0.003, 1e6},    [CLASS_DRAIN] = {0.002, 1e5},
+        [CLASS_TOP] = {0.002, 2e5},     [CLASS_MERGE] = {0.002, 2e5},
+        [BUDGET_LEAVES] = {0.005, 5e5}, [BUDGET_STACKS] = {0.005, 5e6},
 };
 static const double full_credit_ns = 1e5;
 
@@ -37,7 +39,8 @@ double sampler_uniform(struct sampler *sampler)
 	return (double)(int64_t)(((x ^ x >> 31) >> 11) + 1) * 0x1p-53;
 }
 
-/* For x in (0, 1], to about 1e-7 of itself. Loading libm would cost every process more than this. */
+/* For x in (0, 1], to about 1e-7 of itself. Loading libm would cost every process more than this.
+ */
 static double minus_log(double x)
 {
 	uint64_t bits;
@@ -46,7 +49,8 @@ static double minus_log(double x)
 	bits += (uint64_t)halvings << 52;
 	memcpy(&x, &bits, sizeof x);
 	const double t = (1 - x) / (1 + x), square = t * t;
-	return (double)halvings * 0.6931471805599453 + 2 * t * (1 + square * (1. / 3 + square * (1. / 5 + square / 7)));
+	return (double)halvings * 0.6931471805599453 +
+	       2 * t * (1 + square * (1. / 3 + square * (1. / 5 + square / 7)));
 }
 
 double sampler_exponential(struct sampler *sampler)
@@ -68,7 +72,9 @@ double chance_of_hit(double x)
 /* A young stream is sampled densely, so that a rare leaf or a short program gets an estimate. */
 static uint32_t next_weight(const struct budget *budget, uint64_t count)
 {
-	const uint32_t wanted = config.mode == MODE_FULL ? 1 : config.period ? config.period : 1U << 2 * budget->level;
+	const uint32_t wanted = config.mode == MODE_FULL ? 1
+	                        : config.period          ? config.period
+	                                                 : 1U << 2 * budget->level;
 	uint32_t weight = 1;
 	while (weight < wanted && (uint64_t)weight * 4 * RAMP_SAMPLES <= count)
 		weight *= 4;
@@ -101,10 +107,13 @@ struct ticket sampler_take(struct sampler *sampler, struct record_stream *stream
 		issue(stream, UNTIMED_GAP);
 		return (struct ticket){0};
 	}
-	const struct ticket ticket = credit(stream, stream->weight ? stream->weight : 1, stream->gap ? stream->gap : 1);
+	const struct ticket ticket =
+	        credit(stream, stream->weight ? stream->weight : 1, stream->gap ? stream->gap : 1);
 	/* A geometric gap gives each call the same chance, whatever pattern the calls have. */
 	const uint32_t weight = next_weight(&sampler->budgets[budget], stream->issued);
-	const uint32_t skipped = weight == 1 ? 0 : (uint32_t)(sampler_exponential(sampler) / minus_log(1 - 1. / weight));
+	const uint32_t skipped =
+	        weight == 1 ? 0
+	                    : (uint32_t)(sampler_exponential(sampler) / minus_log(1 - 1. / weight));
 	stream->weight = weight;
 	stream->gap = skipped + 1;
 	issue(stream, skipped);
@@ -135,16 +144,22 @@ double sampler_record(const struct ticket *ticket, bool sound, uint64_t ticks, d
 	return corrected;
 }
 
-void sampler_spend(struct sampler *sampler, uint32_t index, uint32_t weight, uint64_t ticks, uint64_t now)
+void sampler_spend(struct sampler *sampler, uint32_t index, uint32_t weight, uint64_t ticks,
+                   uint64_t now)
 {
 	struct budget *const budget = &sampler->budgets[index];
-	const double earned = (double)(now - budget->paid_until) * host_clock.ns_per_tick * allowances[index].share;
-	const double ceiling = budget->credit_ns > full_credit_ns ? budget->credit_ns : full_credit_ns;
+	const double earned = (double)(now - budget->paid_until) * host_clock.ns_per_tick *
+	                      allowances[index].share;
+	const double ceiling =
+	        budget->credit_ns > full_credit_ns ? budget->credit_ns : full_credit_ns;
 	const double cost = (double)ticks * host_clock.ns_per_tick;
-	const double dearest = index == BUDGET_STACKS ? 8000 : 1000; /* beyond that it was interrupted */
+	const double dearest =
+	        index == BUDGET_STACKS ? 8000 : 1000; /* beyond that it was interrupted */
 	budget->paid_until = now;
 	/* Samples that a higher level would not spare are bounded in other ways, and are free. */
-	budget->credit_ns += earned - (weight < 1U << 2 * budget->level ? 0 : cost < dearest ? cost : dearest);
+	budget->credit_ns += earned - (weight < 1U << 2 * budget->level ? 0
+	                               : cost < dearest                 ? cost
+	                                                                : dearest);
 	if (budget->credit_ns < 0) {
 		budget->level += budget->level < TOP_LEVEL;
 		budget->credit_ns = full_credit_ns / 2;
@@ -156,7 +171,8 @@ void sampler_spend(struct sampler *sampler, uint32_t index, uint32_t weight, uin
 	}
 }
 
-NOINLINE uint64_t sampler_time(uintptr_t (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t), const uintptr_t *arguments, uintptr_t *result)
+NOINLINE uint64_t sampler_time(uintptr_t (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t),
+                               const uintptr_t *arguments, uintptr_t *result)
 {
 	const uintptr_t a = arguments[0], b = arguments[1], c = arguments[2], d = arguments[3];
 	const uint64_t start = clock_now_fenced();

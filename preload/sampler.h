@@ -1,4 +1,5 @@
-/* Decides which calls to time, within a budget, and keeps their sums. docs/estimators.md derives it. */
+/* Decides which calls to time, within a budget, and keeps their sums. docs/estimators.md derives
+ * it. */
 #pragma once
 
 #include "record/record.h"
@@ -31,10 +32,12 @@ struct ticket sampler_take_certain(struct record_stream *stream);
 /* Returns the corrected time. A sample that is not `sound` is only counted as preempted. */
 double sampler_record(const struct ticket *ticket, bool sound, uint64_t ticks, double calibration);
 /* Pays for a sample of the given weight, and adjusts the budget's level. */
-void sampler_spend(struct sampler *sampler, uint32_t budget, uint32_t weight, uint64_t ticks, uint64_t now);
+void sampler_spend(struct sampler *sampler, uint32_t budget, uint32_t weight, uint64_t ticks,
+                   uint64_t now);
 
 /* Times `function` between fenced clock readings. */
-uint64_t sampler_time(uintptr_t (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t), const uintptr_t *arguments, uintptr_t *result);
+uint64_t sampler_time(uintptr_t (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t),
+                      const uintptr_t *arguments, uintptr_t *result);
 uint64_t sampler_empty_probe(void);
 /* Times an empty probe beside a real one, since its cost drifts. */
 void sampler_refresh_probe(struct record_thread *shared);

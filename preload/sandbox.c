@@ -36,7 +36,8 @@ static bool is_harmless(const struct sock_fprog *program, uint32_t number)
 			const uint32_t action = step->k & SECCOMP_RET_ACTION_FULL;
 			return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
 		}
-		if (step->code == (BPF_LD | BPF_W | BPF_ABS) && step->k <= offsetof(struct seccomp_data, arch))
+		if (step->code == (BPF_LD | BPF_W | BPF_ABS) &&
+		    step->k <= offsetof(struct seccomp_data, arch))
 			value = step->k ? ARCH_AUDIT : number;
 		else if (step->code == (BPF_JMP | BPF_JA))
 			at += step->k;
@@ -52,7 +53,8 @@ static void stop_clock(void)
 {
 	if (!ARCH_X86 || !thread_enter())
 		return;
-	store_note("the program switched the time stamp counter off: no time was measured after that");
+	store_note(
+	        "the program switched the time stamp counter off: no time was measured after that");
 	clock_stop();
 	threads_detour(DETOUR_CLOCK, true);
 	thread_leave();
@@ -64,7 +66,8 @@ static void before_filter(bool strict, const struct sock_fprog *program)
 	if (!process_owns_record() || (!strict && (!program || !program->filter)))
 		return; /* a null program only probes for support */
 	if (thread_enter()) {
-		if (strict || !is_harmless(program, SYS_mremap) || !is_harmless(program, SYS_madvise))
+		if (strict || !is_harmless(program, SYS_mremap) ||
+		    !is_harmless(program, SYS_madvise))
 			store_reserve(1 << 20);
 		thread_leave();
 	}

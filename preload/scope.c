@@ -29,7 +29,8 @@ void visit_end(struct visit *visit)
 		context_follow(thread, visit->start);
 		context_announce(thread);
 	}
-	struct leaf_lap *const leaf = visit->starts_lap ? &thread->laps[thread->open_laps - 1] : NULL;
+	struct leaf_lap *const leaf =
+	        visit->starts_lap ? &thread->laps[thread->open_laps - 1] : NULL;
 	if (leaf)
 		stopwatch_prepare(&thread->stopwatch, &leaf->lap, visit->start);
 	const uint64_t now = leaf ? clock_now_fenced() : clock_now();
@@ -86,23 +87,31 @@ static void finish_lap(struct visit *visit)
 	const uint64_t inner_probes = thread->probe_ticks - leaf->probe_ticks;
 	const double calibration = thread->shared->probe_ticks + record->calibration.leaf_extra;
 	uint64_t ticks = visit->start - leaf->lap.start;
-	const bool sound = stopwatch_check(&thread->stopwatch, &leaf->lap, &ticks) && ticks >= inner_probes;
+	const bool sound =
+	        stopwatch_check(&thread->stopwatch, &leaf->lap, &ticks) && ticks >= inner_probes;
 	sampler_record(&leaf->ticket, sound, ticks - inner_probes, calibration);
 	sampler_refresh_probe(thread->shared);
 	const uint64_t now = clock_now();
-	sampler_spend(&thread->sampler, BUDGET_LEAVES, leaf->ticket.weight, 2 * (now - visit->start), now);
+	sampler_spend(&thread->sampler, BUDGET_LEAVES, leaf->ticket.weight,
+	              2 * (now - visit->start), now);
 }
 
-struct frame *scope_push(struct visit *visit, const struct name *name, enum opener opener, uint64_t limit_us)
+struct frame *scope_push(struct visit *visit, const struct name *name, enum opener opener,
+                         uint64_t limit_us)
 {
 	struct thread *const thread = visit->thread;
 	struct frame *const frame = scope_reserve(thread);
 	if (!frame)
 		return NULL;
 	struct edge spare = {.action = ACTION_IGNORE};
-	const struct edge *edge = name->enabled ? tree_edge(thread, self.cell, name, &spare) : &spare;
-	struct record_cell *const cell = edge->action == ACTION_IGNORE ? self.cell : edge->entry.value;
-	*frame = (struct frame){.outer = self.cell, .name = name, .action = edge->action, .opener = (uint8_t)opener};
+	const struct edge *edge =
+	        name->enabled ? tree_edge(thread, self.cell, name, &spare) : &spare;
+	struct record_cell *const cell =
+	        edge->action == ACTION_IGNORE ? self.cell : edge->entry.value;
+	*frame = (struct frame){.outer = self.cell,
+	                        .name = name,
+	                        .action = edge->action,
+	                        .opener = (uint8_t)opener};
 	spike_switch_cell(thread, cell);
 
 	if (edge->action == ACTION_SAMPLE) {
@@ -111,7 +120,8 @@ struct frame *scope_push(struct visit *visit, const struct name *name, enum open
 		cell->costs.folds++;
 	} else if (edge->action != ACTION_IGNORE) {
 		scope_start_clock(frame, cell, visit->start);
-		if (edge->action == ACTION_WATCH || self.shared->detour & (DETOUR_WATCHED | DETOUR_SPIKE))
+		if (edge->action == ACTION_WATCH ||
+		    self.shared->detour & (DETOUR_WATCHED | DETOUR_SPIKE))
 			watch_begin(thread, frame, cell, visit->start, limit_us);
 	}
 	self.top = frame + 1;

@@ -44,8 +44,10 @@ INLINE struct frame *scope_enter_quickly(const struct name *name, enum opener op
 {
 	struct record_cell *const from = self.cell;
 	struct frame *const frame = self.top;
-	const struct edge *const edge = (const struct edge *)map_find((uintptr_t)from, (uintptr_t)name);
-	if (unlikely(!edge) || unlikely(self.busy | self.shared->detour) || unlikely(frame == self.limit))
+	const struct edge *const edge =
+	        (const struct edge *)map_find((uintptr_t)from, (uintptr_t)name);
+	if (unlikely(!edge) || unlikely(self.busy | self.shared->detour) ||
+	    unlikely(frame == self.limit))
 		return NULL;
 	struct record_cell *const cell = edge->entry.value;
 	const uint8_t action = edge->action;
@@ -92,7 +94,7 @@ INLINE bool scope_leave_quickly(void)
 struct visit {
 	struct thread *thread;
 	uint64_t start;
-	bool changed;   /* the stack, for the context watcher */
+	bool changed; /* the stack, for the context watcher */
 	bool starts_lap;
 };
 
@@ -101,7 +103,8 @@ void visit_end(struct visit *visit);
 
 /* Null if the stack is at its limit; the caller may count that with scope_add_excess(). */
 struct frame *scope_reserve(struct thread *thread);
-struct frame *scope_push(struct visit *visit, const struct name *name, enum opener opener, uint64_t limit_us);
+struct frame *scope_push(struct visit *visit, const struct name *name, enum opener opener,
+                         uint64_t limit_us);
 void scope_add_excess(struct thread *thread);
 /* Closes `frame`, and first any above it, which are missing their ends. */
 void scope_close(struct visit *visit, struct frame *frame);

@@ -36,7 +36,8 @@ static uint64_t byte_period(const struct thread *thread)
 {
 	if (config.stacks == STACKS_OFF)
 		return UINT64_C(1) << 32;
-	const uint64_t period = doubled(FIRST_PERIOD_BYTES, record->heap.samples / SAMPLES_PER_PERIOD, PERIOD_DOUBLINGS);
+	const uint64_t period = doubled(
+	        FIRST_PERIOD_BYTES, record->heap.samples / SAMPLES_PER_PERIOD, PERIOD_DOUBLINGS);
 	return config.period ? period : period << 2 * thread->sampler.budgets[BUDGET_STACKS].level;
 }
 
@@ -59,7 +60,8 @@ double sites_draw(struct thread *thread, struct record_cell *cell, size_t size)
 {
 	if (config.stacks == STACKS_ALL)
 		return 1;
-	const uint64_t period = byte_period(thread), drawn = cell->byte_period ? cell->byte_period : period;
+	const uint64_t period = byte_period(thread),
+	               drawn = cell->byte_period ? cell->byte_period : period;
 	if (!cell->byte_period)
 		redraw(thread, cell, period);
 	cell->meter.small_limit = SMALL_LIMIT;
@@ -82,7 +84,8 @@ struct lookup {
 	struct record_site *site;
 };
 
-static struct record_site *site_at(const struct record_cell *cell, const uint64_t *frames, uint32_t depth, bool overflow)
+static struct record_site *site_at(const struct record_cell *cell, const uint64_t *frames,
+                                   uint32_t depth, bool overflow)
 {
 	uint64_t hash = (uintptr_t)record + overflow;
 	for (uint32_t i = 0; i < depth; i++) {
@@ -90,7 +93,8 @@ static struct record_site *site_at(const struct record_cell *cell, const uint64_
 		hash ^= hash >> 32;
 	}
 	struct record_site *site = map_get((uintptr_t)cell->path, hash);
-	if (site || (depth && counts.sites >= SITE_LIMIT) || !(site = store_take(sizeof *site + depth * sizeof *frames)))
+	if (site || (depth && counts.sites >= SITE_LIMIT) ||
+	    !(site = store_take(sizeof *site + depth * sizeof *frames)))
 		return site;
 	site->cell = offset_of(cell);
 	site->depth = depth;
@@ -121,8 +125,10 @@ static double chance_of_walk(struct thread *thread, const struct site_sample *sa
 {
 	if (sample->block || sample->ticks == 0)
 		return sample->block != 0;
-	const double quantum = (double)doubled(FIRST_QUANTUM_NS, counts.timed / SAMPLES_PER_QUANTUM, QUANTUM_DOUBLINGS);
-	const double chance = __builtin_fabs(sample->ticks) * sample->weight * host_clock.ns_per_tick / quantum;
+	const double quantum = (double)doubled(FIRST_QUANTUM_NS, counts.timed / SAMPLES_PER_QUANTUM,
+	                                       QUANTUM_DOUBLINGS);
+	const double chance =
+	        __builtin_fabs(sample->ticks) * sample->weight * host_clock.ns_per_tick / quantum;
 	if (sampler_uniform(&thread->sampler) > chance)
 		return 0;
 	if (counts.timed < SAMPLES_PER_QUANTUM * QUANTUM_DOUBLINGS)

@@ -15,7 +15,7 @@ struct site_sample {
 	double chance;
 };
 
-/* Readies the cell for the fast path, and runs `size` bytes off its countdown without counting them.
- * Returns the chance with which they were sampled, or 0 if they were not. */
+/* Readies the cell for the fast path, and runs `size` bytes off its countdown without counting
+ * them. Returns the chance with which they were sampled, or 0 if they were not. */
 double sites_draw(struct thread *thread, struct record_cell *cell, size_t size);
 void sites_sample(struct thread *thread, const struct site_sample *sample);

@@ -15,16 +15,19 @@ void spike_switch_cell(struct thread *thread, const struct record_cell *to)
 	if (!thread->open_journals)
 		return;
 	const uint64_t count = cell_allocations(self.cell);
-	thread->allocations += count > thread->allocations_mark ? count - thread->allocations_mark : 0;
+	thread->allocations +=
+	        count > thread->allocations_mark ? count - thread->allocations_mark : 0;
 	thread->allocations_mark = cell_allocations(to);
 }
 
 static struct totals totals_of(const struct thread *thread, uint64_t work_ticks)
 {
-	return (struct totals){work_ticks, thread->allocations, thread->stalls, thread->stall_ticks};
+	return (struct totals){work_ticks, thread->allocations, thread->stalls,
+	                       thread->stall_ticks};
 }
 
-void spike_begin(struct thread *thread, const struct frame *frame, record_offset name, uint64_t limit_us)
+void spike_begin(struct thread *thread, const struct frame *frame, record_offset name,
+                 uint64_t limit_us)
 {
 	if (thread->open_journals == NESTED_SPIKES)
 		return;
@@ -94,7 +97,8 @@ static void keep(struct record_spikes *list, const struct journal *journal)
 	*fastest = offset_of(spike);
 }
 
-static void print_step(struct line_writer *out, const struct journal *journal, uint32_t index, uint32_t depth) // NOLINT(misc-no-recursion)
+static void print_step(struct line_writer *out, const struct journal *journal, uint32_t index,
+                       uint32_t depth) // NOLINT(misc-no-recursion)
 {
 	const struct record_step *step = &journal->steps[index];
 	const struct record_name *name = object_at(step->name);
@@ -194,7 +198,8 @@ void spikes_reset(void)
 {
 	if (!lock_take(&spikes_lock))
 		return;
-	for (struct record_spikes *list = object_at(record->spikes); list; list = object_at(list->next)) {
+	for (struct record_spikes *list = object_at(record->spikes); list;
+	     list = object_at(list->next)) {
 		list->seen = 0;
 		for (size_t i = 0; i < SPIKES_KEPT && list->kept[i]; i++)
 			((struct record_spike *)object_at(list->kept[i]))->count = 0;

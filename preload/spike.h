@@ -3,7 +3,8 @@
 
 #include "thread.h"
 
-void spike_begin(struct thread *thread, const struct frame *frame, record_offset name, uint64_t limit_us);
+void spike_begin(struct thread *thread, const struct frame *frame, record_offset name,
+                 uint64_t limit_us);
 /* Times here leave out the profiler's own. */
 void spike_step_begin(struct thread *thread, record_offset name, uint64_t work_ticks);
 void spike_step_end(struct thread *thread, uint64_t work_ticks);

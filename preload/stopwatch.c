@@ -8,16 +8,19 @@
 
 enum { CHECK_EVERY_NS = 2000000, SHORT_NS = 4000, NOISE_NS = 3000, WORTH_CORRECTING_NS = 100000 };
 
-/* A critical section of no instructions. The kernel insists on a signature before its abort address. */
+/* A critical section of no instructions. The kernel insists on a signature before its abort
+ * address. */
 static const uint32_t signature[2] = {RSEQ_SIG};
-static const struct rseq_cs empty_section = {.start_ip = (uintptr_t)signature, .abort_ip = (uintptr_t)&signature[1]};
+static const struct rseq_cs empty_section = {.start_ip = (uintptr_t)signature,
+                                             .abort_ip = (uintptr_t)&signature[1]};
 
 /* Without rseq, every lap counts as interrupted if it is long, and the switch count decides. */
 static void poll_interruption(struct stopwatch *watch)
 {
 	if (!__rseq_size)
 		return;
-	volatile struct rseq *area = (struct rseq *)((char *)__builtin_thread_pointer() + __rseq_offset);
+	volatile struct rseq *area =
+	        (struct rseq *)((char *)__builtin_thread_pointer() + __rseq_offset);
 	watch->totals.interruptions += area->rseq_cs != (uintptr_t)&empty_section;
 	area->rseq_cs = (uintptr_t)&empty_section;
 }
@@ -40,7 +43,8 @@ static void keep_record_fresh(uint64_t now)
 	static uint64_t due;
 	if (now < due)
 		return;
-	const uint64_t age = now - host_clock.first_ticks, longest = round_unsigned(clock_ticks(2e7));
+	const uint64_t age = now - host_clock.first_ticks,
+	               longest = round_unsigned(clock_ticks(2e7));
 	due = now + (age < longest ? age : longest);
 	clock_refine();
 	record->ns_per_tick = host_clock.ns_per_tick;
@@ -65,13 +69,17 @@ bool stopwatch_check(struct stopwatch *watch, const struct lap *lap, uint64_t *t
 	if (ns < SHORT_NS)
 		return true;
 	poll_interruption(watch);
-	const bool interrupted = !__rseq_size || watch->totals.interruptions != lap->before.interruptions;
+	const bool interrupted =
+	        !__rseq_size || watch->totals.interruptions != lap->before.interruptions;
 	read_totals(watch);
 	const struct absences *now = &watch->totals, *before = &lap->before;
 	const double away_ns = (double)(int64_t)(now->off_cpu_ns - before->off_cpu_ns);
-	const bool preempted = now->switches != before->switches && (interrupted || ns > WORTH_CORRECTING_NS);
-	/* A sleep is the call's own doing. Without one, time away was taken by another task or guest. */
-	if (away_ns < NOISE_NS || (!preempted && (now->sleeps != before->sleeps || ns < WORTH_CORRECTING_NS)))
+	const bool preempted =
+	        now->switches != before->switches && (interrupted || ns > WORTH_CORRECTING_NS);
+	/* A sleep is the call's own doing. Without one, time away was taken by another task or
+	 * guest. */
+	if (away_ns < NOISE_NS ||
+	    (!preempted && (now->sleeps != before->sleeps || ns < WORTH_CORRECTING_NS)))
 		return true;
 	if (ns - away_ns < WORTH_CORRECTING_NS)
 		return false;

@@ -95,7 +95,8 @@ static long map_file(uintptr_t hint, size_t size)
 
 static long map_memory(uintptr_t address, size_t size, int flags)
 {
-	return sys(mmap, address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1);
+	return sys(mmap, address, size, PROT_READ | PROT_WRITE,
+	           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1);
 }
 
 bool store_open(void)
@@ -160,7 +161,8 @@ static bool grow_memory(size_t size)
 		return false;
 	if (store.in_file) {
 		record->spilled = true;
-		warn_about_output("cannot extend", store.path, -ENOSPC, "a crash would lose the profile");
+		warn_about_output("cannot extend", store.path, -ENOSPC,
+		                  "a crash would lose the profile");
 	}
 	store.in_file = false;
 	return true;
@@ -172,7 +174,8 @@ static bool grow(size_t needed)
 		return true;
 	if (needed > RECORD_BYTES || !lock_take(&store.growth))
 		return false;
-	const size_t roomy = whole_pages(needed + needed / 4), size = roomy < RECORD_BYTES ? roomy : RECORD_BYTES;
+	const size_t roomy = whole_pages(needed + needed / 4),
+	             size = roomy < RECORD_BYTES ? roomy : RECORD_BYTES;
 	if (needed > store.mapped && ((store.in_file && grow_file(size)) || grow_memory(size)))
 		__atomic_store_n(&store.mapped, size, __ATOMIC_RELEASE);
 	lock_release(&store.growth);
@@ -193,7 +196,8 @@ void *store_take_aligned(size_t size, size_t alignment)
 			store_trouble(TROUBLE_RECORD_FULL);
 			return NULL;
 		}
-		if (__atomic_compare_exchange_n(&record->used, &used, (uint32_t)(start + size), false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
+		if (__atomic_compare_exchange_n(&record->used, &used, (uint32_t)(start + size),
+		                                false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
 			return (char *)record + start;
 	}
 }
@@ -210,10 +214,12 @@ record_offset store_text(const char *text)
 	return copy ? offset_of(memcpy(copy, text, length)) : 0;
 }
 
-void store_push(record_offset *list, void *object, record_offset *link) // NOLINT(readability-non-const-parameter)
+void store_push(record_offset *list, void *object,
+                record_offset *link) // NOLINT(readability-non-const-parameter)
 {
 	*link = __atomic_load_n(list, __ATOMIC_RELAXED);
-	while (!__atomic_compare_exchange_n(list, link, offset_of(object), false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+	while (!__atomic_compare_exchange_n(list, link, offset_of(object), false, __ATOMIC_RELEASE,
+	                                    __ATOMIC_RELAXED))
 		;
 }
 

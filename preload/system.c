@@ -48,7 +48,8 @@ void system_init(void)
 
 void *system_map(size_t size)
 {
-	const long address = sys(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+	const long address = sys(mmap, 0, size, PROT_READ | PROT_WRITE,
+	                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 	return address < 0 ? NULL : (void *)address;
 }
 
@@ -84,14 +85,16 @@ long system_write(long fd, const char *bytes, size_t size)
 long system_write_stderr(const char *bytes, size_t size)
 {
 	struct stat now;
-	if (describe_stderr(&now) < 0 || now.st_dev != first_stderr.st_dev || now.st_ino != first_stderr.st_ino)
+	if (describe_stderr(&now) < 0 || now.st_dev != first_stderr.st_dev ||
+	    now.st_ino != first_stderr.st_ino)
 		return -EBADF;
 	return system_write(2, bytes, size);
 }
 
 void system_read(const char *path, char *text, size_t size)
 {
-	const long fd = system_allows(SYS_close) ? sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC) : -1;
+	const long fd =
+	        system_allows(SYS_close) ? sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC) : -1;
 	long length = 0;
 	if (fd >= 0) {
 		length = sys(read, fd, text, size - 1);
@@ -144,7 +147,8 @@ bool lock_wait(struct lock *lock)
 			if (!__atomic_load_n(&lock->held, __ATOMIC_RELAXED) && lock_try(lock))
 				return true;
 		/* Nobody wakes a sleeper, which keeps the release a plain store. */
-		sys(futex, &lock->held, FUTEX_WAIT_PRIVATE, 1, &(struct timespec){.tv_nsec = 50000});
+		sys(futex, &lock->held, FUTEX_WAIT_PRIVATE, 1,
+		    &(struct timespec){.tv_nsec = 50000});
 	}
 	return false;
 }
@@ -153,7 +157,8 @@ uint64_t parse_digits(const char **text)
 {
 	uint64_t value = 0;
 	for (; **text >= '0' && **text <= '9'; ++*text)
-		value = value < UINT64_MAX / 10 - 1 ? value * 10 + (uint64_t)(**text - '0') : UINT64_MAX;
+		value = value < UINT64_MAX / 10 - 1 ? value * 10 + (uint64_t)(**text - '0')
+		                                    : UINT64_MAX;
 	return value;
 }
 

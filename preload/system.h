@@ -9,7 +9,7 @@
 
 /* Returns the result, or -errno. */
 #define sys(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
-#define SYS_PADDED(name, a, b, c, d, e, f, ...) \
+#define SYS_PADDED(name, a, b, c, d, e, f, ...)                                                    \
 	system_call(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 long system_call(long number, long a, long b, long c, long d, long e, long f);
 

@@ -14,7 +14,10 @@
 struct record_cell detached_cell;
 static struct record_thread detached_thread = {.detour = DETOUR_DETACHED};
 
-#define DETACHED {.cell = &detached_cell, .shared = &detached_thread}
+#define DETACHED                                                                                   \
+	{                                                                                          \
+		.cell = &detached_cell, .shared = &detached_thread                                 \
+	}
 __thread struct self self = DETACHED;
 
 /* The first threads each keep a slot, for the per-thread view. Later ones look for a dead one's. */
@@ -58,8 +61,10 @@ bool threads_init(void)
 static struct thread *reuse_slot(void)
 {
 	struct thread *slot = __atomic_load_n(&threads.cursor, __ATOMIC_ACQUIRE);
-	for (uint32_t i = 0; threads.count >= SLOTS_KEPT && i < SLOTS_SEARCHED && i < threads.count; i++) {
-		slot = slot && slot->next ? slot->next : __atomic_load_n(&threads.newest, __ATOMIC_ACQUIRE);
+	for (uint32_t i = 0; threads.count >= SLOTS_KEPT && i < SLOTS_SEARCHED && i < threads.count;
+	     i++) {
+		slot = slot && slot->next ? slot->next
+		                          : __atomic_load_n(&threads.newest, __ATOMIC_ACQUIRE);
 		__atomic_store_n(&threads.cursor, slot, __ATOMIC_RELEASE);
 		if (slot && !slot->is_main && pthread_mutex_trylock(&slot->alive) == EOWNERDEAD) {
 			pthread_mutex_consistent(&slot->alive);
@@ -83,7 +88,8 @@ static struct thread *new_slot(void)
 	slot->shared->index = __atomic_fetch_add(&threads.count, 1, __ATOMIC_RELAXED);
 	store_push(&record->threads, slot->shared, &slot->shared->next);
 	slot->next = __atomic_load_n(&threads.newest, __ATOMIC_RELAXED);
-	while (!__atomic_compare_exchange_n(&threads.newest, &slot->next, slot, false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+	while (!__atomic_compare_exchange_n(&threads.newest, &slot->next, slot, false,
+	                                    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
 		;
 	return slot;
 }
@@ -111,7 +117,8 @@ struct thread *thread_attach(uint64_t since)
 	thread->followed = NULL;
 	thread->pins = thread->excess = thread->open_laps = thread->open_journals = 0;
 	thread->stopwatch = (struct stopwatch){0};
-	sampler_init(&thread->sampler, since ^ (uint64_t)shared->tid << 40 ^ record->identity.start_ns);
+	sampler_init(&thread->sampler,
+	             since ^ (uint64_t)shared->tid << 40 ^ record->identity.start_ns);
 
 	self.thread = thread;
 	self.shared = shared;
@@ -130,7 +137,8 @@ void thread_detach(void)
 	self = (struct self)DETACHED;
 }
 
-/* A signal handler that left by longjmp never cleared the mark. No handler runs this close to it. */
+/* A signal handler that left by longjmp never cleared the mark. No handler runs this close to it.
+ */
 static bool is_abandoned(uintptr_t busy, uintptr_t stack)
 {
 	return stack >= busy && stack - busy < 512;
@@ -141,7 +149,8 @@ struct thread *thread_enter(void)
 	const uintptr_t stack = arch_stack_pointer();
 	if (unlikely(self.busy) && !is_abandoned(self.busy, stack))
 		return NULL;
-	if (unlikely(!self.thread) && (!process_start() || self.refused || (!self.thread && !thread_attach(clock_now()))))
+	if (unlikely(!self.thread) &&
+	    (!process_start() || self.refused || (!self.thread && !thread_attach(clock_now()))))
 		return NULL;
 	self.busy = stack;
 	compiler_barrier();
@@ -208,9 +217,11 @@ static void *launch_thread(void *argument)
 	return routine(its_argument);
 }
 
-EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)
+EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *),
+                          void *argument)
 {
-	struct launch *slot = launches, *const end = process_start() ? launches + COUNT_OF(launches) : slot;
+	struct launch *slot = launches, *const end = process_start() ? launches + COUNT_OF(launches)
+	                                                             : slot;
 	while (slot < end && !lock_try(&slot->taken))
 		slot++;
 	if (slot == end)

@@ -33,19 +33,19 @@ struct frame {
 		const struct path *path; /* ACTION_CONTEXT */
 	};
 	uint8_t action, opener;
-	bool leads;        /* ACTION_WATCH: this is the stage that other threads follow */
-	uint16_t borrowed; /* ACTION_CONTEXT */
-	uintptr_t mark;    /* BY_WRAP and BY_FUNCTION: the stack pointer */
+	bool leads;           /* ACTION_WATCH: this is the stage that other threads follow */
+	uint16_t borrowed;    /* ACTION_CONTEXT */
+	uintptr_t mark;       /* BY_WRAP and BY_FUNCTION: the stack pointer */
 	const void *function; /* BY_FUNCTION; null if it was resumed */
 	uint64_t start, work_start, rss_bytes; /* ACTION_WATCH; `start` is 0 if it was resumed */
 };
 
 enum detour {
 	DETOUR_DETACHED = 1,
-	DETOUR_CLOCK = 2,    /* arch_ticks() is not the clock */
-	DETOUR_FOLLOW = 4,   /* the main thread has changed stage */
-	DETOUR_WATCHED = 8,  /* a trace or pass times */
-	DETOUR_SPIKE = 16,   /* a journal is open */
+	DETOUR_CLOCK = 2,   /* arch_ticks() is not the clock */
+	DETOUR_FOLLOW = 4,  /* the main thread has changed stage */
+	DETOUR_WATCHED = 8, /* a trace or pass times */
+	DETOUR_SPIKE = 16,  /* a journal is open */
 	DETOUR_TOO_DEEP = 32,
 	DETOUR_ANNOUNCED = 64, /* there is a context watcher */
 };

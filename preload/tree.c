@@ -7,19 +7,22 @@ enum { CELL_LIMIT = 1 << 17 };
 
 const struct path root_path;
 
-static struct record_flat *flat_of(struct thread *thread, const struct name *name, record_offset recorded)
+static struct record_flat *flat_of(struct thread *thread, const struct name *name,
+                                   record_offset recorded)
 {
 	struct record_flat *flat = map_get((uintptr_t)thread->shared, (uintptr_t)name->text);
 	if (flat)
 		return flat;
-	if (!(flat = store_take(sizeof *flat)) || !map_put((uintptr_t)thread->shared, (uintptr_t)name->text, flat))
+	if (!(flat = store_take(sizeof *flat)) ||
+	    !map_put((uintptr_t)thread->shared, (uintptr_t)name->text, flat))
 		return NULL;
 	flat->name = recorded;
 	store_push(&thread->shared->flats, flat, &flat->next);
 	return flat;
 }
 
-static struct record_cell *add_cell(struct thread *thread, struct record_cell *parent, const struct path *path, uint32_t borrowed)
+static struct record_cell *add_cell(struct thread *thread, struct record_cell *parent,
+                                    const struct path *path, uint32_t borrowed)
 {
 	struct record_cell *cell = store_take_aligned(sizeof *cell, 64);
 	if (!cell)
@@ -27,7 +30,8 @@ static struct record_cell *add_cell(struct thread *thread, struct record_cell *p
 	if (parent) {
 		cell->name = name_record(path->name);
 		cell->flat = cell->name ? flat_of(thread, path->name, cell->name) : NULL;
-		if (!cell->flat || !map_put((uintptr_t)thread->root + borrowed, (uintptr_t)path, cell))
+		if (!cell->flat ||
+		    !map_put((uintptr_t)thread->root + borrowed, (uintptr_t)path, cell))
 			return NULL;
 		const bool nested_stage = path->name->kind == KIND_STAGE && path->parent->in_stage;
 		cell->kind = nested_stage ? KIND_SCOPE : path->name->kind;
@@ -54,7 +58,9 @@ bool tree_plant(struct thread *thread)
 
 static bool folds_onto(const struct name *name, const struct name *ancestor)
 {
-	return name->text == ancestor->text && (name->kind == ancestor->kind || (name->kind <= KIND_LEAF && ancestor->kind <= KIND_LEAF));
+	return name->text == ancestor->text &&
+	       (name->kind == ancestor->kind ||
+	        (name->kind <= KIND_LEAF && ancestor->kind <= KIND_LEAF));
 }
 
 static const struct path *existing_path(const struct path *from, const struct name *name)
@@ -91,14 +97,18 @@ static uint32_t at_most(uint32_t value, uint32_t limit)
 	return value < limit ? value : limit;
 }
 
-static struct record_cell *existing_cell(const struct thread *thread, const struct path *path, uint32_t borrowed)
+static struct record_cell *existing_cell(const struct thread *thread, const struct path *path,
+                                         uint32_t borrowed)
 {
-	return path->name ? map_get((uintptr_t)thread->root + at_most(borrowed, path->depth), (uintptr_t)path) : thread->root;
+	return path->name ? map_get((uintptr_t)thread->root + at_most(borrowed, path->depth),
+	                            (uintptr_t)path)
+	                  : thread->root;
 }
 
 struct record_cell *tree_cell(struct thread *thread, const struct path *path, uint32_t borrowed)
 {
-	/* Adds the outermost missing cell until none is missing; recursion could need a deep stack. */
+	/* Adds the outermost missing cell until none is missing; recursion could need a deep stack.
+	 */
 	for (;;) {
 		const struct path *missing = NULL, *at = path;
 		struct record_cell *cell;
@@ -109,7 +119,8 @@ struct record_cell *tree_cell(struct thread *thread, const struct path *path, ui
 	}
 }
 
-static enum action action_between(const struct path *from, const struct path *to, const struct name *name)
+static enum action action_between(const struct path *from, const struct path *to,
+                                  const struct name *name)
 {
 	if (to->untimed)
 		return to->parent == from ? ACTION_SAMPLE : ACTION_COUNT;
@@ -118,7 +129,8 @@ static enum action action_between(const struct path *from, const struct path *to
 	return name->kind == KIND_STAGE || name->is_spike ? ACTION_WATCH : ACTION_TIME;
 }
 
-const struct edge *tree_edge(struct thread *thread, struct record_cell *from, const struct name *name, struct edge *spare)
+const struct edge *tree_edge(struct thread *thread, struct record_cell *from,
+                             const struct name *name, struct edge *spare)
 {
 	struct edge *edge = (struct edge *)map_find((uintptr_t)from, (uintptr_t)name);
 	if (edge)
@@ -130,8 +142,10 @@ const struct edge *tree_edge(struct thread *thread, struct record_cell *from, co
 	if (overflows)
 		store_trouble(TROUBLE_NODES);
 
-	const struct path *path = tree_descend(parent, overflows ? name_overflow(KIND_SCOPE) : name);
-	struct record_cell *to = tree_cell(thread, path, at_most(uproots ? 0 : from->borrowed, path->depth - 1U));
+	const struct path *path =
+	        tree_descend(parent, overflows ? name_overflow(KIND_SCOPE) : name);
+	struct record_cell *to =
+	        tree_cell(thread, path, at_most(uproots ? 0 : from->borrowed, path->depth - 1U));
 	const bool reached = to->path == path && path->name;
 	if (!reached || path->name->kind == KIND_OVERFLOW || !(edge = arena_take(sizeof *edge)))
 		edge = spare;

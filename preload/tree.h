@@ -29,4 +29,5 @@ const struct path *tree_descend(const struct path *from, const struct name *name
 /* The nearest cell that there is room for. */
 struct record_cell *tree_cell(struct thread *thread, const struct path *path, uint32_t borrowed);
 /* The result may be `spare`. */
-const struct edge *tree_edge(struct thread *thread, struct record_cell *from, const struct name *name, struct edge *spare);
+const struct edge *tree_edge(struct thread *thread, struct record_cell *from,
+                             const struct name *name, struct edge *spare);

@@ -12,7 +12,8 @@ static bool using_libunwind;
 void unwind_record(void)
 {
 	if (config.stacks != STACKS_OFF)
-		copy_text(record->unwinder, sizeof record->unwinder, using_libunwind ? "libunwind" : "libgcc");
+		copy_text(record->unwinder, sizeof record->unwinder,
+		          using_libunwind ? "libunwind" : "libgcc");
 }
 
 static void give_up_libunwind(const char *reason)
@@ -30,7 +31,9 @@ static void give_up_libunwind(const char *reason)
 
 void unwind_load(void)
 {
-	struct thread *const thread = config.stacks != STACKS_OFF && config.unwinder != UNWINDER_LIBGCC ? thread_enter() : NULL;
+	struct thread *const thread =
+	        config.stacks != STACKS_OFF && config.unwinder != UNWINDER_LIBGCC ? thread_enter()
+	                                                                          : NULL;
 	if (!thread)
 		return;
 	/* What the loader allocates for it is not the program's. */
@@ -38,7 +41,8 @@ void unwind_load(void)
 	const uint64_t start = clock_now();
 	struct record_cell *const cell = self.cell;
 	self.cell = &detached_cell;
-	const char *reason = config.wrap ? "it cannot step through wrapped calls" : libunwind_load();
+	const char *reason =
+	        config.wrap ? "it cannot step through wrapped calls" : libunwind_load();
 	self.cell = cell;
 	using_libunwind = true;
 	if (reason)
@@ -74,8 +78,8 @@ uint32_t unwind(void **addresses)
 		if (count < 0)
 			give_up_libunwind(reason);
 	}
-	/* This is a private copy of libgcc's walker. No JIT registers tables with it, so it takes no
-	 * lock, and it stops at the first frame that no module describes. */
+	/* This is a private copy of libgcc's walker. No JIT registers tables with it, so it takes
+	 * no lock, and it stops at the first frame that no module describes. */
 	struct walk walk = {addresses, 0};
 	_Unwind_Backtrace(take_frame, &walk);
 	return walk.count;

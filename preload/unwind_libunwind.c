@@ -1,6 +1,6 @@
 /* libunwind, contained. It is ten times as fast as libgcc's walker, but left to itself it takes the
- * loader's lock, keeps a pipe open, maps 256 KiB a thread, guesses at frames that have no table, and
- * trusts its cache after dlclose.
+ * loader's lock, keeps a pipe open, maps 256 KiB a thread, guesses at frames that have no table,
+ * and trusts its cache after dlclose.
  *
  * So one thread at a time uses it, its imports are turned to the stand-ins below, and it is dropped
  * for good at the first unknown frame or unloaded module. */
@@ -67,15 +67,19 @@ static int find_module(int (*visit)(struct dl_phdr_info *, size_t, void *), void
 
 static void *one_tls_block(uintptr_t *index)
 {
-	return ours() && index[1] < sizeof library.tls / 2 ? library.tls + index[1] : library.tls_get_addr(index);
+	return ours() && index[1] < sizeof library.tls / 2 ? library.tls + index[1]
+	                                                   : library.tls_get_addr(index);
 }
 
-/* Every frame has a table, so every address is as sound as for an exception, and needs no probing. */
-#define STAND_IN(name, result) \
-	static long quiet_##name(long a, long b, long c, long d, long e, long f) \
-	{ \
-		static void *volatile real = (void *)(name); \
-		return ours() ? (result) : ((long (*)(long, long, long, long, long, long))real)(a, b, c, d, e, f); \
+/* Every frame has a table, so every address is as sound as for an exception, and needs no probing.
+ */
+#define STAND_IN(name, result)                                                                     \
+	static long quiet_##name(long a, long b, long c, long d, long e, long f)                   \
+	{                                                                                          \
+		static void *volatile real = (void *)(name);                                       \
+		return ours() ? (result)                                                           \
+		              : ((long (*)(long, long, long, long, long, long))real)(a, b, c, d,   \
+		                                                                     e, f);        \
 	}
 STAND_IN(pipe2, 0)
 STAND_IN(read, 1)
@@ -90,17 +94,31 @@ STAND_IN(syscall, a == SYS_write ? 1 : a == SYS_rt_sigprocmask ? 0 : syscall(a, 
 
 static void redirect(const struct import *import, void *failed)
 {
-#define QUIET(name) {#name, quiet_##name}
+#define QUIET(name)                                                                                \
+	{                                                                                          \
+#name, quiet_##name                                                                \
+	}
 	static const struct {
 		const char *name;
 		void *function;
 	} stand_ins[] = {
-		{"dl_iterate_phdr", find_module}, {"__tls_get_addr", one_tls_block},
-		QUIET(pipe2), QUIET(read), QUIET(write), QUIET(close), QUIET(open), QUIET(msync),
-		QUIET(mincore), QUIET(sigprocmask), QUIET(pthread_setspecific), QUIET(syscall),
+	        {"dl_iterate_phdr", find_module},
+	        {"__tls_get_addr", one_tls_block},
+	        QUIET(pipe2),
+	        QUIET(read),
+	        QUIET(write),
+	        QUIET(close),
+	        QUIET(open),
+	        QUIET(msync),
+	        QUIET(mincore),
+	        QUIET(sigprocmask),
+	        QUIET(pthread_setspecific),
+	        QUIET(syscall),
 	};
 	for (size_t i = 0; i < COUNT_OF(stand_ins); i++)
-		if (strcmp(import->name, stand_ins[i].name) == 0 && !dynamic_patch(import->module->map, import->slot, (uintptr_t)stand_ins[i].function))
+		if (strcmp(import->name, stand_ins[i].name) == 0 &&
+		    !dynamic_patch(import->module->map, import->slot,
+		                   (uintptr_t)stand_ins[i].function))
 			*(bool *)failed = true;
 }
 
@@ -137,7 +155,11 @@ int libunwind_walk(void **addresses, const char **reason)
 {
 	if (!lock_try(&library.lock))
 		return 0;
-	*reason = modules_unloads() ? "a module was unloaded" : library.shared ? "the program uses it itself" : !system_allows(SYS_mmap) || !system_allows(SYS_munmap) ? "a seccomp filter forbids mmap" : NULL;
+	*reason = modules_unloads() ? "a module was unloaded"
+	          : library.shared  ? "the program uses it itself"
+	          : !system_allows(SYS_mmap) || !system_allows(SYS_munmap)
+	                  ? "a seccomp filter forbids mmap"
+	                  : NULL;
 	library.user = &self;
 	errno = 0; /* it retries a call that succeeded while errno says EINTR */
 	const int count = *reason ? -1 : walk_or_escape(addresses);

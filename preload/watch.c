@@ -29,7 +29,8 @@ void watch_resume(struct thread *thread, struct frame *frame, const struct recor
 	open_stage(thread, frame, cell);
 }
 
-void watch_begin(struct thread *thread, struct frame *frame, struct record_cell *cell, uint64_t now, uint64_t limit_us)
+void watch_begin(struct thread *thread, struct frame *frame, struct record_cell *cell, uint64_t now,
+                 uint64_t limit_us)
 {
 	const bool is_stage = frame->name->kind == KIND_STAGE;
 	frame->action = ACTION_WATCH;
@@ -62,14 +63,17 @@ static void add_to_histogram(struct record_flat *flat, uint64_t ns)
 		flat->longest_ns = ns;
 }
 
-void watch_trace(struct record_thread *shared, record_offset name, enum kind kind, uint64_t start, uint64_t ticks)
+void watch_trace(struct record_thread *shared, record_offset name, enum kind kind, uint64_t start,
+                 uint64_t ticks)
 {
 	if (!shared->trace)
-		shared->trace = offset_of(store_take(RECORD_TRACE_EVENTS * sizeof(struct record_event)));
+		shared->trace =
+		        offset_of(store_take(RECORD_TRACE_EVENTS * sizeof(struct record_event)));
 	struct record_event *ring = object_at(shared->trace);
 	if (!ring)
 		return;
-	ring[shared->trace_events % RECORD_TRACE_EVENTS] = (struct record_event){start, ticks, name, kind};
+	ring[shared->trace_events % RECORD_TRACE_EVENTS] =
+	        (struct record_event){start, ticks, name, kind};
 	shared->trace_events++;
 }
 
@@ -108,14 +112,17 @@ void watch_end(struct thread *thread, struct frame *frame, struct record_cell *c
 	if (!frame->start)
 		return;
 	const bool is_stage = cell->kind == KIND_STAGE;
-	const uint64_t work_end = now - thread->probe_ticks, ns = clock_ns(work_end - frame->work_start);
+	const uint64_t work_end = now - thread->probe_ticks,
+	               ns = clock_ns(work_end - frame->work_start);
 	spike_step_end(thread, work_end);
 	if (frame->name->kind == KIND_STAGE || frame->name->is_spike)
 		add_to_histogram(cell->flat, ns ? ns : 1);
 	if (is_stage && frame->rss_bytes && recent_rss_bytes(thread, now) && cell->flat->depth == 1)
 		cell->rss_delta_bytes += (int64_t)(thread->rss_bytes - frame->rss_bytes);
 	if (config.trace)
-		watch_trace(thread->shared, cell->name, cell->kind, frame->start, now - frame->start);
-	if (config.verbose & (is_stage ? VERBOSE_STAGES : VERBOSE_SCOPES) && frame->name->kind != KIND_LEAF)
+		watch_trace(thread->shared, cell->name, cell->kind, frame->start,
+		            now - frame->start);
+	if (config.verbose & (is_stage ? VERBOSE_STAGES : VERBOSE_SCOPES) &&
+	    frame->name->kind != KIND_LEAF)
 		print_pass(cell, ns, recent_rss_bytes(thread, now));
 }

@@ -32,15 +32,19 @@ static struct {
 	char *(*demangle)(const char *, char *, size_t *, int *);
 } wrap;
 
-/* These return twice, switch stacks or look at their return address; or wallprof has its own way. */
+/* These return twice, switch stacks or look at their return address; or wallprof has its own way.
+ */
 static bool is_unsafe(const char *name)
 {
 	static const char *const globs[] = {
-		"*setjmp", "*longjmp", "*longjmp_chk", "*vfork", "clone", "__clone", "syscall", "[gs]etcontext",
-		"swapcontext", "makecontext", "dlopen", "dlmopen", "dlsym", "dlvsym", "dl_iterate_phdr", "_dl_*",
-		"backtrace", "_Unwind_*", "__cxa_*throw*", "__g??_personality_*", "*mcount", "__fentry__",
-		"__tls_get_addr", "__libc_start_main", "__gmon_start__", "__cyg_profile_*", "wallprof_*",
-		"__morestack*", "_U*_getcontext", "unw_*", "jump_fcontext", "ontop_fcontext",
+	        "*setjmp",        "*longjmp",        "*longjmp_chk",    "*vfork",
+	        "clone",          "__clone",         "syscall",         "[gs]etcontext",
+	        "swapcontext",    "makecontext",     "dlopen",          "dlmopen",
+	        "dlsym",          "dlvsym",          "dl_iterate_phdr", "_dl_*",
+	        "backtrace",      "_Unwind_*",       "__cxa_*throw*",   "__g??_personality_*",
+	        "*mcount",        "__fentry__",      "__tls_get_addr",  "__libc_start_main",
+	        "__gmon_start__", "__cyg_profile_*", "wallprof_*",      "__morestack*",
+	        "_U*_getcontext", "unw_*",           "jump_fcontext",   "ontop_fcontext",
 	};
 	for (size_t i = 0; i < COUNT_OF(globs); i++)
 		if (fnmatch(globs[i], name, 0) == 0)
@@ -81,9 +85,11 @@ static void parse_suffix(struct pattern *pattern)
 	if (!colon || colon == pattern->text || colon[-1] == ':' || strchr(colon, ']'))
 		return;
 	const int kind = word_index(kind_names, KIND_LEAF + 1, colon + 1);
-	pattern->is_spike = strncmp(colon + 1, "spike=", 6) == 0 && parse_limit(colon + 7, &pattern->limit_us);
+	pattern->is_spike =
+	        strncmp(colon + 1, "spike=", 6) == 0 && parse_limit(colon + 7, &pattern->limit_us);
 	if (kind < 0 && !pattern->is_spike) {
-		complain(pattern->text, "has a bad suffix: valid ones are :scope, :stage, :leaf and :spike=10ms; using :scope");
+		complain(pattern->text, "has a bad suffix: valid ones are :scope, :stage, :leaf "
+		                        "and :spike=10ms; using :scope");
 	} else if (kind >= 0) {
 		pattern->kind = (enum kind)kind;
 	}
@@ -161,7 +167,8 @@ static void *target_of(const struct import *import, bool loaded_later)
 		}
 		at_start = at_start && map != wrap.last_at_start;
 	}
-	/* Not bound yet. For a module that came by dlopen, the order of search is not the list's. */
+	/* Not bound yet. For a module that came by dlopen, the order of search is not the list's.
+	 */
 	const bool unbound = import->lazy && modules_map_of(*import->slot) == import->module->map;
 	return unbound && (!rivals || (!loaded_later && first_at_start)) ? address : NULL;
 }
@@ -187,19 +194,29 @@ static void wrap_import(const struct import *import, void *loaded_later)
 {
 	static char bare[RECORD_PATH_BYTES];
 	int status;
-	char *const demangled = wrap.demangle && strncmp(import->name, "_Z", 2) == 0 ? wrap.demangle(import->name, NULL, NULL, &status) : NULL;
+	char *const demangled = wrap.demangle && strncmp(import->name, "_Z", 2) == 0
+	                                ? wrap.demangle(import->name, NULL, NULL, &status)
+	                                : NULL;
 	copy_text(bare, sizeof bare, demangled ? demangled : import->name);
 	strip_signature(bare);
 	uint64_t matched = 0;
 	for (uint32_t i = 0; i < wrap.patterns; i++) {
 		const char *pattern = patterns[i].text;
-		matched |= (uint64_t)(matches(pattern, import->name) || (demangled && (matches(pattern, demangled) || matches(pattern, bare)))) << i;
+		matched |= (uint64_t)(matches(pattern, import->name) ||
+		                      (demangled &&
+		                       (matches(pattern, demangled) || matches(pattern, bare))))
+		           << i;
 	}
-	void *const target = matched && !is_unsafe(import->name) ? target_of(import, *(bool *)loaded_later) : NULL;
+	void *const target = matched && !is_unsafe(import->name)
+	                             ? target_of(import, *(bool *)loaded_later)
+	                             : NULL;
 	if (target) {
 		const struct pattern *pattern = &patterns[__builtin_ctzll(matched)];
-		const struct name *name = name_intern(demangled ? demangled : import->name, pattern->kind, NULL, pattern->is_spike, &(struct origin){.address = target});
-		const char *thunk = name->enabled ? thunk_for(target, name, pattern->limit_us) : NULL;
+		const struct name *name =
+		        name_intern(demangled ? demangled : import->name, pattern->kind, NULL,
+		                    pattern->is_spike, &(struct origin){.address = target});
+		const char *thunk =
+		        name->enabled ? thunk_for(target, name, pattern->limit_us) : NULL;
 		name->text->patterns |= matched;
 		if (thunk && dynamic_patch(import->module->map, import->slot, (uintptr_t)thunk))
 			record->patterns_found = wrap.found |= matched;

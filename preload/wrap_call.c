@@ -27,15 +27,18 @@ INLINE uint32_t home_of(uintptr_t address)
 /* The frames of calls that were left by longjmp lie at or below the present one. */
 INLINE bool top_is_stale(const uintptr_t *slot)
 {
-	return self.top > self.base && self.top[-1].opener == BY_WRAP && self.top[-1].mark <= (uintptr_t)slot;
+	return self.top > self.base && self.top[-1].opener == BY_WRAP &&
+	       self.top[-1].mark <= (uintptr_t)slot;
 }
 
 const char *wrap_enter_quickly(const struct wrapped *function, const uintptr_t *slot)
 {
 	uint32_t index = home_of(*slot);
-	if (unlikely(wrap_call_sites[index] != *slot) && wrap_call_sites[index = (index + 1) % ARCH_WRAP_CALL_SITES] != *slot)
+	if (unlikely(wrap_call_sites[index] != *slot) &&
+	    wrap_call_sites[index = (index + 1) % ARCH_WRAP_CALL_SITES] != *slot)
 		return NULL;
-	struct frame *const frame = top_is_stale(slot) ? NULL : scope_enter_quickly(function->name, BY_WRAP);
+	struct frame *const frame =
+	        top_is_stale(slot) ? NULL : scope_enter_quickly(function->name, BY_WRAP);
 	if (unlikely(!frame))
 		return NULL;
 	frame->mark = (uintptr_t)slot;
@@ -48,7 +51,8 @@ static const char *stub_for(uintptr_t address)
 		const uint32_t index = (home_of(address) + tries) % ARCH_WRAP_CALL_SITES;
 		uintptr_t found = 0;
 		if (wrap_call_sites[index] == address ||
-		    __atomic_compare_exchange_n(&wrap_call_sites[index], &found, address, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ||
+		    __atomic_compare_exchange_n(&wrap_call_sites[index], &found, address, false,
+		                                __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ||
 		    found == address)
 			return wrap_stubs + (size_t)index * ARCH_STUB_BYTES;
 	}
@@ -64,12 +68,16 @@ const char *wrap_enter(const struct wrapped *function, const uintptr_t *slot)
 	calibrate_hooks();
 	if (!visit_begin(&visit))
 		return NULL;
-	/* A tail call from another wrapped function returns through that one's stub, and ends with it. */
-	const bool is_tail = *slot - (uintptr_t)wrap_stubs < (uintptr_t)ARCH_WRAP_CALL_SITES * ARCH_STUB_BYTES;
+	/* A tail call from another wrapped function returns through that one's stub, and ends with
+	 * it. */
+	const bool is_tail =
+	        *slot - (uintptr_t)wrap_stubs < (uintptr_t)ARCH_WRAP_CALL_SITES * ARCH_STUB_BYTES;
 	while (top_is_stale(slot - is_tail) && self.top[-1].mark + (8 << 20) > (uintptr_t)slot)
 		scope_pop(&visit);
 	const char *const stub = is_tail ? NULL : stub_for(*slot);
-	struct frame *const frame = is_tail || stub ? scope_push(&visit, function->name, BY_WRAP, function->limit_us) : NULL;
+	struct frame *const frame =
+	        is_tail || stub ? scope_push(&visit, function->name, BY_WRAP, function->limit_us)
+	                        : NULL;
 	if (frame)
 		frame->mark = (uintptr_t)slot;
 	visit_end(&visit);
@@ -83,7 +91,8 @@ INLINE bool is_marked(const struct frame *frame, uintptr_t mark)
 
 bool wrap_leave_quickly(const uintptr_t *slot)
 {
-	return self.top > self.base && is_marked(self.top - 1, (uintptr_t)slot) && !is_marked(self.top - 2, (uintptr_t)slot) && scope_leave_quickly();
+	return self.top > self.base && is_marked(self.top - 1, (uintptr_t)slot) &&
+	       !is_marked(self.top - 2, (uintptr_t)slot) && scope_leave_quickly();
 }
 
 /* With no slot, closes the innermost wrapped call. */

@@ -25,7 +25,8 @@
 #define WALLPROF_COUNT(name, n) WALLPROF_POINT_(WALLPROF_COUNT_, count, name, 0, n)
 #define WALLPROF_COUNT_KEY(name, key, n) WALLPROF_POINT_(WALLPROF_KEYED_, note, name, key, n)
 #define WALLPROF_VALUE(name, value) WALLPROF_POINT_(WALLPROF_VALUE_, count, name, 0, value)
-#define WALLPROF_HIGH_WATER(name, value) WALLPROF_POINT_(WALLPROF_HIGH_WATER_, count, name, 0, value)
+#define WALLPROF_HIGH_WATER(name, value)                                                           \
+	WALLPROF_POINT_(WALLPROF_HIGH_WATER_, count, name, 0, value)
 #define WALLPROF_CACHE_HIT(name) WALLPROF_POINT_(WALLPROF_CACHE_HIT_, note, name, 0, 1)
 #define WALLPROF_MARK(name) WALLPROF_POINT_(WALLPROF_MARK_, note, name, 0, 1)
 
@@ -102,7 +103,8 @@ extern WALLPROF_FUNCTION_ const struct wallprof_hooks_ wallprof_hooks;
 
 #define WALLPROF_FUNCTION_ static inline __attribute__((always_inline, unused))
 #define WALLPROF_HOOKS_ ((const struct wallprof_hooks_ *)0)
-#define WALLPROF_BLOCK_(hook, category, name, limit_us) ((void)sizeof("" name), (void)sizeof(limit_us))
+#define WALLPROF_BLOCK_(hook, category, name, limit_us)                                            \
+	((void)sizeof("" name), (void)sizeof(limit_us))
 #define WALLPROF_POINT_(hook, member, name, key, n)                                                \
 	((void)sizeof("" name), (void)sizeof((int64_t)(key)), (void)sizeof((uint64_t)(n)))
 #define WALLPROF_CONTEXT_(begin) ((void)(0 && ((begin), 0)))
@@ -114,7 +116,8 @@ extern WALLPROF_FUNCTION_ const struct wallprof_hooks_ wallprof_hooks;
 #define WALLPROF_FUNCTION_ static inline __attribute__((unused))
 #define WALLPROF_HOOKS_ wallprof_table_
 
-/* One pointer per module, filled by dlsym: a weak reference would stay null in a non-PIE program. */
+/* One pointer per module, filled by dlsym: a weak reference would stay null in a non-PIE program.
+ */
 extern const struct wallprof_hooks_ *wallprof_table_;
 /* NOLINTNEXTLINE(misc-definitions-in-headers) */
 __attribute__((weak, visibility("hidden"))) const struct wallprof_hooks_ *wallprof_table_;
@@ -157,16 +160,19 @@ static inline __attribute__((unused)) void wallprof_leave_context_(const int *un
 #define WALLPROF_JOIN_(a, b) a##b
 #define WALLPROF_ID_(prefix, n) WALLPROF_JOIN_(prefix, n)
 #define WALLPROF_SITE_(site, hook, category, name)                                                 \
-	static struct wallprof_site_ site = {0, 0, hook, __LINE__, "" name, category, WALLPROF_MODULE, __FILE__}
+	static struct wallprof_site_ site = {                                                      \
+	        0, 0, hook, __LINE__, "" name, category, WALLPROF_MODULE, __FILE__}
 
 #define WALLPROF_BLOCK_(hook, category, name, limit_us)                                            \
 	WALLPROF_BLOCK_AT_(hook, category, name, limit_us, WALLPROF_ID_(wallprof_at_, __COUNTER__))
 #define WALLPROF_BLOCK_AT_(hook, category, name, limit_us, site)                                   \
 	WALLPROF_SITE_(site, hook, category, name);                                                \
-	__attribute__((cleanup(wallprof_leave_), unused)) const uint32_t WALLPROF_ID_(site, _token) = \
-	        !wallprof_on_(&(site))      ? 0                                                    \
-	        : (hook) == WALLPROF_SPIKE_ ? wallprof_table_->enter_spike(&(site), (uint64_t)(limit_us)) \
-	                                    : wallprof_table_->enter(&(site))
+	__attribute__((cleanup(wallprof_leave_), unused)) const uint32_t WALLPROF_ID_(site,        \
+	                                                                              _token) =    \
+	        !wallprof_on_(&(site)) ? 0                                                         \
+	        : (hook) == WALLPROF_SPIKE_                                                        \
+	                ? wallprof_table_->enter_spike(&(site), (uint64_t)(limit_us))              \
+	                : wallprof_table_->enter(&(site))
 
 /* The amounts are evaluated with and without the preload, so that a program behaves the same. */
 #define WALLPROF_POINT_(hook, member, name, key, n)                                                \
@@ -175,12 +181,13 @@ static inline __attribute__((unused)) void wallprof_leave_context_(const int *un
 		const int64_t wallprof_key_ = (int64_t)(key);                                      \
 		const uint64_t wallprof_amount_ = (uint64_t)(n);                                   \
 		if (wallprof_on_(&wallprof_point_))                                                \
-			wallprof_table_->member(&wallprof_point_, wallprof_key_, wallprof_amount_); \
+			wallprof_table_->member(&wallprof_point_, wallprof_key_,                   \
+			                        wallprof_amount_);                                 \
 	} while (0)
 
 #define WALLPROF_CONTEXT_(begin)                                                                   \
-	__attribute__((cleanup(wallprof_leave_context_), unused))                                  \
-	const int WALLPROF_ID_(wallprof_under_, __COUNTER__) = ((begin), 0)
+	__attribute__((cleanup(wallprof_leave_context_), unused)) const int WALLPROF_ID_(          \
+	        wallprof_under_, __COUNTER__) = ((begin), 0)
 
 #endif
 

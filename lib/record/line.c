@@ -1,6 +1,7 @@
 #include "record/line.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 static const char hex_digits[] = "0123456789abcdef";
 
@@ -88,6 +89,14 @@ void put_path_name(struct line_writer *out, const char *name)
 	if (word_index(reserved, COUNT_OF(reserved), name) >= 0)
 		put_percent(out, *name++);
 	put_escaped(out, name, true);
+}
+
+void put_file_stamp(struct line_writer *out, const struct stat *status)
+{
+	put_text(out, "x");
+	put_hex(out, (uint64_t)status->st_mtim.tv_nsec);
+	put_hex(out, (uint64_t)status->st_mtim.tv_sec);
+	put_hex(out, (uint64_t)status->st_size);
 }
 
 const char *line_string(struct line_writer *out)

@@ -3,10 +3,13 @@
 
 #include "record/vocabulary.h"
 
+struct stat;
+
 struct line_writer {
 	char *buffer;
 	size_t size, used;
-	/* Makes room in a full buffer, by draining or replacing it. Without one, text is cut off. */
+	/* Makes room in a full buffer, by draining or replacing it. Without one, text is cut off.
+	 */
 	void (*make_room)(struct line_writer *writer);
 	void *context;
 };
@@ -25,6 +28,8 @@ void put_escaped(struct line_writer *out, const char *text, bool is_name);
 void put_path_name(struct line_writer *out, const char *name);
 /* Text for a terminal: control characters are percent-encoded. */
 void put_printable(struct line_writer *out, const char *text);
+/* Stands in for the build id of a binary that has none. */
+void put_file_stamp(struct line_writer *out, const struct stat *status);
 /* Terminates the buffer and returns it. */
 const char *line_string(struct line_writer *out);
 

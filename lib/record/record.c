@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-static const uint64_t layout = (uint64_t)RECORD_REVISION << 48 | (uint64_t)sizeof(struct record) << 32 |
+static const uint64_t layout = (uint64_t)RECORD_REVISION << 48 |
+                               (uint64_t)sizeof(struct record) << 32 |
                                sizeof(struct record_thread) << 16 | sizeof(struct record_cell);
 
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
@@ -78,7 +79,8 @@ const char *record_name_text(struct record_view *view, record_offset name)
 struct record_cell *record_cell_at(struct record_view *view, uint64_t host_address)
 {
 	const uint64_t offset = host_address - view->record->identity.base;
-	if (view->size < sizeof(struct record_cell) || offset > view->size - sizeof(struct record_cell))
+	if (view->size < sizeof(struct record_cell) ||
+	    offset > view->size - sizeof(struct record_cell))
 		return NULL; /* newer than the view, or not in this record */
 	return record_at(view, (record_offset)offset, sizeof(struct record_cell));
 }
@@ -100,7 +102,9 @@ enum stratum_class stream_class(enum stream_index stream)
 	case STREAM_FREE_MERGE:
 		return CLASS_MERGE;
 	default:
-		return stream < STREAM_LARGE ? CLASS_SMALL : stream < STREAM_HUGE ? CLASS_LARGE : CLASS_HUGE;
+		return stream < STREAM_LARGE  ? CLASS_SMALL
+		       : stream < STREAM_HUGE ? CLASS_LARGE
+		                              : CLASS_HUGE;
 	}
 }
 
@@ -128,4 +132,14 @@ uint64_t cell_bytes(const struct record_cell *cell)
 {
 	const int64_t bytes = (int64_t)(cell->bytes_issued - (uint64_t)cell->meter.bytes_left);
 	return bytes < 0 ? 0 : (uint64_t)bytes;
+}
+
+void point_absorb(struct record_point *point, const struct record_point *next)
+{
+	point->end_ns = next->end_ns;
+	point->allocations += next->allocations;
+	point->bytes += next->bytes;
+	point->rss_bytes = next->rss_bytes > point->rss_bytes ? next->rss_bytes : point->rss_bytes;
+	point->watched_ns += next->watched_ns;
+	point->allocator_ns += next->allocator_ns;
 }

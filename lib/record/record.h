@@ -64,7 +64,7 @@ struct record_stratum {
 /* All that the allocator's fast path touches. */
 struct record_meter {
 	uint64_t small_limit; /* requests below it take the fast path; 0 diverts them all */
-	int64_t bytes_left;   /* until the next byte sample; the total is bytes_issued - bytes_left */
+	int64_t bytes_left; /* until the next byte sample; the total is bytes_issued - bytes_left */
 	struct record_stream streams[STREAMS];
 };
 
@@ -150,7 +150,8 @@ struct record_event {
 	uint32_t kind;
 };
 
-/* A slot that one thread uses at a time. Past the first few, a new thread takes over a dead one's. */
+/* A slot that one thread uses at a time. Past the first few, a new thread takes over a dead one's.
+ */
 struct record_thread {
 	uint64_t current; /* the host's address of the innermost cell */
 	uint64_t timed;   /* likewise, of the cell that the time since `last` belongs to */
@@ -300,7 +301,7 @@ struct record_calibration {
 struct record {
 	struct record_identity identity;
 	uint64_t checksum;
-	uint32_t side;    /* of the counters */
+	uint32_t side; /* of the counters */
 	uint32_t resets;
 	uint32_t state;
 	uint32_t snapshots;
@@ -356,6 +357,9 @@ static inline uint64_t stream_count(const struct record_stream *stream)
 uint64_t cell_allocations(const struct record_cell *cell);
 uint64_t cell_frees(const struct record_cell *cell);
 uint64_t cell_bytes(const struct record_cell *cell);
+
+/* Extends a point of the timeline by the next. */
+void point_absorb(struct record_point *point, const struct record_point *next);
 
 /* FNV-1a; chain calls to hash several pieces. */
 #define HASH_SEED UINT64_C(0xcbf29ce484222325)

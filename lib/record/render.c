@@ -4,25 +4,39 @@
 #include <string.h>
 
 static const char *const trouble_texts[TROUBLES] = {
-	[TROUBLE_MISSING_END] = "unbalanced hooks: a scope with a missing end (or left by longjmp) was closed late",
-	[TROUBLE_EXTRA_END] = "unbalanced hooks: an end with no matching begin was ignored",
-	[TROUBLE_REENTERED] = "a hook that interrupted another (in a signal handler) was dropped",
-	[TROUBLE_TOO_DEEP] = "scopes nested past the limit of 262144 were charged to their parent",
-	[TROUBLE_NODES] = "node table overflow (131072 a thread, 1024 deep): the rest is in the (overflow) row",
-	[TROUBLE_NAMES] = "name table overflow (262144): the rest is in the (overflow) row",
-	[TROUBLE_COUNTERS] = "counter table overflow (131072 a thread): the rest is in the (overflow) row",
-	[TROUBLE_SITES] = "site table overflow: the rest is in the (overflow) row",
-	[TROUBLE_THREADS] = "threads that found no room in the record were not profiled",
-	[TROUBLE_RECORD_FULL] = "the record is full: detail was dropped or went to an (overflow) row",
-	[TROUBLE_HEAP] = "sampled blocks could not be followed: the heap figures are incomplete",
-	[TROUBLE_WRAP_FULL] = "WALLPROF_WRAP ran out of room (4096 functions, 8192 call sites): calls went untimed",
+        [TROUBLE_MISSING_END] =
+                "unbalanced hooks: a scope with a missing end (or left by longjmp) was closed late",
+        [TROUBLE_EXTRA_END] = "unbalanced hooks: an end with no matching begin was ignored",
+        [TROUBLE_REENTERED] = "a hook that interrupted another (in a signal handler) was dropped",
+        [TROUBLE_TOO_DEEP] = "scopes nested past the limit of 262144 were charged to their parent",
+        [TROUBLE_NODES] = "node table overflow (131072 a thread, 1024 deep): the rest is in the "
+                          "(overflow) row",
+        [TROUBLE_NAMES] = "name table overflow (262144): the rest is in the (overflow) row",
+        [TROUBLE_COUNTERS] =
+                "counter table overflow (131072 a thread): the rest is in the (overflow) row",
+        [TROUBLE_SITES] = "site table overflow: the rest is in the (overflow) row",
+        [TROUBLE_THREADS] = "threads that found no room in the record were not profiled",
+        [TROUBLE_RECORD_FULL] =
+                "the record is full: detail was dropped or went to an (overflow) row",
+        [TROUBLE_HEAP] = "sampled blocks could not be followed: the heap figures are incomplete",
+        [TROUBLE_WRAP_FULL] = "WALLPROF_WRAP ran out of room (4096 functions, 8192 call sites): "
+                              "calls went untimed",
 };
 
-static void render_warning(struct line_writer *out, const char *text, uint64_t count)
+void put_warning(struct line_writer *out, const char *text, uint64_t count)
 {
 	put_text(out, "wall.warning");
 	field_text(out, "text", text);
 	field_nonzero(out, "count", count);
+	line_end(out);
+}
+
+void put_wrap(struct line_writer *out, const char *pattern, bool found, bool called)
+{
+	put_text(out, "wall.wrap");
+	field_text(out, "name", pattern);
+	field_unsigned(out, "found", found);
+	field_unsigned(out, "called", called);
 	line_end(out);
 }
 
@@ -35,7 +49,8 @@ static bool rss_is_unexplained(const struct rendering *r)
 		RECORD_EACH (const struct record_thread, thread, r->view, record->threads, next)
 			RECORD_EACH (const struct record_cell, cell, r->view, thread->root, newer)
 				heap += (double)cell_bytes(cell);
-	const uint64_t grown = ticks_between(record->identity.start_rss_bytes, record->peak_anonymous_bytes);
+	const uint64_t grown =
+	        ticks_between(record->identity.start_rss_bytes, record->peak_anonymous_bytes);
 	return !record->resets && (double)grown > 2 * heap + (32 << 20);
 }
 
@@ -44,21 +59,23 @@ static void render_warnings(const struct rendering *r)
 	const struct record *record = r->record;
 	for (size_t i = 0; i < TROUBLES; i++)
 		if (record->troubles[i])
-			render_warning(r->out, trouble_texts[i], record->troubles[i]);
+			put_warning(r->out, trouble_texts[i], record->troubles[i]);
 	RECORD_EACH (const struct record_note, note, r->view, record->notes, next)
-		render_warning(r->out, record_text(r->view, note->text), 0);
+		put_warning(r->out, record_text(r->view, note->text), 0);
 	if (record->identity.bypassed)
-		render_warning(r->out, "the program has its own malloc, which bypasses wallprof: its allocator calls are not seen", 0);
+		put_warning(r->out,
+		            "the program has its own malloc, which bypasses wallprof: its "
+		            "allocator calls are not seen",
+		            0);
 	else if (rss_is_unexplained(r))
-		render_warning(r->out, "malloc does not explain most of the peak RSS: memory from mmap or a private allocator is not seen", 0);
+		put_warning(r->out,
+		            "malloc does not explain most of the peak RSS: memory from mmap or a "
+		            "private allocator is not seen",
+		            0);
 
-	for (size_t i = 0; i < RECORD_PATTERNS && record->patterns[i]; i++) {
-		put_text(r->out, "wall.wrap");
-		field_text(r->out, "name", record_text(r->view, record->patterns[i]));
-		field_unsigned(r->out, "found", record->patterns_found >> i & 1);
-		field_unsigned(r->out, "called", record->patterns_called >> i & 1);
-		line_end(r->out);
-	}
+	for (size_t i = 0; i < RECORD_PATTERNS && record->patterns[i]; i++)
+		put_wrap(r->out, record_text(r->view, record->patterns[i]),
+		         record->patterns_found >> i & 1, record->patterns_called >> i & 1);
 }
 
 static void render_process(const struct rendering *r, uint32_t snapshot, record_offset threads)
@@ -128,7 +145,8 @@ static void render_names(const struct rendering *r)
 		line_end(r->out);
 	}
 	RECORD_EACH (const struct record_name, name, r->view, r->record->names, next) {
-		const struct record_module *module = record_at(r->view, name->function_module, sizeof *module);
+		const struct record_module *module =
+		        record_at(r->view, name->function_module, sizeof *module);
 		put_text(r->out, module ? "wall.function" : "wall.name");
 		field_text(r->out, "name", record_text(r->view, name->text));
 		if (module) {
@@ -144,19 +162,25 @@ static void render_names(const struct rendering *r)
 	}
 }
 
+void put_point(struct line_writer *out, const struct record_point *point)
+{
+	put_text(out, "wall.timeline");
+	field_unsigned(out, "end_ns", point->end_ns);
+	field_unsigned(out, "watched_ns", round_unsigned(point->watched_ns));
+	field_unsigned(out, "allocator_ns", round_unsigned(point->allocator_ns));
+	field_unsigned(out, "allocations", point->allocations);
+	field_unsigned(out, "bytes", point->bytes);
+	field_unsigned(out, "rss_bytes", point->rss_bytes);
+	line_end(out);
+}
+
 static void render_timeline(const struct rendering *r)
 {
-	const struct record_point *points = record_at(r->view, r->record->timeline, RECORD_TIMELINE_POINTS * sizeof *points);
-	for (size_t i = 0; points && i < r->record->timeline_points && i < RECORD_TIMELINE_POINTS; i++) {
-		put_text(r->out, "wall.timeline");
-		field_unsigned(r->out, "end_ns", points[i].end_ns);
-		field_unsigned(r->out, "watched_ns", round_unsigned(points[i].watched_ns));
-		field_unsigned(r->out, "allocator_ns", round_unsigned(points[i].allocator_ns));
-		field_unsigned(r->out, "allocations", points[i].allocations);
-		field_unsigned(r->out, "bytes", points[i].bytes);
-		field_unsigned(r->out, "rss_bytes", points[i].rss_bytes);
-		line_end(r->out);
-	}
+	const struct record_point *points =
+	        record_at(r->view, r->record->timeline, RECORD_TIMELINE_POINTS * sizeof *points);
+	for (size_t i = 0; points && i < r->record->timeline_points && i < RECORD_TIMELINE_POINTS;
+	     i++)
+		put_point(r->out, &points[i]);
 }
 
 uint64_t record_last_seen(struct record_view *view)
@@ -172,7 +196,8 @@ uint64_t record_last_seen(struct record_view *view)
 	return latest;
 }
 
-void record_render(struct record_view *view, uint64_t now, uint32_t snapshot, struct line_writer *out)
+void record_render(struct record_view *view, uint64_t now, uint32_t snapshot,
+                   struct line_writer *out)
 {
 	static const char *const endings[] = {"unknown", "exit", "exec"};
 	const struct record *record = view->record;

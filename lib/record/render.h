@@ -6,15 +6,23 @@
 
 /* `now` closes whatever is still open. A `snapshot` above 0 marks a log that a later one replaces.
  * Writes to the cells' scratch fields, so only one caller may render a record at a time. */
-void record_render(struct record_view *view, uint64_t now, uint32_t snapshot, struct line_writer *out);
+void record_render(struct record_view *view, uint64_t now, uint32_t snapshot,
+                   struct line_writer *out);
 
 /* The latest moment at which the process is known to have been alive. */
 uint64_t record_last_seen(struct record_view *view);
 
-/* The keys under which the log keeps a site's measures, and their variances. */
-extern const char *const site_keys[SITE_MEASURES][2];
-
-void field_weighted(struct line_writer *out, const char *const keys[2], struct weighted value);
+/* Lines and parts of lines that a merged log writes in the same way. */
+void put_warning(struct line_writer *out, const char *text, uint64_t count);
+void put_wrap(struct line_writer *out, const char *pattern, bool found, bool called);
+void put_point(struct line_writer *out, const struct record_point *point);
+/* `sizes` may be null. */
+void put_heap(struct line_writer *out, struct weighted peak, struct weighted live, uint64_t period,
+              const struct record_size *sizes);
+void end_site(struct line_writer *out, const struct weighted *measures, bool overflow,
+              const uint64_t *frames, uint32_t depth);
+void field_counter(struct line_writer *out, enum kind kind, const int64_t *key,
+                   const struct record_amounts *amounts);
 
 /* The rest is shared by the render_*.c files. */
 

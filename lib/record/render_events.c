@@ -1,4 +1,5 @@
-/* What is kept by name or by moment: flat times, histograms, counters, stalls, traces and spikes. */
+/* What is kept by name or by moment: flat times, histograms, counters, stalls, traces and spikes.
+ */
 #include "record/render.h"
 
 #include <string.h>
@@ -48,6 +49,17 @@ static void render_flats(const struct rendering *r, const struct record_thread *
 	}
 }
 
+void field_counter(struct line_writer *out, enum kind kind, const int64_t *key,
+                   const struct record_amounts *amounts)
+{
+	field_text(out, "kind", kind_names[kind]);
+	if (key)
+		field_signed(out, "key", *key);
+	field_unsigned(out, "count", amounts->count);
+	field_unsigned(out, "total", amounts->total);
+	field_unsigned(out, "max", amounts->max);
+}
+
 static void render_counters(const struct rendering *r, const struct record_thread *thread)
 {
 	RECORD_EACH (const struct record_counter, counter, r->view, thread->counters, next) {
@@ -55,19 +67,16 @@ static void render_counters(const struct rendering *r, const struct record_threa
 		if (!amounts->count)
 			continue;
 		begin_named(r, "wall.counter", counter->name);
-		field_text(r->out, "kind", kind_names[counter->kind % KINDS]);
-		if (counter->keyed)
-			field_signed(r->out, "key", counter->key);
-		field_unsigned(r->out, "count", amounts->count);
-		field_unsigned(r->out, "total", amounts->total);
-		field_unsigned(r->out, "max", amounts->max);
+		field_counter(r->out, counter->kind % KINDS, counter->keyed ? &counter->key : NULL,
+		              amounts);
 		end_threaded(r, thread->index);
 	}
 }
 
 static void render_stalls(const struct rendering *r, const struct record_thread *thread)
 {
-	for (const struct record_stall *stall = thread->stalls; stall < thread->stalls + RECORD_STALLS; stall++) {
+	for (const struct record_stall *stall = thread->stalls;
+	     stall < thread->stalls + RECORD_STALLS; stall++) {
 		const struct record_cell *cell = record_at(r->view, stall->cell, sizeof *cell);
 		if (!stall->ticks || !cell)
 			continue;
@@ -82,12 +91,14 @@ static void render_stalls(const struct rendering *r, const struct record_thread 
 
 static void field_start(const struct rendering *r, uint64_t ticks)
 {
-	field_unsigned(r->out, "start_ns", render_ns(r, ticks_between(r->record->identity.start_ticks, ticks)));
+	field_unsigned(r->out, "start_ns",
+	               render_ns(r, ticks_between(r->record->identity.start_ticks, ticks)));
 }
 
 static void render_trace(const struct rendering *r, const struct record_thread *thread)
 {
-	const struct record_event *ring = record_at(r->view, thread->trace, RECORD_TRACE_EVENTS * sizeof *ring);
+	const struct record_event *ring =
+	        record_at(r->view, thread->trace, RECORD_TRACE_EVENTS * sizeof *ring);
 	const uint64_t count = thread->trace_events;
 	const uint64_t dropped = count > RECORD_TRACE_EVENTS ? count - RECORD_TRACE_EVENTS : 0;
 	if (!ring)
@@ -102,7 +113,8 @@ static void render_trace(const struct rendering *r, const struct record_thread *
 		field_start(r, event->start);
 		/* Both ends are rounded alike, so that intervals still nest. */
 		const uint64_t start = ticks_between(r->record->identity.start_ticks, event->start);
-		field_unsigned(r->out, "duration_ns", render_ns(r, start + event->ticks) - render_ns(r, start));
+		field_unsigned(r->out, "duration_ns",
+		               render_ns(r, start + event->ticks) - render_ns(r, start));
 		end_threaded(r, thread->index);
 	}
 }
@@ -140,12 +152,15 @@ void render_spikes(const struct rendering *r)
 	RECORD_EACH (const struct record_spikes, list, r->view, r->record->spikes, next) {
 		uint64_t seen = list->seen;
 		for (size_t i = 0; i < SPIKES_KEPT; i++) {
-			const struct record_spike *spike = record_at(r->view, list->kept[i], sizeof *spike);
+			const struct record_spike *spike =
+			        record_at(r->view, list->kept[i], sizeof *spike);
 			const uint32_t count = spike ? spike->count : 0;
-			if (!count || !record_at(r->view, list->kept[i], sizeof *spike + count * sizeof *spike->steps))
+			if (!count || !record_at(r->view, list->kept[i],
+			                         sizeof *spike + count * sizeof *spike->steps))
 				continue;
 			begin_named(r, "wall.spike", list->name);
-			field_unsigned(r->out, "duration_ns", render_ns(r, spike->steps[0].inclusive));
+			field_unsigned(r->out, "duration_ns",
+			               render_ns(r, spike->steps[0].inclusive));
 			field_unsigned(r->out, "limit_ns", render_ns(r, spike->limit));
 			field_start(r, spike->start);
 			field_nonzero(r->out, "seen", seen);

@@ -22,7 +22,8 @@ void render_location(const struct rendering *r, const struct record_cell *cell, 
 {
 	record_offset names[PATH_DEPTH_LIMIT];
 	size_t count = 0;
-	for (; cell && cell->parent && !is_top_stage(cell) && count < COUNT_OF(names); cell = parent_of(r, cell))
+	for (; cell && cell->parent && !is_top_stage(cell) && count < COUNT_OF(names);
+	     cell = parent_of(r, cell))
 		names[count++] = cell->name;
 
 	field_key(r->out, "stage");
@@ -44,7 +45,8 @@ void render_location(const struct rendering *r, const struct record_cell *cell, 
 
 static uint64_t calls_of(const struct record_cell *cell)
 {
-	return cell->costs.calls - cell->baseline.calls + cell->costs.folds - cell->baseline.folds + stream_count(&cell->meter.streams[STREAM_LEAF]);
+	return cell->costs.calls - cell->baseline.calls + cell->costs.folds - cell->baseline.folds +
+	       stream_count(&cell->meter.streams[STREAM_LEAF]);
 }
 
 /* What hooks added to the time that this cell reads, apart from the leaves entered from it. */
@@ -56,13 +58,14 @@ static double probe_ticks(const struct rendering *r, const struct record_cell *c
 	       (double)(cell_allocations(cell) + cell_frees(cell)) * cost->call +
 	       (double)(sums->departures - base->departures) * cost->scope_outer +
 	       (double)(sums->calls - base->calls) * cost->scope_inner +
-(double)(sums->folds - base->folds) * cost->leaf;
+	       (double)(sums->folds - base->folds) * cost->leaf;
 }
 
 uint64_t render_settle(const struct rendering *r, const struct record_thread *thread)
 {
 	const record_offset newest = thread->newest_cell;
-	const struct record_cell *open = thread->running ? record_cell_at(r->view, thread->timed) : NULL;
+	const struct record_cell *open =
+	        thread->running ? record_cell_at(r->view, thread->timed) : NULL;
 	RECORD_EACH (struct record_cell, cell, r->view, newest, older) {
 		uint64_t ticks = cell->costs.ticks;
 		if (cell == open)
@@ -87,25 +90,31 @@ uint64_t render_settle(const struct rendering *r, const struct record_thread *th
 	return 0;
 }
 
-static void begin_line(const struct rendering *r, const char *record, const struct record_cell *cell, const char *suffix)
+static void begin_line(const struct rendering *r, const char *record,
+                       const struct record_cell *cell, const char *suffix)
 {
 	put_text(r->out, record);
 	render_location(r, cell, suffix);
 	field_unsigned(r->out, "total_ns", cell->shown.stage_ns);
 }
 
-static void end_line(const struct rendering *r, const struct record_thread *thread, const struct record_cell *cell)
+static void end_line(const struct rendering *r, const struct record_thread *thread,
+                     const struct record_cell *cell)
 {
 	field_unsigned(r->out, "thread", thread->index);
 	field_nonzero(r->out, "borrowed", cell->borrowed);
 	line_end(r->out);
 }
 
-static void render_stratum(const struct rendering *r, const struct record_thread *thread, const struct record_cell *cell, enum stream_index index, const struct record_stratum *stratum)
+static void render_stratum(const struct rendering *r, const struct record_thread *thread,
+                           const struct record_cell *cell, enum stream_index index,
+                           const struct record_stratum *stratum)
 {
 	struct line_writer *out = r->out;
 	const double ns = r->ns_per_tick, samples = (double)stratum->samples;
-	const double calibration = samples > 0 ? ((double)stratum->raw - stratum->corrected) / samples : thread->probe_ticks;
+	const double calibration = samples > 0
+	                                   ? ((double)stratum->raw - stratum->corrected) / samples
+	                                   : thread->probe_ticks;
 	begin_line(r, "wall.sample", cell, index == STREAM_LEAF ? NULL : "allocation");
 	field_unsigned(out, "events", stratum->events);
 	field_unsigned(out, "samples", stratum->samples);
@@ -124,7 +133,8 @@ static void render_stratum(const struct rendering *r, const struct record_thread
 	end_line(r, thread, cell);
 }
 
-static void render_stream(const struct rendering *r, const struct record_thread *thread, const struct record_cell *cell, enum stream_index index)
+static void render_stream(const struct rendering *r, const struct record_thread *thread,
+                          const struct record_cell *cell, enum stream_index index)
 {
 	const struct record_stream *stream = &cell->meter.streams[index];
 	/* The calls since the last sample belong to the stratum of the gap that they are in. */
@@ -143,14 +153,16 @@ static void render_stream(const struct rendering *r, const struct record_thread 
 		render_stratum(r, thread, cell, index, &latest);
 }
 
-static bool is_open(const struct record_cell *cell, const struct record_cell *innermost, const struct rendering *r)
+static bool is_open(const struct record_cell *cell, const struct record_cell *innermost,
+                    const struct rendering *r)
 {
 	while (innermost > cell)
 		innermost = parent_of(r, innermost);
 	return innermost == cell && cell->parent && cell->borrowed < cell->depth;
 }
 
-static void render_cell(const struct rendering *r, const struct record_thread *thread, const struct record_cell *cell, bool open)
+static void render_cell(const struct rendering *r, const struct record_thread *thread,
+                        const struct record_cell *cell, bool open)
 {
 	struct line_writer *out = r->out;
 	const enum mode mode = r->record->identity.mode;
@@ -181,7 +193,8 @@ static void render_cell(const struct rendering *r, const struct record_thread *t
 	}
 }
 
-static void render_thread(const struct rendering *r, const struct record_thread *thread, const struct record_cell *root)
+static void render_thread(const struct rendering *r, const struct record_thread *thread,
+                          const struct record_cell *root)
 {
 	char name[sizeof thread->name + 1] = "";
 	memcpy(name, thread->name, sizeof thread->name);
@@ -200,7 +213,8 @@ static void render_thread(const struct rendering *r, const struct record_thread 
 
 void render_tree(const struct rendering *r, const struct record_thread *thread)
 {
-	const struct record_cell *innermost = thread->running ? record_cell_at(r->view, thread->current) : NULL;
+	const struct record_cell *innermost =
+	        thread->running ? record_cell_at(r->view, thread->current) : NULL;
 	RECORD_EACH (struct record_cell, cell, r->view, thread->root, newer) {
 		const struct record_cell *parent = parent_of(r, cell);
 		if (!parent)
@@ -209,8 +223,9 @@ void render_tree(const struct rendering *r, const struct record_thread *thread)
 			cell->shown.stage_ns = parent->shown.stage_ns;
 		const bool open = is_open(cell, innermost, r);
 		/* A reset leaves empty cells behind. */
-		if (!parent || open || cell->shown.inclusive_ns || cell->shown.subtree_probe_ns > 0 ||
-		    calls_of(cell) || cell_allocations(cell) || cell_frees(cell))
+		if (!parent || open || cell->shown.inclusive_ns ||
+		    cell->shown.subtree_probe_ns > 0 || calls_of(cell) || cell_allocations(cell) ||
+		    cell_frees(cell))
 			render_cell(r, thread, cell, open);
 	}
 }

@@ -4,7 +4,9 @@
 
 const char *const mode_names[] = {"off", "coarse", "noalloc", "full", "sampled"};
 const char *const stacks_names[] = {"off", "sampled", "all"};
-const char *const kind_names[] = {"scope", "stage", "leaf", "overflow", "blocked", "cache-load", "idle", "gc", "system", "ignored", "cache-hit", "mark", "count", "value", "high-water"};
+const char *const kind_names[] = {"scope",      "stage", "leaf",  "overflow", "blocked",
+                                  "cache-load", "idle",  "gc",    "system",   "ignored",
+                                  "cache-hit",  "mark",  "count", "value",    "high-water"};
 const char *const op_names[] = {"malloc", "calloc", "realloc", "free", "aligned", "leaf"};
 const char *const class_names[] = {"small", "large", "huge", "drain", "top", "merge"};
 

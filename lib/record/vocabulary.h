@@ -79,5 +79,6 @@ static inline uint64_t histogram_floor(uint32_t bucket)
 {
 	if (bucket < OCTAVE_BUCKETS)
 		return bucket;
-	return (uint64_t)(OCTAVE_BUCKETS + bucket % OCTAVE_BUCKETS) << (bucket / OCTAVE_BUCKETS - 1) % 64;
+	return (uint64_t)(OCTAVE_BUCKETS + bucket % OCTAVE_BUCKETS)
+	       << (bucket / OCTAVE_BUCKETS - 1) % 64;
 }

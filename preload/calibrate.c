@@ -23,16 +23,19 @@ static double median(double *rounds)
 	return rounds[ROUNDS / 2];
 }
 
+/* Different counters in turn: in a program, the call itself lies between two uses of one. */
 static double measure_call(void)
 {
-	static struct record_meter meter;
+	static struct record_meter meters[4];
 	double rounds[ROUNDS];
 	for (int round = 0; round < ROUNDS; round++) {
-		meter.small_limit = SMALL_LIMIT;
-		meter.bytes_left = meter.streams[0].left = INT32_MAX;
+		for (size_t i = 0; i < COUNT_OF(meters); i++) {
+			meters[i].small_limit = SMALL_LIMIT;
+			meters[i].bytes_left = meters[i].streams[0].left = INT32_MAX;
+		}
 		const uint64_t start = clock_now();
-		for (int i = 0; i < 4 * REPEATS; i++) {
-			meter_request(&meter, OP_MALLOC, 16);
+		for (size_t i = 0; i < COUNT_OF(meters) * REPEATS; i++) {
+			meter_request(&meters[i % COUNT_OF(meters)], OP_MALLOC, 16);
 			compiler_barrier();
 		}
 		rounds[round] = (double)(clock_now() - start) / (4 * REPEATS);
@@ -62,8 +65,12 @@ static double time_hooks(struct wallprof_site_ *site)
 {
 	const struct wallprof_hooks_ *volatile hooks = &wallprof_hooks;
 	const uint64_t start = clock_now();
-	for (int i = 0; i < REPEATS; i++)
-		hooks->leave(hooks->enter(site));
+	for (int i = 0; i < REPEATS; i++) {
+		if (site->hook == WALLPROF_LEAF_)
+			hooks->leave_leaf(hooks->enter_leaf(site));
+		else
+			hooks->leave(hooks->enter(site));
+	}
 	return (double)(clock_now() - start) / REPEATS;
 }
 
@@ -88,7 +95,7 @@ static void measure_leaf(struct thread *thread, struct record_calibration *resul
 {
 	static struct name name = {.kind = KIND_LEAF, .enabled = true};
 	name.text = name_overflow(KIND_SCOPE)->text;
-	struct wallprof_site_ site = {.resolved = &name};
+	struct wallprof_site_ site = {.resolved = &name, .hook = WALLPROF_LEAF_};
 	struct edge spare;
 	struct record_cell *cell = tree_edge(thread, thread->root, &name, &spare)->entry.value;
 	struct record_stream *stream = &cell->meter.streams[STREAM_LEAF];
@@ -97,7 +104,7 @@ static void measure_leaf(struct thread *thread, struct record_calibration *resul
 		stream->left = REPEATS;
 		untimed[round] = time_hooks(&site);
 		stream->weight = 1;
-		wallprof_hooks.leave(wallprof_hooks.enter(&site));
+		wallprof_hooks.leave_leaf(wallprof_hooks.enter_leaf(&site));
 		struct record_stratum *stratum = object_at(stream->strata);
 		extra[round] = stratum ? (double)stratum->raw - (double)sampler_empty_probe() : 0;
 		if (stratum)

@@ -10,7 +10,7 @@
 
 #include <errno.h>
 
-enum { STALL_NS = 10000, DRAIN_SURPLUS = 4096, NO_STREAM = STREAMS };
+enum { STALL_NS = 10000, DRAIN_SURPLUS = 4096 };
 
 struct call {
 	word arguments[4];
@@ -27,7 +27,7 @@ struct call {
 	word result;
 };
 
-static uint32_t class_bit(enum stream_index stream)
+INLINE uint32_t class_bit(enum stream_index stream)
 {
 	return 1U << stream_class(stream);
 }
@@ -62,11 +62,8 @@ static bool should_drain(struct record_cell *cell)
 	cell->surplus = surplus < 0                            ? 0
 	                : surplus < 2 * (int64_t)DRAIN_SURPLUS ? surplus
 	                                                       : 2 * (int64_t)DRAIN_SURPLUS;
-	const uint64_t large = stream_count(&streams[STREAM_LARGE + OP_MALLOC]) +
-	                       stream_count(&streams[STREAM_LARGE + OP_CALLOC]) +
-	                       stream_count(&streams[STREAM_LARGE + OP_REALLOC]);
-	return next.is_glibc && config.mode == MODE_SAMPLED && !config.period &&
-	       (frees < DRAIN_SURPLUS || cell->surplus > DRAIN_SURPLUS || large > allocations / 4);
+	const uint64_t small = stream_count(&streams[OP_MALLOC]) + stream_count(&streams[OP_CALLOC]) + stream_count(&streams[OP_REALLOC]) + stream_count(&streams[OP_ALIGNED]);
+	return (frees < DRAIN_SURPLUS || cell->surplus > DRAIN_SURPLUS || small < allocations - allocations / 4);
 }
 
 static void update_draining(struct record_cell *cell)
@@ -161,7 +158,7 @@ static double record_time(struct call *call)
 	if ((class == CLASS_SMALL || class == CLASS_DRAIN) && call->ticket.weight > 1)
 		self.primed =
 		        1 << CLASS_LARGE | 1 << CLASS_HUGE | 1 << CLASS_TOP | 1 << CLASS_MERGE;
-	if (entry_ops[call->entry] == OP_FREE)
+	if (entry_ops[call->entry] == OP_FREE && next.is_glibc && config.mode == MODE_SAMPLED && !config.period)
 		update_draining(call->cell);
 	/* What the clock readings took lies inside call->ticks. */
 	call->ticks -= call->ticks > thread->shared->probe_ticks
@@ -271,7 +268,7 @@ NOINLINE static word free_with_care(word block, word b, word c, word d, enum ent
 	call.size = call.old.site   ? call.old.size
 	            : next.is_glibc ? (((const word *)block)[-1] & ~(word)7) - sizeof(word)
 	                            : 0;
-	if (call.size >= HUGE_FROM)
+	if (call.old.size >= HUGE_FROM)
 		call.stream = STREAM_FREE_HUGE;
 	count_call(&call, call.old.size >= HUGE_FROM && !config.period);
 	make_call(&call);
@@ -285,7 +282,7 @@ INLINE word free_uncounted(word block, word b, word c, word d, enum entry entry)
 		const enum stream_index index = inspect_chunk(block);
 		struct record_stream *const stream = &cell->meter.streams[index];
 		if (likely(stream->left > 0) &&
-		    (index == STREAM_FREE_DRAIN || !(self.primed & class_bit(index)))) {
+		    (index == STREAM_FREE_DRAIN || likely(!self.primed) || !(self.primed & class_bit(index)))) {
 			stream->left--;
 			return next.call[entry](block, b, c, d);
 		}

@@ -14,6 +14,7 @@ static struct record_counter *row_at(struct thread *thread, uintptr_t a, uintptr
 	if (!(row = store_take(sizeof *row)) || !(row->name = name_record(name)) ||
 	    !map_put(a, b, row))
 		return NULL;
+	row->sides[0].owner = row->sides[1].owner = name;
 	row->kind = name->kind;
 	row->keyed = key != NULL;
 	row->key = key ? *key : 0;
@@ -41,7 +42,14 @@ void counter_note(struct thread *thread, const struct name *name, const int64_t 
 	row = keyed ? keyed : row ? row : plain_row(thread, name_overflow(name->kind));
 	if (!row)
 		return;
-	counter_add(row, amount);
+	const uint32_t side = record->side;
+	amounts_count(&row->sides[side].amounts, amount);
+	if (!key && name->kind >= KIND_COUNT) {
+		struct counter_side **shortcut = &thread->shared->shortcuts[name_shortcut(name)];
+		__atomic_store_n(shortcut, &row->sides[side], __ATOMIC_SEQ_CST);
+		if (side != __atomic_load_n(&record->side, __ATOMIC_SEQ_CST))
+			*shortcut = NULL; /* a reset came between */
+	}
 	if (config.trace && name->kind < KIND_COUNT)
 		watch_trace(thread->shared, row->name, name->kind, clock_now(), 0);
 }

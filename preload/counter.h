@@ -5,22 +5,21 @@
 #include "store.h"
 #include "thread.h"
 
-INLINE void counter_add(struct record_counter *counter, uint64_t amount)
+INLINE void amounts_count(struct record_amounts *amounts, uint64_t amount)
 {
-	struct record_amounts *const amounts = &counter->sides[record->side];
 	amounts->count++;
-	if (unlikely(__builtin_add_overflow(amounts->total, amount, &amounts->total)))
-		amounts->total = UINT64_MAX;
+	amounts->total = add_saturating(amounts->total, amount);
 	if (unlikely(amount > amounts->max))
 		amounts->max = amount;
 }
 
-INLINE bool counter_add_quickly(const struct name *name, uint64_t amount)
+INLINE bool counter_add_quickly(const struct name *name, uint32_t shortcut, uint64_t amount)
 {
-	const struct map_entry *const row = map_find((uintptr_t)self.shared, (uintptr_t)name);
-	if (likely(row))
-		counter_add(row->value, amount);
-	return row;
+	struct counter_side *const side = self.shared->shortcuts[shortcut];
+	if (unlikely(!side) || unlikely(side->owner != name))
+		return false;
+	amounts_count(&side->amounts, amount);
+	return true;
 }
 
 /* For a busy thread. `key` may be null. */

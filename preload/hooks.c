@@ -32,6 +32,7 @@ static const struct name *name_of(struct wallprof_site_ *site)
 	name = name_intern(site->name, kinds[site->hook], site->category,
 	                   site->hook == WALLPROF_SPIKE_, &origin);
 	__atomic_store_n(&site->off, !name->enabled, __ATOMIC_RELAXED);
+	site->shortcut = (uint16_t)name_shortcut(name);
 	__atomic_store_n(&site->resolved, name, __ATOMIC_RELEASE);
 	return name;
 }
@@ -52,15 +53,31 @@ NOINLINE static uint32_t enter_slowly(struct wallprof_site_ *site, uint64_t limi
 	}
 	const struct name *name = name_of(site);
 	const uint32_t token =
-	        name->enabled && scope_push(&visit, name, BY_MACRO, limit_us) ? scope_token() : 0;
+	        name->enabled && scope_push(&visit, name, BY_MACRO, limit_us) ? scope_token(self.top) : 0;
 	visit_end(&visit);
 	return token;
 }
 
+NOINLINE static uint32_t enter_any(struct wallprof_site_ *site)
+{
+	const struct name *const name = __atomic_load_n(&site->resolved, __ATOMIC_ACQUIRE);
+	return name && scope_enter_quickly(name, BY_MACRO) ? scope_token(self.top) : enter_slowly(site, 0);
+}
+
+INLINE uint32_t enter_as(struct wallprof_site_ *site, enum action action)
+{
+	const struct frame *const frame = scope_cross(self.cell->shortcuts[site->shortcut], site->resolved, action, BY_MACRO);
+	return likely(frame) ? scope_token(frame + 1) : enter_any(site);
+}
+
 static uint32_t enter(struct wallprof_site_ *site)
 {
-	return scope_enter_quickly(site->resolved, BY_MACRO) ? scope_token()
-	                                                     : enter_slowly(site, 0);
+	return enter_as(site, ACTION_TIME);
+}
+
+static uint32_t enter_leaf(struct wallprof_site_ *site)
+{
+	return enter_as(site, ACTION_SAMPLE);
 }
 
 NOINLINE static void leave_slowly(uint32_t token)
@@ -76,10 +93,22 @@ NOINLINE static void leave_slowly(uint32_t token)
 	visit_end(&visit);
 }
 
+NOINLINE static void leave_any(uint32_t token)
+{
+	if (token != scope_token(self.top) || !scope_leave_quickly())
+		leave_slowly(token);
+}
+
 static void leave(uint32_t token)
 {
-	if (unlikely(token != scope_token()) || unlikely(!scope_leave_quickly()))
-		leave_slowly(token);
+	if (unlikely(token != scope_token(self.top)) || unlikely(!scope_return(ACTION_TIME)))
+		leave_any(token);
+}
+
+static void leave_leaf(uint32_t token)
+{
+	if (unlikely(token != scope_token(self.top)) || unlikely(!scope_return(ACTION_SAMPLE)))
+		leave_any(token);
 }
 
 NOINLINE static void note(struct wallprof_site_ *site, int64_t key, uint64_t amount)
@@ -95,7 +124,7 @@ NOINLINE static void note(struct wallprof_site_ *site, int64_t key, uint64_t amo
 
 static void count(struct wallprof_site_ *site, int64_t key, uint64_t amount)
 {
-	if (unlikely(!counter_add_quickly(site->resolved, amount)))
+	if (unlikely(!counter_add_quickly(site->resolved, site->shortcut, amount)))
 		note(site, key, amount);
 }
 
@@ -137,6 +166,8 @@ const struct wallprof_hooks_ wallprof_hooks = {
         .size = sizeof wallprof_hooks,
         .enter = enter,
         .leave = leave,
+	.enter_leaf = enter_leaf,
+	.leave_leaf = leave_leaf,
         .count = count,
         .note = note,
         .enter_spike = enter_slowly,

@@ -10,7 +10,7 @@
 
 enum { NAME_LIMIT = 1 << 18 };
 
-static uint32_t text_count;
+static uint32_t text_count, serials[2];
 
 static const char *copy_of(const char *text)
 {
@@ -79,6 +79,7 @@ struct name *name_intern(const char *chars, enum kind kind, const char *category
 	name->text = text;
 	name->kind = (uint8_t)kind;
 	name->is_spike = is_spike;
+	name->serial = __atomic_fetch_add(&serials[kind >= KIND_COUNT], 1, __ATOMIC_RELAXED);
 	name->enabled = (!category || category_enabled(category)) &&
 	                !(kind == KIND_LEAF && config.mode == MODE_COARSE);
 	return map_add((uintptr_t)text, use, &name->entry);

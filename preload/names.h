@@ -29,7 +29,14 @@ struct name {
 	uint8_t kind;
 	bool enabled;
 	bool is_spike;
+	uint32_t serial;
 };
+
+/* Names that are first used together get different places in the caches. */
+INLINE uint32_t name_shortcut(const struct name *name)
+{
+	return name->serial % (name->kind >= KIND_COUNT ? COUNTER_SHORTCUTS : CELL_SHORTCUTS);
+}
 
 /* Never null: past the limit it is the overflow name. `category` and `origin` may be null. */
 struct name *name_intern(const char *chars, enum kind kind, const char *category, bool is_spike,

@@ -44,7 +44,7 @@ static void reset_thread(struct record_view *view, struct record_thread *thread,
 			memset(octave->counts, 0, sizeof octave->counts);
 	}
 	RECORD_EACH (struct record_counter, counter, view, thread->counters, next)
-		counter->sides[!record->side] = (struct record_amounts){0};
+		counter->sides[!record->side].amounts = (struct record_amounts){0};
 	memset(thread->stalls, 0, sizeof thread->stalls);
 	thread->trace_events = thread->looks = 0;
 	thread->watched_ns = thread->ran_ns = thread->waited_ns = 0;
@@ -59,7 +59,10 @@ void reset_profile(void)
 	const uint64_t now = clock_now();
 	RECORD_EACH (struct record_thread, thread, &view, record->threads, next)
 		reset_thread(&view, thread, now);
-	__atomic_store_n(&record->side, !record->side, __ATOMIC_RELEASE);
+	__atomic_store_n(&record->side, !record->side, __ATOMIC_SEQ_CST);
+	RECORD_EACH (struct record_thread, thread, &view, record->threads, next)
+		for (size_t i = 0; i < COUNTER_SHORTCUTS; i++)
+			__atomic_store_n(&thread->shortcuts[i], NULL, __ATOMIC_RELAXED);
 	spikes_reset();
 	heap_reset();
 	memset(record->troubles, 0, sizeof record->troubles);

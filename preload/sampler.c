@@ -27,7 +27,7 @@ void sampler_init(struct sampler *sampler, uint64_t seed)
 	/* A reused slot keeps its budgets, or short threads would always be in their burst. */
 	for (size_t i = 0; i < BUDGETS; i++)
 		if (!sampler->budgets[i].paid_until)
-			sampler->budgets[i] = (struct budget){allowances[i].burst_ns, now, 0};
+			sampler->budgets[i] = (struct budget){allowances[i].burst_ns, 500, now, 0};
 }
 
 /* SplitMix64. */
@@ -152,14 +152,13 @@ void sampler_spend(struct sampler *sampler, uint32_t index, uint32_t weight, uin
 	                      allowances[index].share;
 	const double ceiling =
 	        budget->credit_ns > full_credit_ns ? budget->credit_ns : full_credit_ns;
-	const double cost = (double)ticks * host_clock.ns_per_tick;
-	const double dearest =
-	        index == BUDGET_STACKS ? 8000 : 1000; /* beyond that it was interrupted */
+	/* A sample that cost far more than usual was interrupted. */
+	const double measured = (double)ticks * host_clock.ns_per_tick;
+	const double cost = measured < 4 * budget->usual_ns ? measured : 4 * budget->usual_ns;
+	budget->usual_ns += (cost - budget->usual_ns) / 8;
 	budget->paid_until = now;
 	/* Samples that a higher level would not spare are bounded in other ways, and are free. */
-	budget->credit_ns += earned - (weight < 1U << 2 * budget->level ? 0
-	                               : cost < dearest                 ? cost
-	                                                                : dearest);
+	budget->credit_ns += earned - (weight < 1U << 2 * budget->level ? 0 : cost);
 	if (budget->credit_ns < 0) {
 		budget->level += budget->level < TOP_LEVEL;
 		budget->credit_ns = full_credit_ns / 2;

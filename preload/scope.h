@@ -34,60 +34,80 @@ INLINE void scope_stop_clock(const struct frame *frame, uint64_t now)
 }
 
 /* What a macro hands back to close its frame: never 0. */
-INLINE uint32_t scope_token(void)
+INLINE uint32_t scope_token(const struct frame *top)
 {
-	return (uint32_t)((char *)self.top - (char *)self.base);
+	return (uint32_t)((const char *)top - (const char *)self.base);
 }
 
-/* Returns the new frame, or null if it declines. */
-INLINE struct frame *scope_enter_quickly(const struct name *name, enum opener opener)
+/* Returns the new frame, or null unless `edge` exists, has this action and needs nothing more. */
+INLINE struct frame *scope_cross(const struct edge *edge, const struct name *name, enum action action, enum opener opener)
 {
-	struct record_cell *const from = self.cell;
 	struct frame *const frame = self.top;
-	const struct edge *const edge =
-	        (const struct edge *)map_find((uintptr_t)from, (uintptr_t)name);
-	if (unlikely(!edge) || unlikely(self.busy | self.shared->detour) ||
-	    unlikely(frame == self.limit))
+	struct record_thread *const shared = self.shared;
+	if (unlikely(!edge) || unlikely(edge->entry.b != (uintptr_t)name) || unlikely(edge->action != action) ||
+	    unlikely(self.busy | shared->detour) || unlikely(frame == self.limit))
 		return NULL;
 	struct record_cell *const cell = edge->entry.value;
-	const uint8_t action = edge->action;
+	if (action == ACTION_SAMPLE && unlikely(cell->meter.streams[STREAM_LEAF].left <= 0))
+		return NULL;
 	self.busy = arch_stack_pointer();
 	compiler_barrier();
-	if (action == ACTION_SAMPLE && likely(cell->meter.streams[STREAM_LEAF].left > 0)) {
-		cell->meter.streams[STREAM_LEAF].left--;
-	} else if (likely(action == ACTION_TIME)) {
-		scope_start_clock(frame, cell, arch_ticks());
-	} else if (action == ACTION_COUNT) {
-		cell->costs.folds++;
-	} else {
-		thread_leave();
-		return NULL;
-	}
-	frame->outer = from;
+	frame->outer = self.cell;
 	frame->name = name;
-	frame->action = action;
+	frame->action = (uint8_t)action;
 	frame->opener = (uint8_t)opener;
 	self.top = frame + 1;
-	thread_set_cell(cell);
+	self.cell = cell;
+	shared->current = (uintptr_t)cell;
+	if (action == ACTION_SAMPLE)
+		cell->meter.streams[STREAM_LEAF].left--;
+	else if (action == ACTION_TIME)
+		scope_start_clock(frame, cell, arch_ticks());
+	else
+		cell->costs.folds++;
 	thread_leave();
 	return frame;
 }
 
-/* Closes the top frame, which must exist, or declines. */
-INLINE bool scope_leave_quickly(void)
+/* The same for any action, and without a shortcut, which it leaves for the next time. */
+INLINE struct frame *scope_enter_quickly(const struct name *name, enum opener opener)
+{
+	struct record_cell *const from = self.cell;
+	const struct edge **const shortcut = &from->shortcuts[name->serial % CELL_SHORTCUTS];
+	const struct edge *edge = *shortcut;
+	if (unlikely(!edge) || unlikely(edge->entry.b != (uintptr_t)name)) {
+		if (!(edge = (const struct edge *)map_find((uintptr_t)from, (uintptr_t)name)))
+			return NULL;
+		*shortcut = edge;
+	}
+	if (likely(edge->action == ACTION_TIME))
+		return scope_cross(edge, name, ACTION_TIME, opener);
+	if (edge->action == ACTION_SAMPLE)
+		return scope_cross(edge, name, ACTION_SAMPLE, opener);
+	return scope_cross(edge, name, ACTION_COUNT, opener);
+}
+
+/* Closes the top frame, which must exist, unless it has another action or needs more. */
+INLINE bool scope_return(enum action action)
 {
 	struct frame *const frame = self.top - 1;
-	const uint8_t action = frame->action;
-	if (unlikely(self.busy | self.shared->detour) || unlikely(action > ACTION_COUNT))
+	struct record_thread *const shared = self.shared;
+	if (unlikely(frame->action != action) || unlikely(self.busy | shared->detour))
 		return false;
 	self.busy = arch_stack_pointer();
 	compiler_barrier();
 	if (action == ACTION_TIME)
 		scope_stop_clock(frame, arch_ticks());
 	self.top = frame;
-	thread_set_cell(frame->outer);
+	self.cell = frame->outer;
+	shared->current = (uintptr_t)frame->outer;
 	thread_leave();
 	return true;
+}
+
+INLINE bool scope_leave_quickly(void)
+{
+	return scope_return(ACTION_TIME) || scope_return(ACTION_SAMPLE) || scope_return(ACTION_COUNT);
 }
 
 /* A slow hook's visit: it is busy in between, and its time is the profiler's. */

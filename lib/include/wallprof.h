@@ -65,6 +65,7 @@ struct wallprof_site_ {
 	const void *resolved;
 	uint8_t off; /* no preload, or filtered out */
 	uint8_t hook;
+	uint16_t shortcut;
 	uint32_t line;
 	const char *name, *category, *module, *file;
 };
@@ -74,6 +75,8 @@ struct wallprof_hooks_ {
 	size_t size;
 	uint32_t (*enter)(struct wallprof_site_ *);
 	void (*leave)(uint32_t);
+	uint32_t (*enter_leaf)(struct wallprof_site_ *);
+	void (*leave_leaf)(uint32_t);
 	void (*count)(struct wallprof_site_ *, int64_t, uint64_t);
 	void (*note)(struct wallprof_site_ *, int64_t, uint64_t);
 	uint32_t (*enter_spike)(struct wallprof_site_ *, uint64_t);
@@ -144,10 +147,25 @@ static inline __attribute__((always_inline, unused)) int wallprof_on_(struct wal
 	return 0;
 }
 
-static inline __attribute__((always_inline, unused)) void wallprof_leave_(const uint32_t *token)
+struct wallprof_block_ {
+	uint32_t token; /* 0 if nothing was entered */
+	int hook;
+};
+
+static inline __attribute__((always_inline, unused)) uint32_t
+wallprof_enter_(struct wallprof_site_ *site, int hook, uint64_t limit_us)
 {
-	if (__builtin_expect(*token != 0, 0))
-		wallprof_table_->leave(*token);
+	if (!wallprof_on_(site))
+		return 0;
+	if (hook == WALLPROF_SPIKE_)
+		return wallprof_table_->enter_spike(site, limit_us);
+	return (hook == WALLPROF_LEAF_ ? wallprof_table_->enter_leaf : wallprof_table_->enter)(site);
+}
+
+static inline __attribute__((always_inline, unused)) void wallprof_leave_(const struct wallprof_block_ *block)
+{
+	if (__builtin_expect(block->token != 0, 0))
+		(block->hook == WALLPROF_LEAF_ ? wallprof_table_->leave_leaf : wallprof_table_->leave)(block->token);
 }
 
 static inline __attribute__((unused)) void wallprof_leave_context_(const int *unused)
@@ -159,20 +177,14 @@ static inline __attribute__((unused)) void wallprof_leave_context_(const int *un
 
 #define WALLPROF_JOIN_(a, b) a##b
 #define WALLPROF_ID_(prefix, n) WALLPROF_JOIN_(prefix, n)
-#define WALLPROF_SITE_(site, hook, category, name)                                                 \
-	static struct wallprof_site_ site = {                                                      \
-	        0, 0, hook, __LINE__, "" name, category, WALLPROF_MODULE, __FILE__}
+#define WALLPROF_SITE_(site, hook, category, name) \
+	static struct wallprof_site_ site = {0, 0, hook, 0, __LINE__, "" name, category, WALLPROF_MODULE, __FILE__}
 
 #define WALLPROF_BLOCK_(hook, category, name, limit_us)                                            \
 	WALLPROF_BLOCK_AT_(hook, category, name, limit_us, WALLPROF_ID_(wallprof_at_, __COUNTER__))
-#define WALLPROF_BLOCK_AT_(hook, category, name, limit_us, site)                                   \
-	WALLPROF_SITE_(site, hook, category, name);                                                \
-	__attribute__((cleanup(wallprof_leave_), unused)) const uint32_t WALLPROF_ID_(site,        \
-	                                                                              _token) =    \
-	        !wallprof_on_(&(site)) ? 0                                                         \
-	        : (hook) == WALLPROF_SPIKE_                                                        \
-	                ? wallprof_table_->enter_spike(&(site), (uint64_t)(limit_us))              \
-	                : wallprof_table_->enter(&(site))
+#define WALLPROF_BLOCK_AT_(hook, category, name, limit_us, site) \
+	WALLPROF_SITE_(site, hook, category, name); \
+	__attribute__((cleanup(wallprof_leave_), unused)) const struct wallprof_block_ WALLPROF_ID_(site, _block) = {wallprof_enter_(&(site), hook, (uint64_t)(limit_us)), hook}
 
 /* The amounts are evaluated with and without the preload, so that a program behaves the same. */
 #define WALLPROF_POINT_(hook, member, name, key, n)                                                \

@@ -85,29 +85,6 @@ struct record_cell *record_cell_at(struct record_view *view, uint64_t host_addre
 	return record_at(view, (record_offset)offset, sizeof(struct record_cell));
 }
 
-enum op stream_op(enum stream_index stream)
-{
-	if (stream >= STREAM_FREE_TOP)
-		return OP_FREE;
-	return (enum op)(stream < STREAM_LARGE ? stream : (stream - STREAM_LARGE) % OP_LEAF);
-}
-
-enum stratum_class stream_class(enum stream_index stream)
-{
-	switch (stream) {
-	case STREAM_FREE_DRAIN:
-		return CLASS_DRAIN;
-	case STREAM_FREE_TOP:
-		return CLASS_TOP;
-	case STREAM_FREE_MERGE:
-		return CLASS_MERGE;
-	default:
-		return stream < STREAM_LARGE  ? CLASS_SMALL
-		       : stream < STREAM_HUGE ? CLASS_LARGE
-		                              : CLASS_HUGE;
-	}
-}
-
 uint64_t cell_allocations(const struct record_cell *cell)
 {
 	const struct record_stream *streams = cell->meter.streams;

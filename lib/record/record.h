@@ -28,6 +28,8 @@ enum {
 	RECORD_SPIKE_STEPS = 256,
 	RECORD_LABEL_BYTES = 64,
 	RECORD_SIZE_BUCKETS = 48,
+	CELL_SHORTCUTS = 8,
+	COUNTER_SHORTCUTS = 64,
 };
 
 /* A stream is the calls of one operation and class in one cell. */
@@ -103,6 +105,7 @@ struct record_cell {
 
 	const struct path *path;
 	struct record_flat *flat;
+	const struct edge *shortcuts[CELL_SHORTCUTS]; /* a cache, by the name that is entered */
 };
 
 /* A name's time on one thread, from outermost entry to its exit. */
@@ -132,7 +135,10 @@ struct record_amounts {
 
 /* A reset turns every counter to its other side, so that an add in flight cannot undo it. */
 struct record_counter {
-	struct record_amounts sides[2];
+	struct counter_side {
+		struct record_amounts amounts;
+		const void *owner; /* the host's name, which a shortcut is checked against */
+	} sides[2];
 	record_offset next, name;
 	uint8_t kind, keyed;
 	int64_t key;
@@ -172,8 +178,10 @@ struct record_thread {
 	struct record_stall stalls[RECORD_STALLS];
 
 	/* Written by the observer. */
-	uint64_t looks;
+	_Alignas(64) uint64_t looks;
 	double watched_ns, ran_ns, waited_ns;
+
+	_Alignas(64) struct counter_side *shortcuts[COUNTER_SHORTCUTS];
 };
 
 struct record_module {
@@ -345,8 +353,28 @@ struct record_cell *record_cell_at(struct record_view *view, uint64_t host_addre
 	for (type *item = record_at(view, first, sizeof(type)); item;                              \
 	     item = record_at(view, item->link, sizeof(type)))
 
-enum op stream_op(enum stream_index stream);
-enum stratum_class stream_class(enum stream_index stream);
+static inline enum op stream_op(enum stream_index stream)
+{
+	if (stream >= STREAM_FREE_TOP)
+		return OP_FREE;
+	return (enum op)(stream < STREAM_LARGE ? stream : (stream - STREAM_LARGE) % OP_LEAF);
+}
+
+static inline enum stratum_class stream_class(enum stream_index stream)
+{
+	switch (stream) {
+	case STREAM_FREE_DRAIN:
+		return CLASS_DRAIN;
+	case STREAM_FREE_TOP:
+		return CLASS_TOP;
+	case STREAM_FREE_MERGE:
+		return CLASS_MERGE;
+	default:
+		return stream < STREAM_LARGE  ? CLASS_SMALL
+		       : stream < STREAM_HUGE ? CLASS_LARGE
+		                              : CLASS_HUGE;
+	}
+}
 
 static inline uint64_t stream_count(const struct record_stream *stream)
 {

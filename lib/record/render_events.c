@@ -63,7 +63,7 @@ void field_counter(struct line_writer *out, enum kind kind, const int64_t *key,
 static void render_counters(const struct rendering *r, const struct record_thread *thread)
 {
 	RECORD_EACH (const struct record_counter, counter, r->view, thread->counters, next) {
-		const struct record_amounts *amounts = &counter->sides[r->record->side % 2];
+		const struct record_amounts *amounts = &counter->sides[r->record->side % 2].amounts;
 		if (!amounts->count)
 			continue;
 		begin_named(r, "wall.counter", counter->name);

@@ -1,0 +1,249 @@
+#!/usr/bin/env python3
+"""bench.py BUILD [SECTION...]: measures speed and accuracy, and prints Markdown tables.
+
+Contenders are interleaved in a random order and compared within each round, beside a control that
+is the baseline again. ROUNDS in the environment sets the number of rounds.
+"""
+import glob, json, os, random, re, shlex, shutil, statistics, subprocess, sys, tempfile, time
+
+BUILD = os.path.abspath(sys.argv[1])
+HERE = os.path.dirname(os.path.abspath(__file__))
+SCRATCH = tempfile.mkdtemp(prefix="wallprof-bench-")
+LOGS = f"{SCRATCH}/logs"
+CLI, PROGRAMS = f"{BUILD}/wallprof", f"{BUILD}/bench"
+WORKLOADS = {"sqlite": "sqlite3", "jq": "jq", "lua": "lua5.4", "python": "python3"}
+SECTIONS = {}
+
+
+def section(function):
+    SECTIONS[function.__name__] = function
+
+
+def rounds(default):
+    return int(os.environ.get("ROUNDS", default))
+
+
+def preload(*settings, behind=""):
+    return ["env", f"LD_PRELOAD={BUILD}/libwallprof.so {behind}", f"WALLPROF_OUT={LOGS}/"] + [
+        f"WALLPROF_{setting}" for setting in settings]
+
+
+RUN = [CLI, "run", "-q", "-o", LOGS, "--"]
+FORWARDER = ["env", f"LD_PRELOAD={PROGRAMS}/forwarder.so"]
+OURS = {"native": ["env"], "control": ["env"], "forwarder": FORWARDER, "wallprof": preload(), "wallprof run": RUN}
+MODES = {mode: preload(f"MODE={mode}") for mode in ("coarse", "noalloc", "full")}
+
+
+def run(command, environment=None):
+    """Returns the wall time and the standard output."""
+    shutil.rmtree(LOGS, ignore_errors=True)
+    os.makedirs(LOGS)
+    start = time.perf_counter()
+    result = subprocess.run(command, env=environment, cwd=LOGS, capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(f"{shlex.join(command)} failed:\n{result.stderr[-2000:]}")
+    return time.perf_counter() - start, result.stdout
+
+
+def printed(command):
+    return float(re.findall(r"^[\d.]+$", run(command)[1], re.M)[-1])
+
+
+def workload(name, wrapper, outside=()):
+    return run([*outside, "sh", f"{HERE}/workloads/{name}.sh"], dict(os.environ, WRAP=" ".join(
+        word.strip() for word in wrapper)))
+
+
+def summary():
+    return json.loads(subprocess.check_output([CLI, "summary", "--format", "json", LOGS]))
+
+
+def interleave(measure, contenders, count):
+    results = {name: [] for name in contenders}
+    for _ in range(count):
+        for name in random.sample(list(contenders), len(contenders)):
+            results[name].append(measure(contenders[name]))
+    return results
+
+
+def ratio(results, name, baseline="native"):
+    return statistics.median(a / b for a, b in zip(results[name], results[baseline]))
+
+
+def table(titles, rows):
+    for row in [titles, ["---"] * len(titles), *rows]:
+        print("| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row) + " |")
+    print(flush=True)
+
+
+def instructions(wrapper, program, repeats):
+    """Per repeat, from the difference between a long run and a short one."""
+    def count(n):
+        command = [*wrapper, "valgrind", "--tool=callgrind", f"--callgrind-out-file={SCRATCH}/counts", *program(n)]
+        run(command)
+        return int(re.search(r"^summary: (\d+)", open(f"{SCRATCH}/counts").read(), re.M)[1])
+    return (count(2 * repeats) - count(repeats)) / repeats
+
+
+@section
+def loop():
+    contenders = OURS | MODES
+    results = interleave(lambda wrapper: printed([*wrapper, f"{PROGRAMS}/loop", "5000000"]), contenders, rounds(21))
+    table(["malloc + free", "best ns", "median ratio"],
+          [[name, min(results[name]), ratio(results, name)] for name in contenders])
+    sizes = []
+    for size in (4096, 100000):
+        results = interleave(lambda wrapper: printed([*wrapper, f"{PROGRAMS}/loop", "10000000", "0", str(size)]),
+                             {name: OURS[name] for name in ("native", "wallprof")}, rounds(7))
+        sizes.append([size, min(results["native"]), min(results["wallprof"]), ratio(results, "wallprof")])
+    table(["every request, bytes", "native ns", "wallprof ns", "median ratio"], sizes)
+
+
+@section
+def counts():
+    pairs = lambda n: [f"{PROGRAMS}/loop", str(n)]
+    native = instructions(["env"], pairs, 3000000)
+    contenders = {"forwarder": FORWARDER, "wallprof": preload(), "wallprof, no stacks": preload("STACKS=off"),
+                  "wallprof run": preload("OBSERVED_=1")}
+    table(["instructions added", "per call"],
+          [[name, (instructions(wrapper, pairs, 3000000) - native) / 2] for name, wrapper in contenders.items()])
+    hook = lambda kind: instructions(["env"], lambda n: [f"{PROGRAMS}/hooks", kind, str(n)], 200000)
+    table(["idle hook", "instructions"], [[kind, hook(kind) - hook("empty")] for kind in ("count", "scope")])
+
+
+@section
+def hooks():
+    program = lambda kind, repeats=4000000: [f"{PROGRAMS}/hooks", kind, str(repeats)]
+    contenders = {"two clock reads": program("clocks"), "plain call": program("call")}
+    contenders |= {kind: preload() + program(kind) for kind in ("scope", "leaf", "count")}
+    contenders["wrapped call"] = preload("WRAP=callee") + program("call")
+    contenders["uftrace, the same call"] = ["uftrace", "record", "--force", "-d", f"{LOGS}/uftrace", *program("call", 400000)]
+    results = interleave(printed, contenders, rounds(9))
+    table(["hook", "best ns", "over two clock reads"],
+          [[name, min(results[name]), ratio(results, name, "two clock reads")] for name in contenders])
+
+
+@section
+def threads():
+    rows = []
+    for count in (1, 2, 8, 64):
+        results = interleave(lambda wrapper: printed([*wrapper, f"{PROGRAMS}/loop", "64000000", str(count)]),
+                             {name: OURS[name] for name in ("native", "wallprof")}, rounds(5))
+        rows.append([count, min(results["native"]), min(results["wallprof"]), ratio(results, "wallprof")])
+    table(["threads", "native ns", "wallprof ns", "median ratio"], rows)
+
+
+@section
+def startup():
+    contenders = {"native": ["env"], "control": ["env"], "wallprof": preload(), "no stacks": preload("STACKS=off")}
+    results = interleave(lambda wrapper: run([*wrapper, "/bin/true"])[0], contenders, rounds(300))
+    table(["start-up and exit", "ms added"], [[name, 1000 * statistics.median(
+        a - b for a, b in zip(results[name], results["native"]))] for name in list(contenders)[1:]])
+
+
+def slowdowns(contenders, count):
+    ratios = {name: [] for name in contenders if name not in ("native", "jemalloc")}
+    for load in WORKLOADS:
+        workload(load, [])
+        results = interleave(lambda wrapper: workload(load, wrapper)[0], contenders, count)
+        for name in ratios:
+            ratios[name].append(ratio(results, name, "jemalloc" if "jemalloc" in name else "native"))
+    table(["slowdown", *WORKLOADS, "geometric mean"],
+          [[name, *(f"{value:.3f}" for value in [*row, statistics.geometric_mean(row)])] for name, row in ratios.items()])
+
+
+@section
+def workloads():
+    slowdowns(OURS, rounds(11))
+
+
+@section
+def rivals():
+    jemalloc = ["env", "LD_PRELOAD=libjemalloc.so.2"]
+    slowdowns({"native": ["env"], **MODES, "STACKS=all": preload("STACKS=all"), "jemalloc": jemalloc,
+               "jemalloc's profiler": jemalloc + ["MALLOC_CONF=prof:true,prof_final:true"],
+               "memusage": ["memusage"], "heaptrack": ["heaptrack"], "perf record -g": ["perf", "record", "-qg", "--"]},
+              rounds(3))
+
+
+@section
+def accuracy():
+    rows, errors = [], {"wallprof": [], "wallprof run": []}
+    for load, comm in WORKLOADS.items():
+        row = [load]
+        for name in errors:
+            pairs = []
+            for _ in range(rounds(3)):
+                truth = float(workload(load, OURS[name], [f"{HERE}/perf-share", comm])[1])
+                profile = summary()
+                pairs.append((100 * profile["allocator"]["time_ns"]["estimate"] / profile["cpu_ns"], truth))
+            errors[name] += [abs(ours - truth) for ours, truth in pairs]
+            row.append(", ".join(f"{ours:.1f} / {truth:.1f}" for ours, truth in pairs))
+        rows.append(row)
+    rows.append(["mean / worst error", *(f"{statistics.mean(e):.1f} / {max(e):.1f}" for e in errors.values())])
+    table(["share, % (ours / perf's)", *errors], rows)
+
+
+@section
+def coverage():
+    rows = []
+    for pattern in ("constant", "heavy", "periodic", "contended"):
+        row = [pattern]
+        for busy in (0, os.cpu_count()):
+            neighbours = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(busy)]
+            try:
+                for wrapper in (preload(), RUN):
+                    covered, widths, biases, count = 0, [], [], rounds(100)
+                    for _ in range(count):
+                        truth = printed([*wrapper, f"{PROGRAMS}/delays", pattern])
+                        found = summary()["allocator"]["time_ns"]
+                        covered += found["low"] <= truth <= found["high"]
+                        widths.append((found["high"] - found["low"]) / 2 / truth)
+                        biases.append(found["estimate"] / truth - 1)
+                    row.append(f"{100 * covered // count}% (±{100 * statistics.median(widths):.0f}%, "
+                               f"off by {100 * statistics.median(biases):+.0f}%)")
+            finally:
+                for neighbour in neighbours:
+                    neighbour.kill()
+                    neighbour.wait()
+        rows.append(row)
+    table(["covered", "bare", "run", "bare, busy cores", "run, busy cores"], rows)
+
+
+@section
+def heap():
+    rows = []
+    for load in WORKLOADS:
+        workload(load, ["heaptrack"])
+        text = subprocess.check_output(["heaptrack_print", *glob.glob(f"{LOGS}/heaptrack*")], text=True)
+        number, unit = re.search(r"peak heap memory consumption: ([\d.]+)(\w)", text).groups()
+        theirs = float(number) * 1000 ** "BKMG".index(unit)
+        workload(load, preload("STACKS=all"))
+        exact = summary()["heap"]["peak_bytes"]["estimate"]
+        workload(load, preload())
+        rows.append([load, f"{theirs / 1e6:.2f}", f"{exact / 1e6:.2f}", f"{summary()['heap']['peak_bytes']['estimate'] / 1e6:.1f}",
+                     os.path.getsize(glob.glob(f"{LOGS}/*.log")[0]) // 1000])
+    table(["peak heap, MB", "heaptrack", "STACKS=all", "sampled", "log, kB"], rows)
+
+
+@section
+def reading():
+    workload("python", preload())
+    log, many = open(glob.glob(f"{LOGS}/*.log")[0]).read(), f"{SCRATCH}/many"
+    os.mkdir(many)
+    for pid in range(10000):
+        with open(f"{many}/{pid}.log", "w") as file:
+            file.write(re.sub(r"pid=\d+", f"pid={pid}", log, 1))
+    awk = r"""cat %s/*.log | awk '/^wall\./ { for (i = 4; i <= NF; i++) if (split($i, pair, "=") == 2)
+        sum[$1 $2 $3 pair[1]] += pair[2] } END { for (key in sum) print key, sum[key] }'""" % many
+    results = interleave(lambda command: run(command)[0], {"wallprof summary": [CLI, "summary", many]}, rounds(3))
+    results["awk"] = [run(["sh", "-c", awk])[0]]
+    table([f"10,000 logs, {len(log) / 1e5:.2f} GB", "MB/s"], [[name, len(log) / 100 / min(times)] for name, times in results.items()])
+
+
+try:
+    for chosen in sys.argv[2:] or SECTIONS:
+        print(f"### {chosen}\n", flush=True)
+        SECTIONS[chosen]()
+finally:
+    shutil.rmtree(SCRATCH)

@@ -1,0 +1,5 @@
+/* Something to wrap. */
+long callee(long value)
+{
+	return value + 1;
+}

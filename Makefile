@@ -118,4 +118,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include test/test.mk
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -name '*.d' -type f -not -path '$(BUILD)/sanitized/*' 2>/dev/null)

@@ -62,8 +62,11 @@ static bool should_drain(struct record_cell *cell)
 	cell->surplus = surplus < 0                            ? 0
 	                : surplus < 2 * (int64_t)DRAIN_SURPLUS ? surplus
 	                                                       : 2 * (int64_t)DRAIN_SURPLUS;
-	const uint64_t small = stream_count(&streams[OP_MALLOC]) + stream_count(&streams[OP_CALLOC]) + stream_count(&streams[OP_REALLOC]) + stream_count(&streams[OP_ALIGNED]);
-	return (frees < DRAIN_SURPLUS || cell->surplus > DRAIN_SURPLUS || small < allocations - allocations / 4);
+	const uint64_t small =
+	        stream_count(&streams[OP_MALLOC]) + stream_count(&streams[OP_CALLOC]) +
+	        stream_count(&streams[OP_REALLOC]) + stream_count(&streams[OP_ALIGNED]);
+	return (frees < DRAIN_SURPLUS || cell->surplus > DRAIN_SURPLUS ||
+	        small < allocations - allocations / 4);
 }
 
 static void update_draining(struct record_cell *cell)
@@ -158,7 +161,8 @@ static double record_time(struct call *call)
 	if ((class == CLASS_SMALL || class == CLASS_DRAIN) && call->ticket.weight > 1)
 		self.primed =
 		        1 << CLASS_LARGE | 1 << CLASS_HUGE | 1 << CLASS_TOP | 1 << CLASS_MERGE;
-	if (entry_ops[call->entry] == OP_FREE && next.is_glibc && config.mode == MODE_SAMPLED && !config.period)
+	if (entry_ops[call->entry] == OP_FREE && next.is_glibc && config.mode == MODE_SAMPLED &&
+	    !config.period)
 		update_draining(call->cell);
 	/* What the clock readings took lies inside call->ticks. */
 	call->ticks -= call->ticks > thread->shared->probe_ticks
@@ -282,7 +286,8 @@ INLINE word free_uncounted(word block, word b, word c, word d, enum entry entry)
 		const enum stream_index index = inspect_chunk(block);
 		struct record_stream *const stream = &cell->meter.streams[index];
 		if (likely(stream->left > 0) &&
-		    (index == STREAM_FREE_DRAIN || likely(!self.primed) || !(self.primed & class_bit(index)))) {
+		    (index == STREAM_FREE_DRAIN || likely(!self.primed) ||
+		     !(self.primed & class_bit(index)))) {
 			stream->left--;
 			return next.call[entry](block, b, c, d);
 		}

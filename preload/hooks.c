@@ -52,8 +52,9 @@ NOINLINE static uint32_t enter_slowly(struct wallprof_site_ *site, uint64_t limi
 		return 0;
 	}
 	const struct name *name = name_of(site);
-	const uint32_t token =
-	        name->enabled && scope_push(&visit, name, BY_MACRO, limit_us) ? scope_token(self.top) : 0;
+	const uint32_t token = name->enabled && scope_push(&visit, name, BY_MACRO, limit_us)
+	                               ? scope_token(self.top)
+	                               : 0;
 	visit_end(&visit);
 	return token;
 }
@@ -61,12 +62,14 @@ NOINLINE static uint32_t enter_slowly(struct wallprof_site_ *site, uint64_t limi
 NOINLINE static uint32_t enter_any(struct wallprof_site_ *site)
 {
 	const struct name *const name = __atomic_load_n(&site->resolved, __ATOMIC_ACQUIRE);
-	return name && scope_enter_quickly(name, BY_MACRO) ? scope_token(self.top) : enter_slowly(site, 0);
+	return name && scope_enter_quickly(name, BY_MACRO) ? scope_token(self.top)
+	                                                   : enter_slowly(site, 0);
 }
 
 INLINE uint32_t enter_as(struct wallprof_site_ *site, enum action action)
 {
-	const struct frame *const frame = scope_cross(self.cell->shortcuts[site->shortcut], site->resolved, action, BY_MACRO);
+	const struct frame *const frame =
+	        scope_cross(self.cell->shortcuts[site->shortcut], site->resolved, action, BY_MACRO);
 	return likely(frame) ? scope_token(frame + 1) : enter_any(site);
 }
 
@@ -166,8 +169,8 @@ const struct wallprof_hooks_ wallprof_hooks = {
         .size = sizeof wallprof_hooks,
         .enter = enter,
         .leave = leave,
-	.enter_leaf = enter_leaf,
-	.leave_leaf = leave_leaf,
+        .enter_leaf = enter_leaf,
+        .leave_leaf = leave_leaf,
         .count = count,
         .note = note,
         .enter_spike = enter_slowly,

@@ -40,12 +40,14 @@ INLINE uint32_t scope_token(const struct frame *top)
 }
 
 /* Returns the new frame, or null unless `edge` exists, has this action and needs nothing more. */
-INLINE struct frame *scope_cross(const struct edge *edge, const struct name *name, enum action action, enum opener opener)
+INLINE struct frame *scope_cross(const struct edge *edge, const struct name *name,
+                                 enum action action, enum opener opener)
 {
 	struct frame *const frame = self.top;
 	struct record_thread *const shared = self.shared;
-	if (unlikely(!edge) || unlikely(edge->entry.b != (uintptr_t)name) || unlikely(edge->action != action) ||
-	    unlikely(self.busy | shared->detour) || unlikely(frame == self.limit))
+	if (unlikely(!edge) || unlikely(edge->entry.b != (uintptr_t)name) ||
+	    unlikely(edge->action != action) || unlikely(self.busy | shared->detour) ||
+	    unlikely(frame == self.limit))
 		return NULL;
 	struct record_cell *const cell = edge->entry.value;
 	if (action == ACTION_SAMPLE && unlikely(cell->meter.streams[STREAM_LEAF].left <= 0))
@@ -107,7 +109,8 @@ INLINE bool scope_return(enum action action)
 
 INLINE bool scope_leave_quickly(void)
 {
-	return scope_return(ACTION_TIME) || scope_return(ACTION_SAMPLE) || scope_return(ACTION_COUNT);
+	return scope_return(ACTION_TIME) || scope_return(ACTION_SAMPLE) ||
+	       scope_return(ACTION_COUNT);
 }
 
 /* A slow hook's visit: it is busy in between, and its time is the profiler's. */

@@ -1,10 +1,63 @@
 # Tests, benchmarks, fuzzing and lint. The Makefile includes this.
 
-.PHONY: test test-interop bench fuzz lint
+.PHONY: test test-interop test-programs sanitized bench fuzz lint
 
-FIXTURE = $(CC) -std=gnu11 -D_GNU_SOURCE -Ilib/include -g -pthread
+FIXTURE_FLAGS := -D_GNU_SOURCE -Ilib/include -g -pthread
+FIXTURE = $(if $(filter %.cpp,$<),$(CXX) -std=gnu++17 -fsized-deallocation,$(CC) -std=gnu11) $(FIXTURE_FLAGS) -Wl,--as-needed
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 
-# Benchmarks.
+# Programs to profile.
+
+HOST_SOURCES := $(wildcard test/hosts/*.c test/hosts/*.cpp)
+host_name = $(BUILD)/hosts/$(basename $(notdir $(1)))
+TEST_PROGRAMS := $(foreach source,$(HOST_SOURCES),$(call host_name,$(source))) \
+	$(addprefix $(BUILD)/programs/,scopes contexts lives heap operators first.so second.so)
+
+define BUILD_HOST
+@mkdir -p $@.d
+$(FIXTURE) -O1 $< -o $@
+@! grep -q PLUGIN $< || $(FIXTURE) -O1 -DPLUGIN -shared -fPIC $< -o $@.d/plugin.so
+endef
+$(BUILD)/hosts/%: test/hosts/%.c test/hosts/host.h lib/include/wallprof.h
+	$(BUILD_HOST)
+$(BUILD)/hosts/%: test/hosts/%.cpp test/hosts/host.h
+	$(BUILD_HOST)
+
+$(BUILD)/programs/first.so $(BUILD)/programs/second.so: $(BUILD)/programs/%.so: test/programs/plugin.c lib/include/wallprof.h
+	@mkdir -p $(@D)
+	$(FIXTURE) -O1 -DNAME=$* -DROOM=$(if $(filter first,$*),16,4096) -shared -fPIC $< -o $@
+$(BUILD)/programs/operators: test/programs/operators.cpp lib/include/wallprof.h
+	@mkdir -p $(@D)
+	$(FIXTURE) -O1 $< -o $@
+$(BUILD)/programs/%: test/programs/%.c test/programs/scenario.h lib/include/wallprof.h
+	@mkdir -p $(@D)
+	$(FIXTURE) -O1 -rdynamic $< -o $@
+
+test-programs: $(TEST_PROGRAMS)
+
+# The suites and the tool that they drive are built again, with sanitizers.
+
+TEST_SOURCES := test/main.c $(wildcard test/suite_*.c) preload/sampler.c $(MODEL_SOURCES)
+
+$(BUILD)/tests: $(TEST_SOURCES:%.c=$(BUILD)/cli/%.o)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) $(shell pkg-config --libs check) -o $@
+
+sanitized: all
+	@$(MAKE) --no-print-directory CC=gcc BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZE)' \
+		$(BUILD)/sanitized/wallprof $(BUILD)/sanitized/tests
+	@ln -sf ../libwallprof.so $(BUILD)/sanitized/
+
+RUN_TESTS = env -u MAKEFLAGS -u MAKELEVEL ROOT='$(CURDIR)' BUILD='$(abspath $(BUILD))' G_SLICE=always-malloc \
+	$(BUILD)/sanitized/tests
+
+test: sanitized test-programs
+	$(RUN_TESTS)
+
+test-interop: sanitized test-programs
+	@sh tools/packages.sh install interop
+	$(RUN_TESTS) test/interop
+
+# Benchmarks. SECTIONS picks some.
 
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,loop hooks delays forwarder.so)
 
@@ -20,3 +73,37 @@ $(BUILD)/bench/%: test/bench/%.c
 
 bench: all $(BENCH_PROGRAMS)
 	python3 test/bench/bench.py $(BUILD) $(SECTIONS)
+
+# Fuzzing, from the stored logs and the record of a killed process.
+
+FUZZ_SECONDS ?= 30
+FUZZ := $(BUILD)/fuzz
+
+$(FUZZ)/log $(FUZZ)/record: $(FUZZ)/%: test/fuzz.c $(MODEL_SOURCES) $(wildcard lib/*/*.h)
+	@mkdir -p $@.corpus
+	clang $(COMMON) $(CLI_FLAGS) -O1 -g -fsanitize=fuzzer $(SANITIZE) $(if $(filter record,$*),-DFUZZ_RECORD) \
+		$(filter %.c,$^) $(CLI_LIBS) -o $@
+
+fuzz: library $(FUZZ)/log $(FUZZ)/record $(BUILD)/programs/lives
+	split -C 6000 test/logs/version-1.log $(FUZZ)/log.corpus/
+	cp test/logs/headerless-sampled.log $(FUZZ)/log.corpus/
+	-LD_PRELOAD=$(BUILD)/libwallprof.so WALLPROF_OUT=$(FUZZ)/killed/ $(BUILD)/programs/lives killed
+	head -qc 32768 $(FUZZ)/killed/*.record >$(FUZZ)/record.corpus/seed && rm -r $(FUZZ)/killed
+	for target in log record; do G_SLICE=always-malloc $(FUZZ)/$$target -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+		-verbosity=0 -print_final_stats=1 -artifact_prefix=$(FUZZ)/ $(FUZZ)/$$target.corpus || exit; done
+
+# Lint: the formatter and clang-tidy on everything, and the compiler as a type checker on the product.
+
+PRODUCT := $(sort $(filter %.c,$(PRELOAD_SOURCES)) $(CLI_SOURCES))
+LINTED := $(PRODUCT) $(wildcard test/*.c test/*/*.c test/*/*.cpp)
+HEADERS := $(wildcard lib/*/*.h preload/*.h tools/*.h test/*.h test/*/*.h)
+
+$(BUILD)/lint/%.ok: % $(HEADERS) .clang-tidy $(BUILD)/generated/pprof.pb-c.c
+	@mkdir -p $(@D)
+	@$(if $(filter $<,$(PRODUCT)),$(CC) $(COMMON) $(CLI_FLAGS) -O2 -Werror -c $< -o /dev/null)
+	@clang-tidy --quiet $< -- -std=$(if $(filter %.cpp,$<),gnu++17 -fsized-deallocation,gnu11) -Ilib $(FIXTURE_FLAGS) $(CLI_FLAGS) \
+		2>$@.log || { cat $@.log; exit 1; }
+	@touch $@
+
+lint: $(LINTED:%=$(BUILD)/lint/%.ok)
+	@clang-format --dry-run -Werror $(LINTED) $(HEADERS)

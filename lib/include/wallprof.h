@@ -159,13 +159,16 @@ wallprof_enter_(struct wallprof_site_ *site, int hook, uint64_t limit_us)
 		return 0;
 	if (hook == WALLPROF_SPIKE_)
 		return wallprof_table_->enter_spike(site, limit_us);
-	return (hook == WALLPROF_LEAF_ ? wallprof_table_->enter_leaf : wallprof_table_->enter)(site);
+	return (hook == WALLPROF_LEAF_ ? wallprof_table_->enter_leaf
+	                               : wallprof_table_->enter)(site);
 }
 
-static inline __attribute__((always_inline, unused)) void wallprof_leave_(const struct wallprof_block_ *block)
+static inline __attribute__((always_inline, unused)) void
+wallprof_leave_(const struct wallprof_block_ *block)
 {
 	if (__builtin_expect(block->token != 0, 0))
-		(block->hook == WALLPROF_LEAF_ ? wallprof_table_->leave_leaf : wallprof_table_->leave)(block->token);
+		(block->hook == WALLPROF_LEAF_ ? wallprof_table_->leave_leaf
+		                               : wallprof_table_->leave)(block->token);
 }
 
 static inline __attribute__((unused)) void wallprof_leave_context_(const int *unused)
@@ -177,14 +180,16 @@ static inline __attribute__((unused)) void wallprof_leave_context_(const int *un
 
 #define WALLPROF_JOIN_(a, b) a##b
 #define WALLPROF_ID_(prefix, n) WALLPROF_JOIN_(prefix, n)
-#define WALLPROF_SITE_(site, hook, category, name) \
-	static struct wallprof_site_ site = {0, 0, hook, 0, __LINE__, "" name, category, WALLPROF_MODULE, __FILE__}
+#define WALLPROF_SITE_(site, hook, category, name)                                                 \
+	static struct wallprof_site_ site = {                                                      \
+	        0, 0, hook, 0, __LINE__, "" name, category, WALLPROF_MODULE, __FILE__}
 
 #define WALLPROF_BLOCK_(hook, category, name, limit_us)                                            \
 	WALLPROF_BLOCK_AT_(hook, category, name, limit_us, WALLPROF_ID_(wallprof_at_, __COUNTER__))
-#define WALLPROF_BLOCK_AT_(hook, category, name, limit_us, site) \
-	WALLPROF_SITE_(site, hook, category, name); \
-	__attribute__((cleanup(wallprof_leave_), unused)) const struct wallprof_block_ WALLPROF_ID_(site, _block) = {wallprof_enter_(&(site), hook, (uint64_t)(limit_us)), hook}
+#define WALLPROF_BLOCK_AT_(hook, category, name, limit_us, site)                                   \
+	WALLPROF_SITE_(site, hook, category, name);                                                \
+	__attribute__((cleanup(wallprof_leave_), unused)) const struct wallprof_block_             \
+	WALLPROF_ID_(site, _block) = {wallprof_enter_(&(site), hook, (uint64_t)(limit_us)), hook}
 
 /* The amounts are evaluated with and without the preload, so that a program behaves the same. */
 #define WALLPROF_POINT_(hook, member, name, key, n)                                                \

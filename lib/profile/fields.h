@@ -6,7 +6,8 @@
 /* Types: UNSIGNED, SIGNED, REAL, TEXT (decoded) and RAW (left encoded). */
 #define KEYS(X)                                                                                                                                         \
 	X(stage, RAW)                                                                                                                                   \
-	X(bucket, RAW) X(total_ns, UNSIGNED) X(exclusive_ns, UNSIGNED) X(inclusive_ns, UNSIGNED) X(                                                     \
+	X(bucket, RAW)                                                                                                                                  \
+	X(total_ns, UNSIGNED) X(exclusive_ns, UNSIGNED) X(inclusive_ns, UNSIGNED) X(                                                                    \
 	        calls, UNSIGNED) X(mode,                                                                                                                \
 	                           TEXT) X(kind,                                                                                                        \
 	                                   TEXT) X(allocations,                                                                                         \

@@ -27,7 +27,7 @@ static void warn_of_processes(struct profile *profile)
 	if (untimed && untimed < profile->processes->len)
 		WARN(profile,
 		     "%" PRIu64 " of %u processes ran in a mode that does not time the allocator, "
-		                "so its share reads low",
+		     "so its share reads low",
 		     untimed, profile->processes->len);
 }
 

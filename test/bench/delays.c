@@ -40,7 +40,10 @@ static __thread __attribute__((tls_model("initial-exec"))) void *block;
 
 void set_pattern(char first, char fourth)
 {
-	pattern = first == 'h' ? HEAVY : first == 'p' ? PERIODIC : fourth == 't' ? CONTENDED : CONSTANT;
+	pattern = first == 'h'    ? HEAVY
+	          : first == 'p'  ? PERIODIC
+	          : fourth == 't' ? CONTENDED
+	                          : CONSTANT;
 }
 
 uint64_t spent_by_thread(void)

@@ -20,13 +20,13 @@ static double now_ns(void)
 #define READ_CLOCK() now_ns()
 #endif
 
-#define LOOP(name, ...) \
-	__attribute__((noinline)) static void name(long repeats) \
-	{ \
-		for (long i = 0; i < repeats; i++) { \
-			__VA_ARGS__; \
-			__asm__ volatile("" ::: "memory"); \
-		} \
+#define LOOP(name, ...)                                                                            \
+	__attribute__((noinline)) static void name(long repeats)                                   \
+	{                                                                                          \
+		for (long i = 0; i < repeats; i++) {                                               \
+			__VA_ARGS__;                                                               \
+			__asm__ volatile("" ::: "memory");                                         \
+		}                                                                                  \
 	}
 LOOP(empty, (void)i)
 LOOP(clocks, READ_CLOCK(); READ_CLOCK())
@@ -40,7 +40,8 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*loop)(long);
-	} kinds[] = {{"empty", empty}, {"clocks", clocks}, {"scope", scope}, {"leaf", leaf}, {"count", count}, {"call", call}};
+	} kinds[] = {{"empty", empty}, {"clocks", clocks}, {"scope", scope},
+	             {"leaf", leaf},   {"count", count},   {"call", call}};
 	size_t kind = 0;
 	while (argc == 3 && kind < 5 && strcmp(kinds[kind].name, argv[1]) != 0)
 		kind++;

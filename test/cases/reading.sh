@@ -1,0 +1,104 @@
+# Reading logs, and what is made of them.
+
+SAMPLE=$ROOT/test/logs/headerless-sampled.log
+STORED=$ROOT/test/logs/version-1.log
+
+json() { wallprof summary --format json "$@" 2>err; }
+
+test_a_headerless_log() {
+	json "$SAMPLE" >sample.json
+	holds sample.json '.wall_ns == 10148931 + 29177118 + 14435674 and .allocator.bytes == null' \
+		'node("boolean") | .calls == 2 and .inclusive_ns.estimate == 29177118 + 14435674' \
+		'node("import/point") | .calls == 20000 and .inclusive_ns.estimate == (32008 / 157 * 20000 | round)' \
+		'node("import/point").allocator_ns.estimate == (2327 / 126 * 20000 | round)' \
+		'node("import").allocator_ns.estimate == 0 and node("import/march").inclusive_ns.estimate == 8837855' \
+		'[.counters[] | select(.name == "decision.adaptive_calls").total] == ["1100", "367", "367", "366"]'
+}
+
+test_perf_lines_replace_within_a_file_and_merge_across_files() {
+	printf 'perf a=1\nperf a=5\nperf max_b=7\nperf c_max=2\n' >one
+	printf 'perf a=18446744073709551614\nperf max_b=3\nperf c_max=9\n' >two
+	json one two >both.json
+	holds both.json '[.counters[].total] == ["18446744073709551615", "9", "7"]'
+}
+
+test_a_log_of_version_1_opens_whole() {
+	json "$STORED" >stored.json
+	holds stored.json '.warnings == [] and (.processes | length) == 7' \
+		'node("build/parse") | [.calls, .allocations, .bytes] == [3, 3000, 72000]' \
+		'counter("visited").total == "2002000" and (.spikes | length) == 32 and name("frame").p50_ns > 0' \
+		'node("app/submit").other_threads_ns > 0 and .heap.peak_bytes.estimate > 0 and (.timeline | length) > 0'
+}
+
+test_files_as_people_save_them() {
+	for log in "$SAMPLE" "$STORED"; do
+		json "$log" >clean
+		for change in 's/$/\r/' '1s/^/\xef\xbb\xbf/' 'G' 's/^wall/12:00:01 app[7]: wall/' \
+			'a wall.future x=1\nperf is fine' 's/^wall\..*/& future=1  /'; do
+			sed "$change" "$log" >changed
+			json changed | cmp - clean || fail "$change"
+		done
+		gzip <"$log" | json - | cmp - clean
+	done
+}
+
+test_bad_input_is_named() {
+	head -c 3000 "$STORED" >cut
+	json cut >cut.json
+	holds cut.json 'warns("cut off") and (.processes[0].complete | not)'
+	sed '3s/calls=0/calls=x/' "$SAMPLE" >bad
+	json bad >bad.json
+	has err 'bad:3: malformed.*calls=x'
+	: >empty
+	sed 's/version=1/version=2/' "$STORED" >newer
+	head -c 5000000 /dev/zero | tr '\0' x >long
+	for pair in empty:empty newer:'version 2 is newer' "$LIBRARY":binary /dev/zero:binary long:'4 MiB' \
+		absent:'No such file' tmp:'no wallprof logs'; do
+		exits 2 wallprof summary "${pair%%:*}"
+		has err "${pair#*:}"
+	done
+}
+
+test_merging_is_associative_and_loses_nothing() {
+	profile "$PROGRAMS/scopes" categories && mv logs c
+	wallprof merge "$STORED" "$SAMPLE" >ab.log
+	wallprof merge "$SAMPLE" c -o bc.log.gz
+	# Sums of fractions are rounded when they are written.
+	rough='walk(if type == "object" and has("estimate") then .estimate / 1e4 | round else . end) | del(.warnings)'
+	json "$STORED" "$SAMPLE" c | jq "$rough" >direct
+	for inputs in 'ab.log c' "$STORED bc.log.gz"; do
+		json $inputs | jq "$rough" | jq -s --slurpfile direct direct '[., $direct] | map([.. | scalars]) | transpose
+			| map(select(.[0] != .[1] and ((.[0] | type) != "number" or (.[0] - .[1] | fabs) > 1)))' >differences
+		holds differences '. == []'
+	done
+}
+
+test_names_stay_text() {
+	profile "$PROGRAMS/scopes" names
+	expect 'node("other/allocation").bytes == 1 and node("process/other").bytes == 3' \
+		'any(.nodes[]; .path == ["a b=c%d/e"]) and counter("\u001b[31m\n").total == "1"'
+	for command in summary spikes 'export --format folded' 'diff --format markdown logs'; do
+		wallprof $command logs >out
+		lacks out "$(printf '\033')"
+		iconv -f utf-8 -t utf-8 out >/dev/null
+	done
+	wallprof summary --format csv logs >out
+	has out "^\"'=1\+1,\"\"x\"\"\",stage,1,"
+	wallprof report -o - logs >out
+	lacks out '<img'
+}
+
+test_views_sort_and_filter() {
+	json --filter 'look*' "$STORED" >filtered.json
+	holds filtered.json '[.nodes[].path | join("/")] == ["", "build", "build/parse", "build/parse/lookup", "build/parse/lookup/inner"]'
+	json --sort calls --top 2 "$STORED" >sorted.json
+	holds sorted.json '[.names[].calls] == [15000, 15000]'
+	exits 2 wallprof summary --sort size "$STORED"
+	has err 'valid values are time'
+}
+
+test_folded_stacks_sum_to_the_summary() {
+	json "$STORED" >stored.json
+	total=$(wallprof export --format folded --value bytes "$STORED" | awk '{ sum += $NF } END { printf "%d", sum }')
+	holds stored.json ".allocator.bytes == $total"
+}

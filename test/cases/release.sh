@@ -1,0 +1,56 @@
+# What is promised to users: symbols, help, the manual's examples, and the installed files.
+
+test_the_exported_symbols_are_pinned() {
+	nm -D --defined-only "$LIBRARY" | awk '{ print $3 }' | LC_ALL=C sort | diff - "$ROOT/test/exports.txt"
+	same "$(readelf -d "$LIBRARY" | grep NEEDED | grep -vc -e libc.so -e ld-linux)" 0
+}
+
+test_every_command_has_help_and_a_manual_entry() {
+	for command in $(wallprof --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\).*/\1/p'); do
+		wallprof "$command" --help >help
+		has help "^  wallprof $command .*[a-z0-9]"
+		for word in "## $command" $(grep -E '^ +-' help | grep -oE -- '--[a-z][a-z-]+' | grep -v help); do
+			has "$ROOT/docs/man/wallprof.1.scd" "$word"
+		done
+	done
+	exits 2 wallprof nonsense
+	exits 2 wallprof summary --nonsense
+}
+
+test_bash_completes() {
+	needs bash
+	complete() { PATH=$BUILD:$PATH bash -c '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _wallprof wallprof
+		echo "${COMPREPLY[*]}"' "$ROOT/tools/wallprof.bash" wallprof "$@"; }
+	same "$(complete s), $(complete diff --fa), $(complete export --format f)" 'summary sites spikes, --fail-on, folded'
+}
+
+# The code blocks of a page that name a file are written to it, and those marked `sh test` are run.
+run_examples() {
+	awk '/^```/ { file = $2 == "test" ? "example.sh" : $2; next } file { print >>file }' "$ROOT/docs/$1.md"
+	PATH=$BUILD:/usr/bin:$PATH CPATH=$ROOT/lib/include sh -e example.sh >out 2>err || fail "$(cat out err)"
+}
+
+test_the_examples_of_the_hooks() {
+	run_examples hooks
+	for shown in '^    parse ' 'cache.hits .* 75.0%' '^query .* db.c:' 'frame took' '^    submit ' 'time: .* build'; do
+		cat out err >both
+		has both "$shown"
+	done
+	holds trace.json 'any(.traceEvents[]; .name == "parse")'
+}
+
+test_the_examples_in_other_languages() {
+	needs rustc
+	run_examples languages
+	has err '^  load +1 '
+	has err '^  crunch +1 '
+}
+
+test_an_install_works_by_itself() {
+	make -s -C "$ROOT" install BUILD="$BUILD" PREFIX=/opt/wp LIBDIR=/opt/wp/lib DESTDIR="$PWD/a root" >out
+	exits 0 "a root/opt/wp/bin/wallprof" run -- sh -c 'grep -c "a root/opt/wp/lib/libwallprof" /proc/self/maps'
+	same "$(PKG_CONFIG_PATH="a root/opt/wp/lib/pkgconfig" pkg-config --cflags wallprof | xargs)" -I/opt/wp/include
+	has "a root/opt/wp/share/man/man3/wallprof.3" WALLPROF_STAGE
+	make -s -C "$ROOT" uninstall BUILD="$BUILD" PREFIX=/opt/wp LIBDIR=/opt/wp/lib DESTDIR="$PWD/a root" >out
+	same "$(find "a root" -type f)" ''
+}

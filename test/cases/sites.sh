@@ -1,0 +1,86 @@
+# Call sites, the heap and symbols.
+
+sites() { wallprof sites --format json "$@" >sites.json 2>err; }
+
+test_every_stack_makes_sites_and_heap_exact() {
+	for unwinder in libunwind libgcc; do
+		profile WALLPROF_STACKS=all WALLPROF_UNWINDER=$unwinder "$PROGRAMS/heap" known
+		has logs/*.log " unwinder=$unwinder"
+		sites logs
+		holds sites.json 'site("temporaries"; "allocations") == 200000 and site("buffers"; "bytes") == 1e8' \
+			'site("temporaries"; "short_lived") > 190000 and site("inlined_helper"; "short_lived") == 0' \
+			'site("inlined_helper"; "at_exit_bytes") == 3e6 and site("grower"; "at_exit_bytes") == 0' \
+			'site("grower"; "peak_bytes") == 8e6 and site("buffers"; "peak_bytes") == 0'
+		expect '.heap.peak_bytes | .low == .high and .estimate >= 11e6 and .estimate < 11.01e6' \
+			'.heap.at_exit_bytes.estimate | . >= 3e6 and . < 3.01e6' \
+			'any(.heap.sizes[]; .up_to_bytes == 128 and .allocations.estimate == 200000)'
+	done
+	wallprof sites --sort peak --stage hold logs >out
+	same "$(awk 'NR > 2 && NR < 5 { print $1 }' out | xargs)" 'grower inlined_helper'
+	wallprof sites --sort bytes --view bottom-up --function keeper logs >out
+	has out '^ keeper '
+	lacks out temporaries
+	for view in top-down:'^ +scenario_known' nodes:'^hold ' sizes:'128 B +200k'; do
+		wallprof sites --sort bytes --view "${view%%:*}" logs >out
+		has out "${view#*:}"
+	done
+}
+
+test_sampled_sites_are_near_the_truth() {
+	profile WALLPROF_PERIOD=128 "$PROGRAMS/heap" known
+	sites logs
+	# Five standard deviations, at the longest period.
+	holds sites.json 'site("buffers"; "bytes") / 1e8 - 1 | fabs < 0.37' 'site("grower"; "bytes") == 8e6'
+}
+
+test_gcc_clang_and_separate_debug_files_give_inlined_frames() {
+	source=$ROOT/test/programs/heap.c
+	line=$(grep -n 'the line that the test' "$source" | cut -d: -f1)
+	for compiler in gcc clang 'gcc -no-pie -Wl,--build-id=none'; do
+		$compiler -D_GNU_SOURCE -I"$ROOT/lib/include" -O2 -g -rdynamic -pthread "$source" -o heap
+		objcopy --only-keep-debug heap heap.debug
+		objcopy --strip-debug --add-gnu-debuglink=heap.debug heap
+		profile WALLPROF_STACKS=all ./heap known
+		sites --sort at-exit logs
+		holds sites.json ".[0].frames | .[0].function == \"inlined_helper\" and .[0].line == $line
+			and (.[0].file | endswith(\"heap.c\")) and .[1].function == \"keeper\""
+	done
+}
+
+test_a_changed_binary_gives_offsets_unless_the_log_was_symbolized() {
+	cp "$PROGRAMS/heap" program
+	profile ./program known && mv logs first
+	profile ./program known
+	wallprof merge --symbolize -o whole.log.gz logs first
+	cp "$PROGRAMS/scopes" program
+	sites logs
+	has err 'program has been rebuilt'
+	holds sites.json 'all(.[].frames[] | select(.module == "program"); .function | startswith("program+0x"))'
+	rm program
+	sites whole.log.gz
+	same "$(cat err)" ''
+	holds sites.json '[.[] | select(.frames[0].function == "grower" and .bytes.estimate > 0) | .bytes.estimate] == [16e6]'
+}
+
+test_a_plugin_that_replaces_another_keeps_its_own_name() {
+	profile WALLPROF_STACKS=all "$PROGRAMS/heap" plugins "$PROGRAMS"
+	sites logs
+	holds sites.json 'site("first"; "bytes") == 3 * 100016 and site("second"; "bytes") == 3 * 104096'
+	expect 'node("in plugin").calls == 6'
+}
+
+test_sites_survive_sigkill() {
+	exits 137 profile WALLPROF_STACKS=all "$PROGRAMS/lives" killed
+	sites logs
+	holds sites.json 'site("churn"; "allocations") == 123456'
+}
+
+test_rust_names_are_demangled() {
+	needs rustc
+	echo '#[inline(never)] fn fill() -> Vec<u8> { vec![1; 9_000_000] }
+		fn main() { std::hint::black_box(fill()); }' >demo.rs
+	rustc -g -O demo.rs || exit 77
+	profile ./demo
+	sites logs
+	holds sites.json 'site("demo::fill"; "bytes") == 9e6'
+}

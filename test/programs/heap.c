@@ -1,0 +1,79 @@
+/* Call sites with known bytes. */
+#include "scenario.h"
+
+#include <pthread.h>
+
+#define SITE __attribute__((noinline))
+static void *volatile sink;
+
+static inline __attribute__((always_inline)) void *inlined_helper(void)
+{
+	return malloc(1000); /* the line that the test looks for */
+}
+
+/* Nothing in its name says that it is a wrapper. */
+SITE static void *obtain(size_t size)
+{
+	sink = malloc(size);
+	return sink;
+}
+
+SITE static void temporaries(void)
+{
+	for (int i = 0; i < 200000; i++)
+		free(obtain(100));
+}
+
+SITE static void buffers(void)
+{
+	for (int i = 0; i < 20000; i++)
+		free(obtain(5000));
+}
+
+SITE static void keeper(void)
+{
+	for (int i = 0; i < 3000; i++)
+		sink = inlined_helper();
+}
+
+static void *blocks[8];
+
+SITE static void grower(void)
+{
+	for (int i = 0; i < 8; i++)
+		blocks[i] = realloc(blocks[i], 1000000);
+}
+
+static void *release(void *unused)
+{
+	for (int i = 0; i < 8; i++)
+		free(blocks[i]);
+	return unused;
+}
+
+SCENARIO(known)
+{
+	pthread_t id;
+	temporaries();
+	buffers();
+	WALLPROF_STAGE("hold");
+	keeper();
+	for (int i = 0; i < 8; i++)
+		blocks[i] = obtain(10);
+	grower();
+	CHECK(pthread_create(&id, NULL, release, NULL) == 0 && pthread_join(id, NULL) == 0);
+}
+
+/* Each plugin takes the place of the one before. */
+SCENARIO(plugins)
+{
+	const char *const names[] = {"first", "second"};
+	for (int i = 0; i < 6; i++) {
+		char path[4096];
+		snprintf(path, sizeof path, "%s/%s.so", argument, names[i % 2]);
+		void *plugin = dlopen(path, RTLD_NOW);
+		CHECK(plugin);
+		((void (*)(void))dlsym(plugin, names[i % 2]))();
+		dlclose(plugin);
+	}
+}

@@ -1,0 +1,53 @@
+/* Runs the shell cases, which drive real processes as a user would. See prelude.sh. */
+#include "profile/input.h"
+#include "suites.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+enum { SKIPPED = 77, TIMEOUT_S = 900 };
+
+/* Each case's file, then its function. */
+static GPtrArray *cases;
+
+START_TEST(shell_case)
+{
+	static const char script[] =
+	        "cd \"$(mktemp -d)\" && scratch=$PWD || exit\n"
+	        "sh -exc '. \"$ROOT/test/prelude.sh\"; . \"$ROOT/$0\"; $1' \"$0\" \"$1\" >.trace "
+	        "2>&1 </dev/null\n"
+	        "status=$?\n"
+	        "[ $status = 0 ] || [ $status = 77 ] || tail -n 25 .trace | cut -c -400 >&2\n"
+	        "rm -rf \"$scratch\"; exit $status";
+	char *const file = cases->pdata[_i], *const function = cases->pdata[_i + 1];
+	int status = -1;
+	g_spawn_sync(NULL, (char *[]){"sh", "-c", (char *)script, file, function, NULL}, NULL,
+	             G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, &status, NULL);
+	if (WEXITSTATUS(status) == SKIPPED)
+		printf("skipped, for want of something on this machine: %s\n", function);
+	ck_assert_msg(status == 0 || WEXITSTATUS(status) == SKIPPED, "%s failed", function);
+}
+END_TEST
+
+void add_case_suites(SRunner *runner, const char *directory)
+{
+	g_autoptr(GPtrArray) files = list_directory(directory, NULL);
+	cases = g_ptr_array_new();
+	EACH (const char, file, files) {
+		g_autofree char *text = NULL;
+		if (!g_str_has_suffix(file, ".sh") || !g_file_get_contents(file, &text, NULL, NULL))
+			continue;
+		Suite *suite = suite_create(g_intern_string(strrchr(file, '/') + 1));
+		for (const char *at = text; (at = strstr(at, "\ntest_")); at++) {
+			g_ptr_array_add(cases, g_strdup(file));
+			g_ptr_array_add(cases, g_strndup(at + 1, strcspn(at + 1, "(")));
+			TCase *one = tcase_create(cases->pdata[cases->len - 1]);
+			tcase_set_timeout(one, TIMEOUT_S);
+			tcase_add_loop_test(one, shell_case, (int)cases->len - 2,
+			                    (int)cases->len - 1);
+			suite_add_tcase(suite, one);
+		}
+		srunner_add_suite(runner, suite);
+	}
+}

@@ -1,0 +1,188 @@
+/* The library's real sampler, on a fake clock, feeding the tool's real estimators. The truth is the
+ * sum of the durations that the test made up. */
+#include "../preload/clock.h"
+#include "../preload/config.h"
+#include "../preload/sampler.h"
+#include "../preload/store.h"
+#include "profile/estimate.h"
+#include "profile/spread.h"
+#include "suites.h"
+
+#include <math.h>
+#include <string.h>
+
+/* What the sampler needs of the rest of the library. */
+struct clock host_clock = {.source = CLOCK_SOURCE_STOPPED, .ns_per_tick = 1, .stopped_at = 1};
+struct config config = {.mode = MODE_SAMPLED};
+static _Alignas(64) char memory[1 << 14];
+struct record *record = (struct record *)memory;
+
+void *store_take(size_t size)
+{
+	record->used += (uint32_t)size;
+	return memory + record->used - size;
+}
+
+void store_push(record_offset *list, void *object, record_offset *link)
+{
+	*link = *list;
+	*list = offset_of(object);
+}
+
+enum pattern { CHEAP, SPREAD, HEAVY, PERIODIC, PATTERNS };
+enum { PROBE_NS = 30, PROBE_COST_NS = 200, CALLS = 50000, RUNS = 100 };
+
+static double duration(enum pattern pattern, uint64_t call, GRand *random)
+{
+	switch (pattern) {
+	case CHEAP: /* far below the clock's jitter, so that clamping at zero would show */
+		return 1;
+	case SPREAD:
+		return -50 * log(g_rand_double(random));
+	case HEAVY:
+		return g_rand_int_range(random, 0, 100) ? 20 : 2000;
+	default: /* in step with a fixed period */
+		return call % 128 ? 20 : 2000;
+	}
+}
+
+struct outcome {
+	double truth, probe_share;
+	uint64_t counted;
+	struct estimate estimate;
+};
+
+static struct outcome simulate(enum pattern pattern, uint64_t calls, guint32 seed)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+	struct record_stream stream = {0};
+	struct sampler sampler = {0};
+	struct outcome outcome = {0};
+	memset(memory, 0, sizeof memory);
+	record->used = sizeof *record;
+	host_clock.stopped_at = 1;
+	sampler_init(&sampler, seed);
+	for (uint64_t call = 0; call < calls; call++) {
+		const double ns = round(duration(pattern, call, random));
+		outcome.truth += ns;
+		host_clock.stopped_at += (uint64_t)ns + 10;
+		if (stream.left > 0) {
+			stream.left--;
+			continue;
+		}
+		const struct ticket ticket = sampler_take(&sampler, &stream, CLASS_SMALL);
+		sampler_record(&ticket, true,
+		               (uint64_t)ns + PROBE_NS - 10 +
+		                       (uint64_t)g_rand_int_range(random, 0, 21),
+		               PROBE_NS);
+		sampler_spend(&sampler, CLASS_SMALL, ticket.weight, PROBE_COST_NS,
+		              host_clock.stopped_at);
+		outcome.probe_share += PROBE_COST_NS;
+	}
+	outcome.probe_share /= (double)host_clock.stopped_at;
+	outcome.counted = stream_count(&stream);
+
+	struct costs costs = {0};
+	for (const struct record_stratum *s = object_at(stream.strata); s; s = object_at(s->next)) {
+		costs_add_stratum(&costs, &(struct stratum){.weight = s->weight,
+		                                            .events = s->events,
+		                                            .samples = s->samples,
+		                                            .corrected_ns = s->corrected,
+		                                            .squares_ns2 = s->squares,
+		                                            .cubes_ns3 = s->cubes});
+		calls -= s->events;
+	}
+	costs_add_stratum(&costs, &(struct stratum){.weight = stream.weight, .events = calls});
+	const struct uncertain time = strata_time(costs.strata, OP_MALLOC);
+	outcome.estimate = estimate_of(&time);
+	g_array_unref(costs.strata);
+	return outcome;
+}
+
+START_TEST(intervals_cover_the_truth_without_bias_or_waste)
+{
+	double covered = 0, error = 0, squares = 0, reach = 0;
+	config.period = _i % 2 ? 32 : 0;
+	for (guint32 seed = 1; seed <= RUNS; seed++) {
+		const struct outcome outcome = simulate((enum pattern)(_i / 2), CALLS, seed);
+		const double off = outcome.estimate.value / outcome.truth - 1;
+		ck_assert_uint_eq(outcome.counted, CALLS);
+		covered += outcome.estimate.low <= outcome.truth &&
+		           outcome.truth <= outcome.estimate.high;
+		error += off / RUNS;
+		squares += off * off / RUNS;
+		reach += (outcome.estimate.high - outcome.estimate.low) / 2 / outcome.truth / RUNS;
+	}
+	ck_assert_double_ge(covered, 90);
+	ck_assert_double_lt(fabs(error), 3.5 * sqrt(squares / RUNS));
+	ck_assert_double_lt(reach, 1.6 * 1.96 * sqrt(squares));
+}
+END_TEST
+
+START_TEST(a_few_calls_are_all_timed)
+{
+	const struct outcome outcome = simulate(HEAVY, 20, 1);
+	ck_assert_double_eq(outcome.estimate.low, outcome.estimate.high);
+	ck_assert_double_eq_tol(outcome.estimate.value, outcome.truth, 20 * 10);
+}
+END_TEST
+
+START_TEST(the_budget_holds_whatever_the_call_rate)
+{
+	const double share = simulate((enum pattern)_i, 5000000, 1).probe_share;
+	ck_assert_double_lt(share, 0.01);
+	ck_assert_double_gt(share, 0.002);
+}
+END_TEST
+
+START_TEST(the_samplers_arithmetic_agrees_with_libm)
+{
+	struct sampler a = {.random = 7}, b = a;
+	for (int i = 0; i < 10000; i++) {
+		const double x = -log(sampler_uniform(&a));
+		ck_assert_double_eq_tol(sampler_exponential(&b), x, 1e-6 * x);
+		ck_assert_double_eq_tol(chance_of_hit(x * x), -expm1(-x * x), 1e-6 * x * x);
+	}
+}
+END_TEST
+
+START_TEST(students_t_agrees_with_the_tables)
+{
+	ck_assert_double_eq_tol(student_t(0.05, 1), 12.706, 0.01);
+	ck_assert_double_eq_tol(student_t(0.05, 5), 2.571, 0.002);
+	ck_assert_double_eq_tol(student_t(0.001, 10), 4.587, 0.005);
+	ck_assert_double_eq_tol(student_t(0.01, 120), 2.617, 0.002);
+}
+END_TEST
+
+START_TEST(same_against_same_seldom_differs)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	int alarms = 0;
+	for (int trial = 0; trial < 2000; trial++) {
+		struct spread sides[2] = {{0}};
+		for (int run = 0; run < 10; run++)
+			spread_add(&sides[run % 2], 100 - 10 * log(g_rand_double(random)));
+		const struct estimate difference = spread_difference(&sides[0], &sides[1], 0.05);
+		alarms += difference.low > 0 || difference.high < 0;
+	}
+	ck_assert_int_le(alarms, 100);
+	ck_assert_int_ge(alarms, 20);
+}
+END_TEST
+
+Suite *estimator_suite(void)
+{
+	Suite *suite = suite_create("estimator");
+	TCase *tests = tcase_create("estimator");
+	tcase_set_timeout(tests, 120);
+	tcase_add_loop_test(tests, intervals_cover_the_truth_without_bias_or_waste, 0,
+	                    2 * PATTERNS);
+	tcase_add_test(tests, a_few_calls_are_all_timed);
+	tcase_add_loop_test(tests, the_budget_holds_whatever_the_call_rate, 0, PATTERNS);
+	tcase_add_test(tests, the_samplers_arithmetic_agrees_with_libm);
+	tcase_add_test(tests, students_t_agrees_with_the_tables);
+	tcase_add_test(tests, same_against_same_seldom_differs);
+	suite_add_tcase(suite, tests);
+	return suite;
+}

@@ -46,13 +46,27 @@ INLINE word request(enum entry entry, enum op op, size_t size, word a, word b, w
 	return request_slowly(a, b, c, d, entry, size);
 }
 
+/* glibc puts a chunk this small on a list and does no more. Only draining cells may ask. */
+INLINE bool is_fast_chunk(word block)
+{
+	enum { FAST_BIN_LIMIT = 128, FLAGS = 7 };
+	return ((const word *)block)[-1] <= FAST_BIN_LIMIT + FLAGS;
+}
+
 INLINE word release(enum entry entry, word block, word b, word c, word d)
 {
 	if (unlikely(*filter_byte(block)))
-		return free_followed(block, b, c, d, entry);
-	if (unlikely(arch_count_down(&self.cell->meter.streams[STREAM_FREE].left)))
-		return free_when_due(block, b, c, d, entry);
-	return next.call[entry](block, b, c, d);
+		return block ? free_followed(block, b, c, d, entry) : 0;
+	struct record_cell *const cell = self.cell;
+	if (likely(!arch_count_down(&cell->meter.streams[STREAM_FREE].left)))
+		return next.call[entry](block, b, c, d);
+	cell->meter.streams[STREAM_FREE].left++;
+	if (cell->draining && is_fast_chunk(block)) {
+		if (likely(!arch_count_down(&cell->meter.streams[STREAM_FREE_DRAIN].left)))
+			return next.call[entry](block, b, c, d);
+		cell->meter.streams[STREAM_FREE_DRAIN].left++;
+	}
+	return free_when_due(block, b, c, d, entry);
 }
 
 extern HIDDEN const entry_function jemalloc_interposers[];

@@ -35,10 +35,10 @@ INLINE uint32_t class_bit(enum stream_index stream)
 /* Whether a free is likely to stall, from the chunk headers that glibc is about to read anyway. */
 INLINE enum stream_index inspect_chunk(word block)
 {
-	enum { PREVIOUS_IN_USE = 1, MAPPED = 2, FLAGS = 7, FAST_BIN_LIMIT = 128, PAGE = 4096 };
+	enum { PREVIOUS_IN_USE = 1, MAPPED = 2, FLAGS = 7, PAGE = 4096 };
 	const word *const chunk = (const word *)block - 2;
 	const word size = chunk[1] & ~(word)FLAGS;
-	if (likely(size <= FAST_BIN_LIMIT))
+	if (is_fast_chunk(block))
 		return STREAM_FREE_DRAIN;
 	if (size >= HUGE_FROM || chunk[1] & MAPPED)
 		return STREAM_FREE_HUGE;
@@ -75,10 +75,11 @@ static void update_draining(struct record_cell *cell)
 	cell->draining = should_drain(cell);
 	/* A countdown at zero sends every free to free_when_due(). Gaps have no memory, so one that
 	 * has not begun can be dropped, and the next free is a fair first of a new one. */
-	if (cell->draining && plain->left > 0 && plain->gap == (uint32_t)plain->left + 1) {
+	if (cell->draining && plain->left > 0 &&
+	    plain->gap == (uint32_t)plain->left + plain->rehearsals + 1) {
 		__atomic_fetch_sub(&plain->issued, (uint64_t)plain->left, __ATOMIC_RELAXED);
-		plain->left = 0;
-		plain->gap = plain->weight = 1;
+		*plain = (struct record_stream){
+		        .gap = 1, .weight = 1, .strata = plain->strata, .issued = plain->issued};
 	}
 }
 
@@ -114,10 +115,10 @@ static void make_call(struct call *call)
 {
 	const entry_function function = next.call[call->entry];
 	const word *const arguments = call->arguments;
-	if (call->ticket.stratum)
+	if (call->ticket.timed)
 		stopwatch_prepare(&call->thread->stopwatch, &call->lap, call->start);
 	thread_leave();
-	if (call->ticket.stratum) {
+	if (call->ticket.timed) {
 		call->ticks = sampler_time(function, arguments, &call->result);
 	} else {
 		const uint64_t before = clock_now();
@@ -148,21 +149,22 @@ static void note_stall(const struct call *call, double ticks)
 static double record_time(struct call *call)
 {
 	struct thread *const thread = call->thread;
-	if (!call->ticket.stratum)
+	if (!call->ticket.timed)
 		return 0;
 	uint64_t ticks = call->ticks;
 	const bool sound = stopwatch_check(&thread->stopwatch, &call->lap, &ticks);
-	sampler_refresh_probe(thread->shared);
+	sampler_refresh_probe(thread->shared, &call->ticket);
 	const double corrected =
 	        sampler_record(&call->ticket, sound, ticks, thread->shared->probe_ticks);
 	note_stall(call, corrected);
 
 	const enum stratum_class class = stream_class(call->stream);
-	if ((class == CLASS_SMALL || class == CLASS_DRAIN) && call->ticket.weight > 1)
+	const bool sampled = call->ticket.stratum;
+	if (sampled && (class == CLASS_SMALL || class == CLASS_DRAIN) && call->ticket.weight > 1)
 		self.primed =
 		        1 << CLASS_LARGE | 1 << CLASS_HUGE | 1 << CLASS_TOP | 1 << CLASS_MERGE;
-	if (entry_ops[call->entry] == OP_FREE && next.is_glibc && config.mode == MODE_SAMPLED &&
-	    !config.period)
+	if (sampled && entry_ops[call->entry] == OP_FREE && next.is_glibc &&
+	    config.mode == MODE_SAMPLED && !config.period)
 		update_draining(call->cell);
 	/* What the clock readings took lies inside call->ticks. */
 	call->ticks -= call->ticks > thread->shared->probe_ticks
@@ -265,6 +267,10 @@ NOINLINE static word free_with_care(word block, word b, word c, word d, enum ent
 			                   __ATOMIC_RELAXED);
 		return next.call[entry](block, b, c, d);
 	}
+	if (!block) { /* it came before the start, so the filter let it through */
+		thread_leave();
+		return 0;
+	}
 	if (*filter_byte(block))
 		heap_remove(block, &call.old);
 	if (call.cell->draining && call.cell->meter.streams[STREAM_FREE].left <= 0)
@@ -279,7 +285,7 @@ NOINLINE static word free_with_care(word block, word b, word c, word d, enum ent
 	return end_call(&call, 0);
 }
 
-INLINE word free_uncounted(word block, word b, word c, word d, enum entry entry)
+word free_when_due(word block, word b, word c, word d, enum entry entry)
 {
 	struct record_cell *const cell = self.cell;
 	if (likely(cell->draining)) {
@@ -295,24 +301,15 @@ INLINE word free_uncounted(word block, word b, word c, word d, enum entry entry)
 	return free_with_care(block, b, c, d, entry);
 }
 
-word free_when_due(word block, word b, word c, word d, enum entry entry)
-{
-	self.cell->meter.streams[STREAM_FREE].left++;
-	return likely(block) ? free_uncounted(block, b, c, d, entry) : 0;
-}
-
-NOINLINE static word free_if_followed(word block, word b, word c, word d, enum entry entry)
+word free_followed(word block, word b, word c, word d, enum entry entry)
 {
 	if (process_is_off())
 		return next.call[entry](block, b, c, d);
 	if (heap_may_hold(block))
 		return free_with_care(block, b, c, d, entry);
-	if (arch_count_down(&self.cell->meter.streams[STREAM_FREE].left))
+	struct record_stream *const stream = &self.cell->meter.streams[STREAM_FREE];
+	if (stream->left <= 0)
 		return free_when_due(block, b, c, d, entry);
+	stream->left--;
 	return next.call[entry](block, b, c, d);
-}
-
-word free_followed(word block, word b, word c, word d, enum entry entry)
-{
-	return block ? free_if_followed(block, b, c, d, entry) : 0;
 }

@@ -7,6 +7,12 @@
 
 /* A function whose calls average less than this is mostly measuring the clock. */
 enum { REVIEW_EVERY = 256, TINY_NS = 250 };
+enum { FRAME_WORDS_SEARCHED = 256 };
+
+struct entry {
+	const void *function, *caller;
+	uintptr_t slot;
+};
 
 EXPORT void __cyg_profile_func_enter(void *function, void *caller);
 EXPORT void __cyg_profile_func_exit(void *function, void *caller);
@@ -34,52 +40,64 @@ static const struct name *name_function(const void *function, enum kind kind)
 	                   &(struct origin){.address = function, .is_function = true});
 }
 
-/* Frames whose exits were skipped, by longjmp or by clang++'s exceptions, lie below this one. An
- * inlined function shares its caller's stack pointer, so one at the same place is stale only if it
- * is this function again. */
-INLINE bool is_stale(const struct frame *frame, uintptr_t stack, const struct name *name)
+/* Where the function's return address lies, which places it on the stack whatever its frame's size.
+ */
+INLINE uintptr_t slot_of(const uintptr_t *stack, uintptr_t caller)
 {
-	return frame >= self.base && frame->opener == BY_FUNCTION &&
-	       (frame->mark < stack || (frame->mark == stack && frame->name == name));
+	for (size_t i = 0; i < FRAME_WORDS_SEARCHED; i++)
+		if (!((stack[i] ^ caller) << 16)) /* the top bits may be a signature */
+			return (uintptr_t)&stack[i];
+	return (uintptr_t)stack;
 }
 
-NOINLINE static void enter_slowly(void *function, uintptr_t stack)
+/* Frames whose exits were skipped, by longjmp or by clang++'s exceptions, lie at or below this one.
+ * So does the frame that this function was inlined into, but that has the same caller. */
+INLINE bool top_is_stale(const struct entry *entry)
+{
+	const struct frame *const top = self.top > self.base ? self.top - 1 : NULL;
+	return top && top->opener == BY_FUNCTION && unlikely(top->mark <= entry->slot) &&
+	       top->mark + (8 << 20) > entry->slot &&
+	       (top->caller != entry->caller || top->function == entry->function);
+}
+
+INLINE void mark_frame(struct frame *frame, const struct entry *entry)
+{
+	frame->mark = entry->slot;
+	frame->function = entry->function;
+	frame->caller = entry->caller;
+}
+
+NOINLINE static void enter_slowly(const struct entry *entry)
 {
 	struct visit visit;
 	calibrate_hooks();
 	if (!visit_begin(&visit))
 		return;
-	const struct name *name = map_get((uintptr_t)function, modules_unloads());
+	const struct name *name = map_get((uintptr_t)entry->function, modules_unloads());
 	if (!name) {
-		name = name_function(function, KIND_SCOPE);
-		map_put((uintptr_t)function, modules_unloads(), (void *)name);
+		name = name_function(entry->function, KIND_SCOPE);
+		map_put((uintptr_t)entry->function, modules_unloads(), (void *)name);
 	}
-	while (self.top > self.base && is_stale(self.top - 1, stack, name) &&
-	       self.top[-1].mark + (8 << 20) > stack)
+	while (top_is_stale(entry))
 		scope_pop(&visit);
 	struct frame *const frame = scope_push(&visit, name, BY_FUNCTION, 0);
-	if (frame) {
-		frame->mark = stack;
-		frame->function = function;
-	}
+	if (frame)
+		mark_frame(frame, entry);
 	visit_end(&visit);
 }
 
 void __cyg_profile_func_enter(void *function, void *caller)
 {
-	(void)caller;
-	const uintptr_t stack = (uintptr_t)__builtin_dwarf_cfa();
-	const struct map_entry *const entry = entry_of(function);
-	struct frame *const frame =
-	        entry && self.top && !is_stale(self.top - 1, stack, entry->value)
-	                ? scope_enter_quickly(entry->value, BY_FUNCTION)
-	                : NULL;
-	if (unlikely(!frame)) {
-		enter_slowly(function, stack);
-		return;
-	}
-	frame->mark = stack;
-	frame->function = function;
+	const struct entry entry = {function, caller,
+	                            slot_of(__builtin_dwarf_cfa(), (uintptr_t)caller)};
+	const struct map_entry *const known = entry_of(function);
+	struct frame *const frame = known && !top_is_stale(&entry)
+	                                    ? scope_enter_quickly(known->value, BY_FUNCTION)
+	                                    : NULL;
+	if (likely(frame))
+		mark_frame(frame, &entry);
+	else
+		enter_slowly(&entry);
 }
 
 static void review(const struct frame *frame)

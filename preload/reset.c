@@ -13,7 +13,7 @@
 static void reset_stream(struct record_view *view, struct record_stream *stream)
 {
 	__atomic_fetch_sub(&stream->issued, stream_count(stream), __ATOMIC_RELAXED);
-	stream->gap = stream->left > 0 ? (uint32_t)stream->left + 1 : 1;
+	stream->gap = (stream->left > 0 ? (uint32_t)stream->left : 0) + stream->rehearsals + 1;
 	RECORD_EACH (struct record_stratum, stratum, view, stream->strata, next)
 		*stratum =
 		        (struct record_stratum){.next = stratum->next, .weight = stratum->weight};

@@ -6,15 +6,19 @@
 
 #include <string.h>
 
-enum { TOP_LEVEL = 9, RAMP_SAMPLES = 16, UNTIMED_GAP = 1 << 24 };
+enum { TOP_LEVEL = 18, RAMP_SAMPLES = 16, UNTIMED_GAP = 1 << 24 };
+
+/* A rarely used probe finds the branch predictor cold, and reads 10 to 30 ns too much. So the call
+ * just before a sample goes through it as well, and its time is thrown away. */
+enum { REHEARSALS = 1, REHEARSED_FROM_WEIGHT = 64 };
 
 /* The share of a thread's time that each budget may use, and what it may use at once at the start.
  */
 static const struct {
 	double share, burst_ns;
 } allowances[BUDGETS] = {
-        [CLASS_SMALL] = {0.005, 1e5},   [CLASS_LARGE] = {0.003, 5e5},
-        [CLASS_HUGE] = {0.003, 1e6},    [CLASS_DRAIN] = {0.002, 1e5},
+        [CLASS_SMALL] = {0.004, 1e5},   [CLASS_LARGE] = {0.003, 5e5},
+        [CLASS_HUGE] = {0.003, 1e6},    [CLASS_DRAIN] = {0.0015, 1e5},
         [CLASS_TOP] = {0.002, 2e5},     [CLASS_MERGE] = {0.002, 2e5},
         [BUDGET_LEAVES] = {0.005, 5e5}, [BUDGET_STACKS] = {0.005, 5e6},
 };
@@ -74,7 +78,7 @@ static uint32_t next_weight(const struct budget *budget, uint64_t count)
 {
 	const uint32_t wanted = config.mode == MODE_FULL ? 1
 	                        : config.period          ? config.period
-	                                                 : 1U << 2 * budget->level;
+	                                                 : 1U << budget->level;
 	uint32_t weight = 1;
 	while (weight < wanted && (uint64_t)weight * 4 * RAMP_SAMPLES <= count)
 		weight *= 4;
@@ -92,7 +96,7 @@ static struct ticket credit(struct record_stream *stream, uint32_t weight, uint3
 	}
 	if (stratum)
 		stratum->events += events;
-	return (struct ticket){stratum, weight};
+	return (struct ticket){stratum, weight, stratum != NULL};
 }
 
 static void issue(struct record_stream *stream, uint32_t skipped)
@@ -107,6 +111,11 @@ struct ticket sampler_take(struct sampler *sampler, struct record_stream *stream
 		issue(stream, UNTIMED_GAP);
 		return (struct ticket){0};
 	}
+	if (stream->rehearsals) {
+		stream->rehearsals--;
+		issue(stream, 0);
+		return (struct ticket){.weight = stream->weight, .timed = true};
+	}
 	const struct ticket ticket =
 	        credit(stream, stream->weight ? stream->weight : 1, stream->gap ? stream->gap : 1);
 	/* A geometric gap gives each call the same chance, whatever pattern the calls have. */
@@ -114,9 +123,12 @@ struct ticket sampler_take(struct sampler *sampler, struct record_stream *stream
 	const uint32_t skipped =
 	        weight == 1 ? 0
 	                    : (uint32_t)(sampler_exponential(sampler) / minus_log(1 - 1. / weight));
-	stream->weight = weight;
+	const uint32_t rehearsals =
+	        weight >= REHEARSED_FROM_WEIGHT && skipped >= REHEARSALS ? REHEARSALS : 0;
+	stream->weight = weight % (1 << 28);
+	stream->rehearsals = rehearsals % 16;
 	stream->gap = skipped + 1;
-	issue(stream, skipped);
+	issue(stream, skipped - rehearsals);
 	return ticket;
 }
 
@@ -158,9 +170,9 @@ void sampler_spend(struct sampler *sampler, uint32_t index, uint32_t weight, uin
 	budget->usual_ns += (cost - budget->usual_ns) / 8;
 	budget->paid_until = now;
 	/* Samples that a higher level would not spare are bounded in other ways, and are free. */
-	budget->credit_ns += earned - (weight < 1U << 2 * budget->level ? 0 : cost);
+	budget->credit_ns += earned - (weight < 1U << budget->level ? 0 : cost);
 	if (budget->credit_ns < 0) {
-		budget->level += budget->level < TOP_LEVEL;
+		budget->level += budget->level < 6 ? 2 : budget->level < TOP_LEVEL;
 		budget->credit_ns = full_credit_ns / 2;
 	} else if (budget->level && budget->credit_ns >= full_credit_ns) {
 		budget->level--;
@@ -170,8 +182,7 @@ void sampler_spend(struct sampler *sampler, uint32_t index, uint32_t weight, uin
 	}
 }
 
-NOINLINE uint64_t sampler_time(uintptr_t (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t),
-                               const uintptr_t *arguments, uintptr_t *result)
+INLINE uint64_t time_call(timed_function function, const uintptr_t *arguments, uintptr_t *result)
 {
 	const uintptr_t a = arguments[0], b = arguments[1], c = arguments[2], d = arguments[3];
 	const uint64_t start = clock_now_fenced();
@@ -179,22 +190,35 @@ NOINLINE uint64_t sampler_time(uintptr_t (*function)(uintptr_t, uintptr_t, uintp
 	return clock_now_fenced() - start;
 }
 
+NOINLINE uint64_t sampler_time(timed_function function, const uintptr_t *arguments,
+                               uintptr_t *result)
+{
+	return time_call(function, arguments, result);
+}
+
+/* Any real call ends in a chain of loads. A fence waits for it where the program would have run on,
+ * so the empty probe has such a chain too: as long as that of an allocator's thread cache. */
 NOINLINE static uintptr_t nothing(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d)
 {
 	(void)b, (void)c, (void)d;
+	for (int loads = 0; loads < 4; loads++)
+		a = *(const volatile uintptr_t *)a;
 	return a;
 }
 
-uint64_t sampler_empty_probe(void)
+/* A copy of its own, so that it is as cold as the real probe and not warmed by it. */
+NOINLINE uint64_t sampler_empty_probe(void)
 {
-	static __typeof__(nothing) *volatile opaque = nothing;
-	uintptr_t words[4] = {0};
-	return sampler_time(opaque, words, words);
+	static volatile timed_function opaque = nothing;
+	uintptr_t words[4] = {(uintptr_t)words};
+	return time_call(opaque, words, words);
 }
 
-void sampler_refresh_probe(struct record_thread *shared)
+void sampler_refresh_probe(struct record_thread *shared, const struct ticket *ticket)
 {
 	const double ticks = (double)sampler_empty_probe(), limit = 2 * shared->probe_ticks + 1;
+	if (!ticket->stratum)
+		return; /* it is rehearsed too */
 	shared->probes++;
 	shared->probe_ticks += ((ticks < limit ? ticks : limit) - shared->probe_ticks) / 16;
 }

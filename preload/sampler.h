@@ -10,7 +10,7 @@ enum { BUDGET_LEAVES = CLASSES, BUDGET_STACKS, BUDGETS };
 struct budget {
 	double credit_ns, usual_ns;
 	uint64_t paid_until;
-	uint32_t level; /* each level samples a quarter as often */
+	uint32_t level; /* each level samples half as often */
 };
 
 struct sampler {
@@ -20,8 +20,9 @@ struct sampler {
 
 /* The right to time one call, which stands for `weight`. */
 struct ticket {
-	struct record_stratum *stratum; /* null if the call is not to be timed */
+	struct record_stratum *stratum; /* null in a rehearsal */
 	uint32_t weight;
+	bool timed;
 };
 
 void sampler_init(struct sampler *sampler, uint64_t seed);
@@ -35,12 +36,13 @@ double sampler_record(const struct ticket *ticket, bool sound, uint64_t ticks, d
 void sampler_spend(struct sampler *sampler, uint32_t budget, uint32_t weight, uint64_t ticks,
                    uint64_t now);
 
+typedef uintptr_t (*timed_function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+
 /* Times `function` between fenced clock readings. */
-uint64_t sampler_time(uintptr_t (*function)(uintptr_t, uintptr_t, uintptr_t, uintptr_t),
-                      const uintptr_t *arguments, uintptr_t *result);
+uint64_t sampler_time(timed_function function, const uintptr_t *arguments, uintptr_t *result);
 uint64_t sampler_empty_probe(void);
 /* Times an empty probe beside a real one, since its cost drifts. */
-void sampler_refresh_probe(struct record_thread *shared);
+void sampler_refresh_probe(struct record_thread *shared, const struct ticket *ticket);
 
 /* In (0, 1]. */
 double sampler_uniform(struct sampler *sampler);

@@ -90,7 +90,7 @@ static void finish_lap(struct visit *visit)
 	const bool sound =
 	        stopwatch_check(&thread->stopwatch, &leaf->lap, &ticks) && ticks >= inner_probes;
 	sampler_record(&leaf->ticket, sound, ticks - inner_probes, calibration);
-	sampler_refresh_probe(thread->shared);
+	sampler_refresh_probe(thread->shared, &leaf->ticket);
 	const uint64_t now = clock_now();
 	sampler_spend(&thread->sampler, BUDGET_LEAVES, leaf->ticket.weight,
 	              2 * (now - visit->start), now);

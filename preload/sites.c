@@ -38,7 +38,7 @@ static uint64_t byte_period(const struct thread *thread)
 		return UINT64_C(1) << 32;
 	const uint64_t period = doubled(
 	        FIRST_PERIOD_BYTES, record->heap.samples / SAMPLES_PER_PERIOD, PERIOD_DOUBLINGS);
-	return config.period ? period : period << 2 * thread->sampler.budgets[BUDGET_STACKS].level;
+	return config.period ? period : period << thread->sampler.budgets[BUDGET_STACKS].level;
 }
 
 static void set_bytes_left(struct record_cell *cell, int64_t left)

@@ -33,10 +33,10 @@ struct frame {
 		const struct path *path; /* ACTION_CONTEXT */
 	};
 	uint8_t action, opener;
-	bool leads;           /* ACTION_WATCH: this is the stage that other threads follow */
-	uint16_t borrowed;    /* ACTION_CONTEXT */
-	uintptr_t mark;       /* BY_WRAP and BY_FUNCTION: the stack pointer */
-	const void *function; /* BY_FUNCTION; null if it was resumed */
+	bool leads;        /* ACTION_WATCH: this is the stage that other threads follow */
+	uint16_t borrowed; /* ACTION_CONTEXT */
+	uintptr_t mark;    /* BY_WRAP and BY_FUNCTION: the stack pointer */
+	const void *function, *caller;         /* BY_FUNCTION; null if it was resumed */
 	uint64_t start, work_start, rss_bytes; /* ACTION_WATCH; `start` is 0 if it was resumed */
 };
 

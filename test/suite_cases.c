@@ -15,7 +15,7 @@ START_TEST(shell_case)
 {
 	static const char script[] =
 	        "cd \"$(mktemp -d)\" && scratch=$PWD || exit\n"
-	        "sh -exc '. \"$ROOT/test/prelude.sh\"; . \"$ROOT/$0\"; $1' \"$0\" \"$1\" >.trace "
+	        "sh -ec '. \"$ROOT/test/prelude.sh\"; . \"$ROOT/$0\"; $1' \"$0\" \"$1\" >.trace "
 	        "2>&1 </dev/null\n"
 	        "status=$?\n"
 	        "[ $status = 0 ] || [ $status = 77 ] || tail -n 25 .trace | cut -c -400 >&2\n"

@@ -3,9 +3,12 @@
 
 #include <math.h>
 
-/* The observer's figure is preferred once it rests on this many hits, and covers the threads. */
+/* The observer's figure is preferred once it rests on this many hits, and covers the threads,
+ * and they seldom waited for a CPU. */
 enum { ENOUGH_HITS = 50 };
 static const double enough_coverage = 0.9;
+/* Reading another core's flag skews the observer by about this share of its figure. */
+static const double observer_doubt = 0.025;
 /* The hooks' calibrated cost is good to about this share of itself. */
 static const double probe_doubt = 0.2;
 
@@ -43,6 +46,12 @@ static void sums_add(struct allocator_sums *sum, const struct allocator_sums *te
 	sum->has_gaps |= term->has_gaps;
 }
 
+double waiting_share(const struct watching *watching)
+{
+	return (double)watching->waited_ns /
+	       fmax((double)watching->ran_ns + (double)watching->waited_ns, 1);
+}
+
 static struct allocator_sums sums_of(const struct profile *profile, const struct costs *costs)
 {
 	struct allocator_sums sums = {0};
@@ -53,18 +62,18 @@ static struct allocator_sums sums_of(const struct profile *profile, const struct
 	EACH_VALUE (const struct stratum, stratum, costs->strata)
 		sums.has_gaps |= stratum->op != OP_LEAF && stratum->weight > 1;
 
-	/* Each look is a trial. Reading another core's flag also skews it, by a few per cent. */
-	const double share = costs->observed_ns / fmax((double)profile->watching.watched_ns, 1);
-	const double variance = costs->observed_squares * CLAMP(1 - share, 0.1, 1);
-	const double waiting =
-	        (double)profile->watching.waited_ns /
-	        fmax((double)profile->watching.ran_ns + (double)profile->watching.waited_ns, 1);
-	sums.observed = (struct uncertain){costs->observed_ns, variance,
-	                                   costs->hits ? variance * costs->observed_ns /
-	                                                         (double)costs->hits *
-	                                                         (1 - 2 * fmin(share, 1))
-	                                               : 0,
-	                                   costs->observed_ns * (0.02 + waiting / 4), costs->hits};
+	/* Each look is a trial. The moments before the observer arrived are taken to be like the
+	 * rest. */
+	const struct watching *watching = &profile->watching;
+	const double watched_ns = fmax((double)watching->watched_ns, 1),
+	             share = fmin(costs->observed_ns / watched_ns, 1);
+	const double scale = CLAMP((double)profile->thread_ns / watched_ns, 1, 1 / enough_coverage);
+	const double value = costs->observed_ns * scale,
+	             variance = costs->observed_squares * fmax(1 - share, 0.1);
+	const double doubt = observer_doubt + (scale - 1) / 2 + waiting_share(watching) / 3;
+	const double lump = costs->hits ? value / (double)costs->hits * (1 - 2 * share) : 0;
+	sums.observed =
+	        (struct uncertain){value, variance, variance * lump, value * doubt, costs->hits};
 	return sums;
 }
 
@@ -318,7 +327,8 @@ static void sum_processes(struct estimation *e)
 		e->timed |= process->mode >= MODE_FULL && (!process->bypassed || any_calls);
 	}
 	e->watched = (double)profile->watching.watched_ns >=
-	             enough_coverage * (double)profile->thread_ns;
+	                     enough_coverage * (double)profile->thread_ns &&
+	             waiting_share(&profile->watching) < CROWDED_SHARE;
 }
 
 void profile_estimate(struct profile *profile)

@@ -36,4 +36,7 @@ extern const struct quantile {
 double histogram_quantile(const struct name *name, double fraction);
 
 /* Between estimate.c and warnings.c. */
+#define CROWDED_SHARE 0.2
+/* Of the time that threads could have run, the part that they waited for a CPU. */
+double waiting_share(const struct watching *watching);
 void profile_add_warnings(struct profile *profile);

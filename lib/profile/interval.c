@@ -9,6 +9,8 @@ enum { FEW_SAMPLES = 10, POOLED_SAMPLES = 20 };
 /* How far a call's time is in doubt, as a share of the probe's own reading: fencing keeps the call
  * from overlapping its neighbours, as it otherwise would. */
 static const double calibration_doubt = 0.12;
+/* And as a share of itself, where it stands for others: a timed call runs in a colder cache. */
+static const double disturbance_doubt = 0.015;
 
 void uncertain_add(struct uncertain *sum, const struct uncertain *term, double sign)
 {
@@ -142,6 +144,7 @@ static struct uncertain stratum_time(const GArray *strata, const struct stratum 
 	const double spread = pool.count >= 4 ? pool.variance * (1 + 5 / pool.count)
 	                                      : fmax(pool.variance, pool.mean * pool.mean);
 	const double unseen = events - own.count;
+	time.systematic += stratum->calibration_ns > 0 ? fabs(time.value) * disturbance_doubt : 0;
 	if (own.count == 0)
 		time.value = events * pool.mean;
 	time.variance = (trust * own.variance + (1 - trust) * spread) * events * unseen / n;

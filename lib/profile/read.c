@@ -235,6 +235,7 @@ static void begin_image(struct reader *reader, const struct fields *fields, cons
 		reader->state = READING;
 		reader->total->process = reader->process =
 		        add_process(reader_profile(reader), &process);
+		process_part(reader);
 	}
 }
 

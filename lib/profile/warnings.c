@@ -64,12 +64,11 @@ static void warn_of_allocator(struct profile *profile)
 		     "the two methods disagree on the allocator's share: %.1f%% by the observer, "
 		     "%.1f%% by sampled timing",
 		     100 * time->observed.value / thread_ns, 100 * time->sampled.value / thread_ns);
-	if (time->method == METHOD_OBSERVER && watching->waited_ns > watching->ran_ns / 4)
+	if (waiting_share(watching) >= CROWDED_SHARE && watching->waited_ns > 20000000)
 		WARN(profile,
-		     "threads waited for a CPU %.0f%% of the time that they could have run; the "
-		     "observer corrects for that only on average",
-		     100. * (double)watching->waited_ns /
-		             ((double)watching->waited_ns + (double)watching->ran_ns));
+		     "threads waited for a CPU %.0f%% of the time that they could have run. The "
+		     "observer corrects for that only on average, so sampled timing is shown",
+		     100 * waiting_share(watching));
 	if (time->best.few)
 		WARN(profile, "too few samples for a trustworthy allocator time: run for longer, "
 		              "or use WALLPROF_MODE=full");

@@ -49,8 +49,9 @@ enum stream_index {
 /* One countdown both counts calls and picks the next to time: the count is issued - left. */
 struct record_stream {
 	int32_t left;
-	uint32_t gap;    /* the calls that the next sample closes */
-	uint32_t weight; /* the mean of the distribution that the gap was drawn from */
+	uint32_t gap;            /* the calls that the next sample closes */
+	uint32_t weight : 28;    /* the mean of the distribution that the gap was drawn from */
+	uint32_t rehearsals : 4; /* calls that come after `left` and before the sample */
 	record_offset strata;
 	uint64_t issued;
 };

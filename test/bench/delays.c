@@ -71,7 +71,7 @@ void *malloc(size_t size)
 	else if (pattern == HEAVY)
 		spent += spin((state >> 33) % 100 ? 500 : 50000);
 	else
-		spent += spin(pattern == CONSTANT ? 1000 : ++calls % 64 ? 500 : 32000);
+		spent += spin(pattern == CONSTANT ? 2000 : ++calls % 64 ? 500 : 32000);
 	return block ? block : (block = __libc_malloc(size));
 }
 
@@ -79,10 +79,11 @@ void *malloc(size_t size)
 
 static void *work(void *total)
 {
-	for (int i = 0; i < 50000; i++) {
+	for (int i = 0; i < 40000; i++) {
 		void *volatile block = malloc(24);
 		(void)block;
-		spin(2000);
+		spin(1000 +
+		     now_ns() * 7919 % 4000); /* at random, or two threads would fall into step */
 	}
 	__atomic_fetch_add((uint64_t *)total, spent_by_thread(), __ATOMIC_RELAXED);
 	return NULL;

@@ -1,0 +1,154 @@
+wallprof(1)
+
+# NAME
+
+wallprof - how much of a program's time is the allocator, and where
+
+# SYNOPSIS
+
+*wallprof* _COMMAND_ [_OPTION_...]
+
+# DESCRIPTION
+
+*wallprof* runs programs under *libwallprof.so*, and sums up the logs that the
+library writes. *wallprof*(7) describes the library and its variables, and
+*wallprof*(3) the hooks that name a program's stages.
+
+A _LOG_ is a log, plain or gzipped; a record; a directory of those; or *-* for
+standard input. Every command takes *--help*.
+
+# COMMANDS
+
+## run [--] CMD...
+
+Runs _CMD_ and all that it starts under the profiler and the observer, recovers
+processes that were killed, and prints the summary on standard error. Streams,
+signals and the exit status pass through.
+
+*-o*, *--output* _DIR_
+	Keep the logs in _DIR_. The default is WALLPROF_OUT if that is a
+	directory, else a new temporary one.
+
+*--mode* _MODE_, *--wrap* _LIST_
+	Set WALLPROF_MODE and WALLPROF_WRAP.
+
+*--allocator* _NAME_|_PATH_
+	Run on glibc, jemalloc, mimalloc, tcmalloc or a library.
+
+*-q*, *--quiet*
+	Print no summary.
+
+## summary LOG...
+
+Prints time, the allocator's share, the stage tree, the top names, counters and
+call sites, and warnings. In the text, "±" is a 95% interval, and the tree's
+allocator, allocation and byte columns include each node's descendants.
+
+*-f*, *--format* text|json|csv
+	CSV has a row for each node.
+
+*-s*, *--sort* time|self|allocator|calls|allocations|bytes|name|order
+	The order of rows; *order* is that of first entry.
+
+*--filter* _TEXT_
+	Only names that hold _TEXT_ or match it as a glob.
+
+*--by* all|process|thread
+	A summary for each.
+
+*-n*, *--top* _N_
+	At most _N_ nodes; 0 for all.
+
+## sites LOG...
+
+Ranks call sites, looking through allocation wrappers.
+
+*-s*, *--sort* time|calls|bytes|peak|at-exit|short-lived
+	What to rank by.
+
+*--view* flat|top-down|bottom-up|nodes|sizes
+	How to group the text.
+
+*--stage* _NAME_, *--function* _TEXT_
+	Only under that stage or scope; only stacks through that function.
+
+*--wrappers*
+	Do not look through wrappers.
+
+*-f*, *--format* text|json, *-n*, *--top* _N_
+	JSON lists whole stacks. In a tree, _N_ keeps branches above 1/_N_.
+
+## spikes LOG...
+
+Prints the kept runs of scopes that passed their limit, slowest first. Takes
+*--format* text|json, *--filter* _TEXT_ and *--top* _N_.
+
+## top PID|DIR
+
+Shows running processes: stages, rates and the allocator's share.
+
+*--once*
+	Print one snapshot, with rates since the start.
+
+*-i*, *--interval* _SECONDS_
+	The time between refreshes.
+
+## recover [DIR...]
+
+Turns the records of dead processes into logs, and prints their paths. With no
+_DIR_ it looks in the private temporary directory, and writes each log where
+its process would have.
+
+## merge LOG...
+
+Sums logs into one.
+
+*-o*, *--output* _FILE_
+	Compressed if it ends in .gz.
+
+*--symbolize*
+	Add names, files and lines, so that the log needs no binaries.
+
+## diff BASE NEW
+
+Compares two logs or directories of runs. Takes *--format* text|json|markdown
+and *--top* _N_.
+
+*--fail-on* _WHAT_=_N_%[@_NODE_]
+	Exit 1 if _WHAT_ rose by more than _N_ per cent: *allocations*, *bytes*,
+	*time*, *allocator-time* or a counter. Repeatable.
+
+## allocators [--] CMD...
+
+Runs _CMD_ on each installed allocator, with its input and output on /dev/null,
+and says whether one would help. Takes *--format* text|json.
+
+*--allocator* _NAME_|_PATH_
+	Try only this one. Repeatable.
+
+*-n*, *--runs* _N_
+	Runs of each, after one to warm up.
+
+## export LOG...
+
+*-f*, *--format* chrome|pprof|folded|jsonl, *-o*, *--output* _FILE_
+	The format, and where it goes.
+
+*--value* time|allocator|allocations|bytes
+	What folded stacks hold, and what pprof shows first.
+
+*--sites*
+	Call stacks in place of the stage tree, for pprof and folded.
+
+## report LOG...
+
+Writes one HTML page that works offline, to *--output* _FILE_ or wallprof.html.
+
+# EXIT STATUS
+
+0 for success, 1 for a failed gate, 2 for bad usage or input. *run* ends as its
+command did, by the same status or signal.
+
+# SEE ALSO
+
+*wallprof*(3), *wallprof*(7)

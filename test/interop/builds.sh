@@ -1,0 +1,51 @@
+# Other compilers, another processor, and the package.
+
+# The core cases, against another build of the library.
+core_cases() {
+	. "$ROOT/test/cases/scopes.sh"
+	. "$ROOT/test/cases/kit.sh"
+	test_counts_are_exact_in_every_mode
+	test_recursion_folds
+	test_unbalanced_hooks_are_survived_and_reported
+	test_a_stage_owns_its_pool_without_being_lengthened
+	test_counters
+	test_deferred_work_does_not_lengthen_its_parent
+	test_fibers_keep_their_own_stacks
+	profile WALLPROF_STACKS=all "$PROGRAMS/heap" known
+	wallprof sites --format json logs >sites.json
+	holds sites.json 'site("buffers"; "bytes") == 1e8 and site("grower"; "peak_bytes") == 8e6'
+}
+
+test_clang_builds_it_without_warnings() {
+	make -s -j2 -C "$ROOT" BUILD="$PWD/made" CC=clang CFLAGS='-O1 -Werror'
+	LIBRARY=$PWD/made/libwallprof.so
+	core_cases
+	. "$ROOT/test/cases/wrap.sh"
+	test_everything_passes_through_with_every_binding
+	made/wallprof summary logs >out
+}
+
+test_aarch64_under_qemu() {
+	make -s -j2 -C "$ROOT" BUILD="$PWD/made" CC=aarch64-linux-gnu-gcc CFLAGS='-O2 -Werror' library \
+		"$PWD/made/programs/scopes" "$PWD/made/programs/contexts" "$PWD/made/programs/heap"
+	PROGRAMS=$PWD/made/programs
+	profile() {
+		rm -rf logs
+		settings=
+		while [ "${1#*=}" != "$1" ]; do settings="$settings $1" && shift; done
+		env $settings WALLPROF_OUT="$PWD/logs/" qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_PRELOAD="$PWD/made/libwallprof.so" "$@"
+	}
+	core_cases
+	exits 0 profile WALLPROF_WRAP=malloc "$PROGRAMS/scopes" tree
+	has err 'only on x86-64'
+}
+
+test_the_package_holds_a_working_install() {
+	make -s -j2 -C "$ROOT" BUILD="$PWD/made" deb >out 2>&1 || fail "$(cat out)"
+	dpkg-deb -x made/wallprof_*.deb root
+	dpkg-deb -f made/wallprof_*.deb Depends >depends
+	has depends libglib2.0
+	rm -r made
+	exits 0 root/usr/bin/wallprof run -- "$PROGRAMS/scopes" tree
+	has err '^    parse +3 '
+}

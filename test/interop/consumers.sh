@@ -1,0 +1,68 @@
+# Real readers of what wallprof writes.
+
+STORED=$ROOT/test/logs/version-1.log
+summarize() { wallprof summary --format json "$@" >summary.json; }
+
+test_pprof_reads_totals_that_match_the_summary() {
+	summarize "$STORED"
+	wallprof export --format pprof -o stages.pb.gz "$STORED"
+	total() { HOME=$PWD go tool pprof -top -nodefraction=0 -sample_index="$2" -unit="$3" "$1" | sed -n 's/.*% of \([0-9]*\).* total/\1/p'; }
+	holds summary.json ".allocator.allocations == $(total stages.pb.gz allocations count)" \
+		".allocator.bytes == $(total stages.pb.gz bytes B)" \
+		"$(total stages.pb.gz allocator ns) / .allocator.time_ns.estimate - 1 | fabs < 0.02" \
+		"$(total stages.pb.gz time ns) / .thread_ns - 1 | fabs < 0.02"
+	profile WALLPROF_STACKS=all "$PROGRAMS/heap" known
+	wallprof export --format pprof --sites --value allocations -o sites.pb.gz logs
+	HOME=$PWD go tool pprof -top -cum sites.pb.gz >out
+	has out ' 200000 .* temporaries$'
+}
+
+test_miller_reads_json_lines_csv_and_folded_stacks() {
+	profile "$PROGRAMS/scopes" names
+	summarize "$STORED" logs
+	sum() { mlr "$@" --ojsonl stats1 -a sum -f "$field" | jq '.[]'; }
+	field=bytes
+	holds summary.json ".allocator.bytes == $(wallprof export --format jsonl "$STORED" logs | sum --ijsonl)" \
+		".allocator.bytes == $(wallprof summary --format csv "$STORED" logs | sum --icsv)"
+	field=2
+	holds summary.json ".allocator.allocations == $(wallprof export --format folded --value allocations "$STORED" logs |
+		sed 's/ \([0-9]*\)$/\t\1/' | sum --inidx --ifs tab)"
+}
+
+test_clickhouse_agrees_with_the_summary() {
+	port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+	cat >server.xml <<-END
+		<yandex><listen_host>127.0.0.1</listen_host><tcp_port>$port</tcp_port><path>$PWD/data/</path>
+		<mark_cache_size>5368709120</mark_cache_size><logger><console>1</console><level>warning</level></logger>
+		<profiles><default/></profiles><quotas><default/></quotas>
+		<users><default><password/><networks><ip>127.0.0.1</ip></networks><profile>default</profile><quota>default</quota></default></users>
+		</yandex>
+	END
+	PATH=$PATH:/usr/sbin clickhouse-server --config-file=server.xml >server.log 2>&1 &
+	trap "kill $!; wait" EXIT
+	client() { clickhouse-client --host 127.0.0.1 --port "$port" "$@"; }
+	eventually client --query 'SELECT 1'
+	client --multiquery <"$ROOT/tools/clickhouse.sql"
+
+	for host in one two; do
+		for _ in 1 2 3; do profile "$PROGRAMS/heap" known && sed "s/ host=[^ ]*/ host=$host/" logs/*.log; done >$host.log
+	done
+	wallprof export --format jsonl one.log two.log "$STORED" |
+		client --input_format_skip_unknown_fields=1 --query 'INSERT INTO wallprof FORMAT JSONEachRow'
+	for host in one two; do
+		summarize $host.log
+		row=$(client --query "SELECT * FROM wallprof_share WHERE host = '$host' FORMAT JSONEachRow")
+		holds summary.json ".allocator.share as \$s | $row | .processes == \"3\" and (.share / \$s.estimate - 1 | fabs) < 0.1
+			and .low <= \$s.estimate and \$s.estimate <= .high
+			and ((.high - .low) / (\$s.high - \$s.low) | . > 0.4 and . < 2.5)"
+	done
+	summarize one.log two.log "$STORED"
+	holds summary.json ".allocator.bytes == $(client --query 'SELECT sum(total_bytes) FROM wallprof_nodes')"
+}
+
+# SCREENSHOTS may name a directory to keep pictures of the page in.
+test_the_report_works_in_chromium() {
+	profile "$PROGRAMS/scopes" names
+	wallprof report -o report.html "$STORED" logs
+	node "$ROOT/test/interop/drive_report.js" "$PWD/report.html"
+}

@@ -43,8 +43,28 @@ static double measure_call(void)
 	return median(rounds);
 }
 
+NOINLINE static void do_nothing(void)
+{
+	compiler_barrier();
+}
+
+static double measure_flag(void)
+{
+	static void (*volatile function)(void) = do_nothing;
+	double rounds[ROUNDS];
+	for (int round = 0; round < ROUNDS; round++) {
+		const uint64_t start = clock_now();
+		for (int i = 0; i < 4 * REPEATS; i++)
+			function();
+		rounds[round] = (double)(clock_now() - start) / (4 * REPEATS);
+	}
+	return median(rounds);
+}
+
 void calibrate_record(void)
 {
+	if (known.flag <= 0 && config.observed)
+		known.flag = measure_flag();
 	if (known.call <= 0)
 		known.call = measure_call();
 	record->calibration = known;

@@ -3,6 +3,7 @@
  *   - the C++ library has one: forwarded, and counted in the malloc or free that it calls;
  *   - there is none yet, because C++ will arrive with a plugin: done here, with malloc. */
 #include "allocator.h"
+#include "modules.h"
 #include "process.h"
 
 #include <dlfcn.h>
@@ -18,16 +19,14 @@ static entry_function routes[ENTRY_COUNT];
 /* Only the plugin's C++ library can run the new_handler and throw std::bad_alloc. */
 static entry_function plugins_operator(enum entry entry, void *caller)
 {
-	struct dl_find_object found;
-	const char *const homes[] = {
-	        _dl_find_object(caller, &found) == 0 ? found.dlfo_link_map->l_name : "",
-	        "libstdc++.so.6", "libc++abi.so.1"};
+	const struct link_map *plugin = modules_map_of(caller);
+	const char *const homes[] = {plugin ? plugin->l_name : "", "libstdc++.so.6", "libc++abi.so.1"};
 	for (size_t i = 0; i < COUNT_OF(homes); i++) {
 		void *home = *homes[i] ? dlopen(homes[i], RTLD_LAZY | RTLD_NOLOAD) : NULL;
 		void *function = home ? dlsym(home, entry_symbols[entry]) : NULL;
 		if (home)
 			dlclose(home);
-		if (function)
+		if (function && modules_map_of(function)->l_ld != _DYNAMIC)
 			return (entry_function)function;
 	}
 	return NULL;

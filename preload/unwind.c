@@ -1,6 +1,7 @@
 #include "unwind.h"
 
 #include "config.h"
+#include "sidestack.h"
 #include "store.h"
 #include "thread.h"
 
@@ -83,4 +84,20 @@ uint32_t unwind(void **addresses)
 	struct walk walk = {addresses, 0};
 	_Unwind_Backtrace(take_frame, &walk);
 	return walk.count;
+}
+
+static void walk_with_both(void *unused)
+{
+	void *addresses[UNWIND_DEPTH];
+	(void)unused;
+	unwind(addresses);
+	_Unwind_Backtrace(take_frame, &(struct walk){addresses, 0});
+}
+
+void unwind_warm_up(void)
+{
+	const int before = errno;
+	if (config.stacks != STACKS_OFF)
+		sidestack_run(walk_with_both, NULL, true);
+	errno = before;
 }

@@ -8,6 +8,8 @@ enum { UNWIND_DEPTH = STACK_DEPTH_LIMIT + 8 };
 
 /* Loads libunwind. Only a constructor may: dlopen is not safe inside malloc. */
 void unwind_load(void);
+/* Makes each walker's first walk, which needs system calls that later ones do not. */
+void unwind_warm_up(void);
 /* Notes the walker in the record. */
 void unwind_record(void);
 /* Fills in up to UNWIND_DEPTH return addresses, innermost first. Run it on a side stack. */

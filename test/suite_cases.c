@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-enum { SKIPPED = 77, TIMEOUT_S = 900 };
+enum { SKIPPED = 77, TIMEOUT_S = 240 };
 
 /* Each case's file, then its function. */
 static GPtrArray *cases;

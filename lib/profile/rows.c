@@ -242,7 +242,7 @@ static const char *add_observed(struct target *target, const struct fields *fiel
 		return bad_path;
 	struct costs *costs = costs_of(node, fields);
 	ADD(costs->hits, UNSIGNED(fields, hits));
-	costs->observed_ns += REAL(fields, allocator_ns);
+	costs->observed_ns += REAL(fields, allocator_ns) - (double)UNSIGNED(fields, probe_ns);
 	costs->observed_squares += REAL(fields, squares_ns2);
 	return NULL;
 }

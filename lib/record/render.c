@@ -127,6 +127,7 @@ static void render_calibration(const struct rendering *r)
 	field_real(r->out, "allocation_ns", probes > 0 ? sum / probes * r->ns_per_tick : 0);
 	field_unsigned(r->out, "probes", round_unsigned(probes));
 	field_real(r->out, "call_ns", costs->call * r->ns_per_tick);
+	field_real(r->out, "flag_ns", costs->flag * r->ns_per_tick);
 	field_real(r->out, "scope_inner_ns", costs->scope_inner * r->ns_per_tick);
 	field_real(r->out, "scope_outer_ns", costs->scope_outer * r->ns_per_tick);
 	field_real(r->out, "leaf_ns", costs->leaf * r->ns_per_tick);

@@ -55,7 +55,7 @@ static double probe_ticks(const struct rendering *r, const struct record_cell *c
 	const struct record_calibration *cost = &r->record->calibration;
 	const struct record_costs *sums = &cell->costs, *base = &cell->baseline;
 	return (double)ticks_between(base->probe_ticks, sums->probe_ticks) +
-	       (double)(cell_allocations(cell) + cell_frees(cell)) * cost->call +
+	       (double)(cell_allocations(cell) + cell_frees(cell)) * (cost->call + cost->flag) +
 	       (double)(sums->departures - base->departures) * cost->scope_outer +
 	       (double)(sums->calls - base->calls) * cost->scope_inner +
 	       (double)(sums->folds - base->folds) * cost->leaf;
@@ -189,6 +189,7 @@ static void render_cell(const struct rendering *r, const struct record_thread *t
 		field_unsigned(out, "hits", cell->hits);
 		field_unsigned(out, "allocator_ns", round_unsigned(cell->observed_ns));
 		field_real(out, "squares_ns2", cell->observed_squares);
+		field_unsigned(out, "probe_ns", round_unsigned((double)(cell_allocations(cell) + cell_frees(cell)) * r->record->calibration.flag * r->ns_per_tick));
 		end_line(r, thread, cell);
 	}
 }

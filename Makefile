@@ -35,7 +35,7 @@ demo: all
 
 PRELOAD_SOURCES := $(wildcard preload/*.c preload/*.S lib/record/*.c)
 PRELOAD_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-plt -fno-lto -fasynchronous-unwind-tables \
-	-fno-stack-protector -U_FORTIFY_SOURCE
+	-fno-math-errno -fno-stack-protector -U_FORTIFY_SOURCE
 ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 PRELOAD_FLAGS += -fcf-protection=none -fomit-frame-pointer
 $(BUILD)/host/preload/wrap_call.c.o: PRELOAD_FLAGS += -mgeneral-regs-only

@@ -85,15 +85,14 @@ INLINE uintptr_t arch_stack_pointer(void)
 }
 
 /* Each subtracts and says whether the result is negative: one instruction and a branch. */
-INLINE bool arch_count_down(int32_t *counter) // NOLINT(readability-non-const-parameter)
+INLINE bool arch_count_down(int32_t *counter)
 {
 	bool negative;
 	__asm__("subl $1, %0" : "+m"(*counter), "=@ccs"(negative));
 	return negative;
 }
 
-INLINE bool arch_count_down_by(int64_t *counter,
-                               uint64_t amount) // NOLINT(readability-non-const-parameter)
+INLINE bool arch_count_down_by(int64_t *counter, uint64_t amount)
 {
 	bool negative;
 	__asm__("subq %2, %0" : "+m"(*counter), "=@ccs"(negative) : "r"(amount));

@@ -167,7 +167,7 @@ static double record_time(struct call *call)
 	    config.mode == MODE_SAMPLED && !config.period)
 		update_draining(call->cell);
 	/* What the clock readings took lies inside call->ticks. */
-	call->ticks -= call->ticks > thread->shared->probe_ticks
+	call->ticks -= (double)call->ticks > thread->shared->probe_ticks
 	                       ? (uint64_t)thread->shared->probe_ticks
 	                       : call->ticks;
 	const uint64_t now = clock_now();

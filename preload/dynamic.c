@@ -123,6 +123,8 @@ ElfW(Sym) *dynamic_symbol(const struct dynamic *module, const char *name, const 
 {
 	ElfW(Sym) *best = NULL;
 	uint32_t index, end;
+	if (!module->symbols || !module->strings)
+		return NULL;
 	candidates(module, name, &index, &end);
 	for (int best_match = 0; index < end; index++) {
 		const int found = match(module, index, name, version);

@@ -92,6 +92,12 @@ static void weigh(struct weighted *sum, double value, double chance, double sign
 	sum->variance += sign * scaled * scaled * (1 - chance);
 }
 
+/* Or one lucky sample of a small block, with its great weight, would make the peak. */
+static double surely(struct weighted bytes)
+{
+	return bytes.sum - (bytes.variance > 0 ? __builtin_sqrt(bytes.variance) : 0);
+}
+
 static void change_live(const struct block *block, double sign)
 {
 	struct record_heap *const heap = &record->heap;
@@ -102,7 +108,7 @@ static void change_live(const struct block *block, double sign)
 	}
 	weigh(&site->measures[SITE_LIVE], (double)block->size, block->chance, sign);
 	weigh(&heap->live, (double)block->size, block->chance, sign);
-	if (heap->live.sum > heap->peak.sum) {
+	if (surely(heap->live) > surely(heap->peak)) {
 		heap->peak = heap->live;
 		heap->peak_number++;
 	}

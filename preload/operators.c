@@ -20,7 +20,8 @@ static entry_function routes[ENTRY_COUNT];
 static entry_function plugins_operator(enum entry entry, void *caller)
 {
 	const struct link_map *plugin = modules_map_of(caller);
-	const char *const homes[] = {plugin ? plugin->l_name : "", "libstdc++.so.6", "libc++abi.so.1"};
+	const char *const homes[] = {plugin ? plugin->l_name : "", "libstdc++.so.6",
+	                             "libc++abi.so.1"};
 	for (size_t i = 0; i < COUNT_OF(homes); i++) {
 		void *home = *homes[i] ? dlopen(homes[i], RTLD_LAZY | RTLD_NOLOAD) : NULL;
 		void *function = home ? dlsym(home, entry_symbols[entry]) : NULL;

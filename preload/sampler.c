@@ -17,10 +17,9 @@ enum { REHEARSALS = 1, REHEARSED_FROM_WEIGHT = 64 };
 static const struct {
 	double share, burst_ns;
 } allowances[BUDGETS] = {
-        [CLASS_SMALL] = {0.004, 1e5},   [CLASS_LARGE] = {0.003, 5e5},
-        [CLASS_HUGE] = {0.003, 1e6},    [CLASS_DRAIN] = {0.0015, 1e5},
-        [CLASS_TOP] = {0.002, 2e5},     [CLASS_MERGE] = {0.002, 2e5},
-        [BUDGET_LEAVES] = {0.005, 5e5}, [BUDGET_STACKS] = {0.005, 5e6},
+        [CLASS_SMALL] = {0.004, 1e5},   [CLASS_LARGE] = {0.003, 5e5},  [CLASS_HUGE] = {0.003, 1e6},
+        [CLASS_DRAIN] = {0.0015, 1e5},  [CLASS_TOP] = {0.002, 2e5},    [CLASS_MERGE] = {0.002, 2e5},
+        [BUDGET_LEAVES] = {0.005, 5e5}, [BUDGET_STACKS] = {0.02, 5e6},
 };
 static const double full_credit_ns = 1e5;
 

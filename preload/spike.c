@@ -98,7 +98,7 @@ static void keep(struct record_spikes *list, const struct journal *journal)
 }
 
 static void print_step(struct line_writer *out, const struct journal *journal, uint32_t index,
-                       uint32_t depth) // NOLINT(misc-no-recursion)
+                       uint32_t depth)
 {
 	const struct record_step *step = &journal->steps[index];
 	const struct record_name *name = object_at(step->name);

@@ -214,8 +214,7 @@ record_offset store_text(const char *text)
 	return copy ? offset_of(memcpy(copy, text, length)) : 0;
 }
 
-void store_push(record_offset *list, void *object,
-                record_offset *link) // NOLINT(readability-non-const-parameter)
+void store_push(record_offset *list, void *object, record_offset *link)
 {
 	*link = __atomic_load_n(list, __ATOMIC_RELAXED);
 	while (!__atomic_compare_exchange_n(list, link, offset_of(object), false, __ATOMIC_RELEASE,

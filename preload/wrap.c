@@ -124,7 +124,7 @@ void wrap_record(void)
 
 static bool matches(const char *pattern, const char *name)
 {
-	return name && (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0);
+	return pattern && (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0);
 }
 
 /* "int ns::f<int>[abi:cxx11](char) const" is also called "ns::f<int>". */

@@ -15,8 +15,7 @@ static const GOptionEntry options[] = {
         {0},
 };
 
-static void add_step(Table *table, const GArray *steps, guint index,
-                     int depth) // NOLINT(misc-no-recursion)
+static void add_step(Table *table, const GArray *steps, guint index, int depth)
 {
 	const struct step *step = &g_array_index(steps, struct step, index);
 	table_cell(table, "%*s%s", 2 * depth, "", step->name);

@@ -59,8 +59,7 @@ static struct profile *snapshot_of(const char *target)
 	return profile->processes->len ? g_steal_pointer(&profile) : NULL;
 }
 
-static const struct node *twin_of(const struct node *node,
-                                  struct profile *before) // NOLINT(misc-no-recursion)
+static const struct node *twin_of(const struct node *node, struct profile *before)
 {
 	return node->parent ? profile_child(before, (struct node *)twin_of(node->parent, before),
 	                                    node->name->text)

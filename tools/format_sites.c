@@ -143,8 +143,7 @@ struct branching {
 };
 
 /* Here a stack's `site` is a cursor, so the stacks are copies. */
-static void add_branches(const struct branching *tree, const GPtrArray *stacks,
-                         int depth) // NOLINT(misc-no-recursion)
+static void add_branches(const struct branching *tree, const GPtrArray *stacks, int depth)
 {
 	g_autoptr(GPtrArray) rows = group_stacks(stacks, site_function, tree->rank);
 	EACH (const struct site_row, row, rows) {

@@ -51,7 +51,7 @@ static bool is_wanted(const struct view *view, const struct node *node)
 }
 
 static void visit(const struct view *view, const struct node *node, GHashTable *shown,
-                  GPtrArray *rows) // NOLINT(misc-no-recursion)
+                  GPtrArray *rows)
 {
 	g_ptr_array_add(rows, (void *)node);
 	g_autoptr(GPtrArray) children = g_ptr_array_new();

@@ -134,7 +134,7 @@ const char *fields_parse(char *text, struct fields *fields)
 		else if (key_types[key] == TYPE_SIGNED)
 			end = scan_signed(text, &fields->values[key].as_signed);
 		else
-			end = (fields->values[key].as_text = text) + strcspn(text, " \t");
+			end = strchrnul(fields->values[key].as_text = text, ' ');
 		if (!end || !is_gap(*end))
 			return pair;
 		const bool last = !*end;

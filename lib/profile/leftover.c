@@ -35,7 +35,7 @@ bool record_is_alive(int fd)
 bool leftover_render(void *bytes, size_t size, struct leftover *leftover, GError **error)
 {
 	struct record *record = bytes;
-	if (!record_is_sealed(bytes, size))
+	if (!record || !record_is_sealed(bytes, size))
 		return FAIL(error, "its header is damaged, or another build of wallprof wrote it");
 	leftover->identity = record->identity;
 	if (record->state == RECORD_LOGGED)

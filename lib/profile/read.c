@@ -363,8 +363,10 @@ static char *find_record(char *line, size_t *name_length)
 {
 	for (char *at = line; (at = strncmp(at, "wall.", 5) == 0 ? at : strstr(at, "wall."));
 	     at++) {
-		*name_length = strspn(at + 5, "abcdefghijklmnopqrstuvwxyz_");
-		const char *after = at + 5 + *name_length;
+		const char *after = at + 5;
+		while (g_ascii_islower(*after) || *after == '_')
+			after++;
+		*name_length = (size_t)(after - at) - 5;
 		if (at == line ? *after == ' ' || *after == '\t' || !*after
 		               : *after == ' ' && after[1 + strcspn(after + 1, " =")] == '=')
 			return at;
@@ -409,7 +411,8 @@ bool reader_line(struct reader *reader, char *line, size_t length, bool whole, G
 	reader->line_number++;
 	while (length && g_ascii_isspace(line[length - 1]))
 		line[--length] = '\0';
-	line += strspn(line, " \t\xef\xbb\xbf");
+	if (*line != 'w')
+		line += strspn(line, " \t\xef\xbb\xbf");
 	const uint64_t records = reader->records;
 	const bool headerless = reader->state == OUTSIDE;
 	char *const record = find_record(line, &length);

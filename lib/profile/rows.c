@@ -9,6 +9,7 @@ struct target *target_new(struct profile *profile, const struct read_options *op
 	target->profile = profile;
 	target->options = options;
 	target->modules = g_hash_table_new(NULL, NULL);
+	target->sites = g_hash_table_new(NULL, NULL);
 	target->function_names = g_hash_table_new(g_str_hash, g_str_equal);
 	target->nodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	target->last_path = g_string_new(NULL);
@@ -34,6 +35,7 @@ void target_flush(struct target *target)
 	}
 	g_array_set_size(target->timeline, 0);
 	g_hash_table_remove_all(target->modules);
+	target->numbering = 0;
 	target->process = NULL;
 }
 
@@ -42,6 +44,7 @@ void target_free(void *data)
 	struct target *target = data;
 	target_flush(target);
 	g_hash_table_unref(target->modules);
+	g_hash_table_unref(target->sites);
 	g_hash_table_unref(target->function_names);
 	g_hash_table_unref(target->nodes);
 	g_string_free(target->last_path, true);

@@ -10,8 +10,10 @@ struct target {
 	const struct read_options *options;
 	const struct process *process; /* null in a headerless log */
 	GHashTable *modules;           /* the image's ids -> struct module */
-	GHashTable *function_names;    /* as logged -> as resolved */
-	GHashTable *nodes;             /* "stage bucket" -> struct node */
+	uint64_t numbering;            /* a hash of that table */
+	GHashTable *sites; /* a hash of a line's node, numbering and frames -> struct site */
+	GHashTable *function_names; /* as logged -> as resolved */
+	GHashTable *nodes;          /* "stage bucket" -> struct node */
 	GString *last_path;
 	struct node *last_node;
 	struct spike *spike; /* whose steps are being read */

@@ -14,11 +14,18 @@ static uint64_t module_id(const struct fields *fields)
 	return g_ascii_strtoull(TEXT(fields, module), NULL, 10);
 }
 
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	const __uint128_t product = (__uint128_t)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	return (uint64_t)product + (uint64_t)(product >> 64) + hash;
+}
+
 static const char *add_module(struct target *target, const struct fields *fields)
 {
-	g_hash_table_insert(
-	        target->modules, GSIZE_TO_POINTER(module_id(fields)),
-	        profile_module(target->profile, TEXT(fields, path), TEXT(fields, build)));
+	struct module *module =
+	        profile_module(target->profile, TEXT(fields, path), TEXT(fields, build));
+	g_hash_table_insert(target->modules, GSIZE_TO_POINTER(module_id(fields)), module);
+	target->numbering = mix(mix(target->numbering, module_id(fields)), (uintptr_t)module);
 	return NULL;
 }
 
@@ -77,30 +84,59 @@ static const char *scan_hex(const char *text, uint64_t *value)
 	return at > text && at - text <= 16 ? at : NULL;
 }
 
-static const char *add_site(struct target *target, const struct fields *fields)
+static struct site *parse_site(struct target *target, struct node *node,
+                               const struct fields *fields)
 {
 	union {
 		struct site site;
 		char room[sizeof(struct site) + STACK_DEPTH_LIMIT * sizeof(struct address)];
 	} like;
-	like.site = (struct site){.node = target_node(target, fields, NULL),
-	                          .overflow = UNSIGNED(fields, overflow)};
+	like.site = (struct site){.node = node, .overflow = UNSIGNED(fields, overflow)};
 	struct module *module = NULL;
 	for (const char *at = TEXT(fields, frames); *at; at += *at == ',') {
 		uint64_t number;
 		const char *end = scan_hex(at, &number);
 		if (end && *end == '+' && scan_unsigned(at, &number)) {
 			if (!(module = module_of(target, number)) && number)
-				return unknown_module;
+				return NULL;
 			end = scan_hex(end + 1, &number);
 		}
 		if (!(at = end) || like.site.depth == STACK_DEPTH_LIMIT)
-			return "frames that are not a list of up to 64 [MODULE+]OFFSET";
+			return NULL;
 		like.site.frames[like.site.depth++] = (struct address){module, number};
 	}
-	if (!like.site.node)
-		return "a bad path";
-	struct weighted *measures = profile_site(target->profile, &like.site)->measures;
+	return profile_site(target->profile, &like.site);
+}
+
+/* Frames are most of a log's bytes, and runs repeat them, so their text is looked up by its hash.
+ */
+static struct site *site_of(struct target *target, struct node *node, const struct fields *fields)
+{
+	enum { REMEMBERED = 1 << 20 };
+	const char *text = TEXT(fields, frames);
+	size_t length = strlen(text);
+	uint64_t hash = mix(mix(target->numbering, (uintptr_t)node),
+	                    2 * length + !UNSIGNED(fields, overflow)),
+	         word = 0;
+	for (; length >= sizeof word; length -= sizeof word, text += sizeof word)
+		hash = mix(hash, *(uint64_t *)memcpy(&word, text, sizeof word));
+	void *const key = GSIZE_TO_POINTER(hash_bytes(hash, text, length));
+
+	struct site *site = g_hash_table_lookup(target->sites, key);
+	if (!site && (site = parse_site(target, node, fields)) &&
+	    g_hash_table_size(target->sites) < REMEMBERED)
+		g_hash_table_insert(target->sites, key, site);
+	return site;
+}
+
+static const char *add_site(struct target *target, const struct fields *fields)
+{
+	struct node *node = target_node(target, fields, NULL);
+	struct site *site = node ? site_of(target, node, fields) : NULL;
+	if (!site)
+		return "a bad path, or frames that are not up to 64 [MODULE+]OFFSET of declared "
+		       "modules";
+	struct weighted *measures = site->measures;
 	weigh(&measures[SITE_ALLOCATIONS], (double)UNSIGNED(fields, allocations),
 	      REAL(fields, allocations_var));
 	weigh(&measures[SITE_BYTES], (double)UNSIGNED(fields, bytes), REAL(fields, bytes_var));

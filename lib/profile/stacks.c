@@ -1,5 +1,6 @@
 #include "profile/stacks.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -14,7 +15,7 @@ void measures_add(struct weighted *sums, const struct weighted *measures)
 
 static bool matches_any(const char *const *globs, const char *text)
 {
-	while (*globs && !g_pattern_match_simple(*globs, text))
+	while (*globs && !((**globs == '*' || **globs == *text) && fnmatch(*globs, text, 0) == 0))
 		globs++;
 	return *globs;
 }

@@ -125,8 +125,7 @@ static struct binary *binary_of(struct symbolizer *symbolizer, const struct modu
 	return binary;
 }
 
-static void collect_functions(GArray *spans, Dwarf_Die *parent,
-                              int depth) // NOLINT(misc-no-recursion)
+static void collect_functions(GArray *spans, Dwarf_Die *parent, int depth)
 {
 	Dwarf_Die die;
 	for (int status = dwarf_child(parent, &die); status == 0 && depth < 64;

@@ -21,8 +21,7 @@ struct writing {
 	GHashTable *module_ids;
 };
 
-static void put_path(struct line_writer *out, const struct node *node,
-                     const struct node *top) // NOLINT(misc-no-recursion)
+static void put_path(struct line_writer *out, const struct node *node, const struct node *top)
 {
 	if (node->parent != top) {
 		put_path(out, node->parent, top);

@@ -301,7 +301,7 @@ struct record_identity {
 
 /* What the hooks themselves cost, in ticks. */
 struct record_calibration {
-	double call;                     /* the allocator's fast path */
+	double call; /* the allocator's fast path */
 	double flag; /* how long the observer's flag is up around a call that does nothing */
 	double scope_inner, scope_outer; /* added to the scope's own time, and to its parent's */
 	double leaf;                     /* an untimed entry and exit */

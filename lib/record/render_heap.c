@@ -88,7 +88,8 @@ void render_heap(const struct rendering *r)
 	if (r->record->identity.stacks == STACKS_OFF ||
 	    (r->record->identity.bypassed && !heap->sites))
 		return;
-	put_heap(r->out, heap->peak, heap->live, heap->longest_period,
+	put_heap(r->out, heap->peak.sum < heap->live.sum ? heap->live : heap->peak, heap->live,
+	         heap->longest_period,
 	         record_at(r->view, heap->sizes, RECORD_SIZE_BUCKETS * sizeof(struct record_size)));
 	RECORD_EACH (const struct record_site, site, r->view, heap->sites, next)
 		render_site(r, site);

@@ -189,7 +189,9 @@ static void render_cell(const struct rendering *r, const struct record_thread *t
 		field_unsigned(out, "hits", cell->hits);
 		field_unsigned(out, "allocator_ns", round_unsigned(cell->observed_ns));
 		field_real(out, "squares_ns2", cell->observed_squares);
-		field_unsigned(out, "probe_ns", round_unsigned((double)(cell_allocations(cell) + cell_frees(cell)) * r->record->calibration.flag * r->ns_per_tick));
+		field_unsigned(out, "probe_ns",
+		               round_unsigned((double)(cell_allocations(cell) + cell_frees(cell)) *
+		                              r->record->calibration.flag * r->ns_per_tick));
 		end_line(r, thread, cell);
 	}
 }

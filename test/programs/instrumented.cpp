@@ -32,7 +32,7 @@ int main()
 	for (int i = 0; i < 5; i++) {
 		try {
 			app::thrower();
-		} catch (int) { // NOLINT(bugprone-empty-catch)
+		} catch (int) {
 		}
 		app::slow();
 	}

@@ -23,7 +23,7 @@ SCENARIO(tree)
 	free(block);
 }
 
-static void descend(int depth) // NOLINT(misc-no-recursion)
+static void descend(int depth)
 {
 	WALLPROF_SCOPE("a");
 	if (!depth) {

@@ -6,7 +6,7 @@ LIBDIR ?= $(PREFIX)/lib
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
-WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-format-zero-length
 COMMON := -std=gnu11 -D_GNU_SOURCE -Ilib $(WARNINGS)
 COMPILE = $(CC) $(COMMON) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 

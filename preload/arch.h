@@ -52,6 +52,36 @@ INLINE uint64_t monotonic_ns(void)
 #error "wallprof runs on x86-64 and aarch64"
 #endif
 
+/* The host must see no floating-point flag or trap of wallprof's making. */
+INLINE uint64_t arch_hold_floats(void)
+{
+#if defined(__x86_64__)
+	enum { ALL_MASKED = 0x1f80 };
+	uint32_t state;
+	__asm__ volatile("stmxcsr %0" : "=m"(state)::"memory");
+	if (unlikely(~state & ALL_MASKED))
+		__asm__ volatile("ldmxcsr %0" ::"m"((uint32_t){state | ALL_MASKED}) : "memory");
+#else
+	uint64_t state;
+	__asm__ volatile("mrs %0, fpsr" : "=r"(state)::"memory");
+#endif
+	return state;
+}
+
+INLINE void arch_restore_floats(const uint64_t *state)
+{
+#if defined(__x86_64__)
+	__asm__ volatile("ldmxcsr %0" ::"m"(*state) : "memory");
+#else
+	__asm__ volatile("msr fpsr, %0" ::"r"(*state) : "memory");
+#endif
+}
+
+/* Until the end of the block. */
+#define HOLD_FLOATS                                                                                \
+	__attribute__((cleanup(arch_restore_floats), unused)) const uint64_t floats =              \
+	        arch_hold_floats()
+
 #if ARCH_X86
 
 #include <cpuid.h>

@@ -143,6 +143,7 @@ static bool measure_hooks(struct record_calibration *result)
 	uint64_t mask;
 	if (!thread)
 		return false;
+	HOLD_FLOATS;
 	const uint64_t start = clock_now();
 	stand_in = (struct thread){.is_main = true, .followed = threads_stage()};
 	const bool ready = tree_plant(&stand_in) && system_block_signals(&mask);

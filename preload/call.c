@@ -217,6 +217,7 @@ static word block_of(const struct call *call)
 NOINLINE static word request_with_care(word a, word b, word c, word d, enum entry entry,
                                        size_t size)
 {
+	HOLD_FLOATS;
 	struct call call = {
 	        {a, b, c, d}, entry, size, .stream = request_stream(entry_ops[entry], size)};
 	if (!begin_call(&call)) {
@@ -260,6 +261,7 @@ word request_slowly(word a, word b, word c, word d, enum entry entry, size_t siz
 
 NOINLINE static word free_with_care(word block, word b, word c, word d, enum entry entry)
 {
+	HOLD_FLOATS;
 	struct call call = {{block, b, c, d}, entry, .stream = STREAM_FREE};
 	if (!begin_call(&call)) {
 		if (self.thread && self.cell != &detached_cell)

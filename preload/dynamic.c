@@ -230,6 +230,28 @@ bool dynamic_patch(const struct link_map *map, void *place, uintptr_t value)
 	return true;
 }
 
+bool dynamic_disguise(const struct link_map *map)
+{
+	/* How glibc's link_map has gone on, past its public members, since version 2.4. */
+	const struct {
+		struct link_map public;
+		const struct link_map *real;
+		long namespace;
+		struct alias {
+			const char *name;
+			struct alias *next;
+		} * aliases;
+	} *whole = (const void *)map;
+	if (whole->real != map || whole->namespace != 0)
+		return false;
+	for (struct alias *alias = whole->aliases; alias; alias = alias->next)
+		alias->name += *alias->name != '\0';
+	for (ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == DT_SONAME)
+			return dynamic_patch(map, &entry->d_un, entry->d_un.d_val + 1);
+	return true;
+}
+
 void dynamic_build_id(const struct link_map *map, char *text, size_t size)
 {
 	struct line_writer out = {.buffer = text, .size = size};

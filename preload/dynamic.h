@@ -49,5 +49,8 @@ const char *dynamic_import_version(const struct import *import);
 const ElfW(Phdr) *dynamic_segments(const struct link_map *map, size_t *count);
 /* Stores a word in a module, also where it is read-only. */
 bool dynamic_patch(const struct link_map *map, void *place, uintptr_t value);
+/* Stops the loader from handing the module to whoever asks for its name. Returns false if it
+ * cannot. */
+bool dynamic_disguise(const struct link_map *map);
 /* In hexadecimal; empty if the module has none. */
 void dynamic_build_id(const struct link_map *map, char *text, size_t size);

@@ -47,11 +47,14 @@ static bool is_missing(const char *path)
 	return sys(faccessat, AT_FDCWD, path, F_OK) == -ENOENT;
 }
 
-static void before_exec(char *const *environment)
+static void before_exec(const char *path, char *const *environment)
 {
 	process_end(RECORD_EXECED);
-	/* The record stays, in case the exec fails, unless no later image will clear it away. */
-	if (process_owns_record() && record->state == RECORD_LOGGED && !keeps_preload(environment))
+	/* The record stays, in case the exec fails, unless that is unlikely and no later image will
+	 * clear it away. */
+	if (process_owns_record() && record->state == RECORD_LOGGED &&
+	    !keeps_preload(environment) && path && strchr(path, '/') &&
+	    sys(faccessat, AT_FDCWD, path, X_OK) == 0)
 		store_remove();
 }
 
@@ -72,26 +75,26 @@ EXPORT int daemon(int keep_directory, int keep_descriptors)
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
 	if (process_start() && !is_missing(path))
-		before_exec(environment);
+		before_exec(path, environment);
 	return carry_on(next_libc.execve(path, arguments, environment));
 }
 
 EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
-	before_exec(environment);
+	before_exec(file, environment);
 	return carry_on(next_libc.execvpe(file, arguments, environment));
 }
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-	before_exec(environment);
+	before_exec(NULL, environment);
 	return carry_on(next_libc.fexecve(fd, arguments, environment));
 }
 
 EXPORT int execveat(int directory, const char *path, char *const arguments[],
                     char *const environment[], int flags)
 {
-	before_exec(environment);
+	before_exec(NULL, environment);
 	return carry_on(next_libc.execveat(directory, path, arguments, environment, flags));
 }
 

@@ -136,6 +136,7 @@ static void measure_process(void)
 	system_read("/proc/thread-self/status", status, sizeof status);
 	const uint64_t peak = status_bytes(status, "VmHWM:");
 	const uint64_t files = status_bytes(status, "RssFile:") + status_bytes(status, "RssShmem:");
+	record->peak_rss_bytes = peak;
 	record->peak_anonymous_bytes =
 	        peak > files + record->used ? peak - files - record->used : 0;
 	const uint64_t cpu_ns = system_clock_ns(CLOCK_PROCESS_CPUTIME_ID);

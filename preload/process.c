@@ -123,6 +123,7 @@ bool process_start(void)
 	if (likely(phase != NOT_STARTED))
 		return phase == ON;
 	/* There is one thread: pthread_create comes through here too. */
+	HOLD_FLOATS;
 	const int before = errno;
 	phase = RESOLVING;
 	next_resolve();
@@ -179,6 +180,7 @@ void process_end(enum record_state state)
 {
 	if (!process_owns_record() || record->state != RECORD_RUNNING)
 		return;
+	HOLD_FLOATS;
 	const int before = errno;
 	categories_check();
 	calibrate_again();
@@ -192,12 +194,14 @@ void process_after_fork(void)
 {
 	if (phase != ON)
 		return;
+	HOLD_FLOATS;
 	const int before = errno;
 	const uintptr_t busy = self.busy;
 	const bool in_hook = busy; /* a signal handler forked, and the frames may be half-written */
 	self.busy = arch_stack_pointer();
 	const wallprof_context open =
 	        self.thread && !in_hook ? context_of_frames(self.thread) : NULL;
+	const struct path *const followed = self.thread ? self.thread->followed : NULL;
 	const uint64_t now = clock_now();
 
 	store_disown();
@@ -209,10 +213,12 @@ void process_after_fork(void)
 	threads_after_fork();
 	if (begin_record(now, host_clock.source == CLOCK_SOURCE_STOPPED ? 0 : monotonic_ns(),
 	                 system_rss_bytes()) &&
-	    thread_attach(now))
+	    thread_attach(now)) {
+		self.thread->followed = followed;
 		context_install(self.thread, open);
-	else
+	} else {
 		turn_off();
+	}
 	self.busy = busy;
 	errno = before;
 }
@@ -221,6 +227,7 @@ void process_dump(void)
 {
 	if (!process_owns_record() || record->state != RECORD_RUNNING)
 		return;
+	HOLD_FLOATS;
 	const uint64_t start = clock_now();
 	logfile_write(RECORD_RUNNING);
 	struct thread *thread = thread_enter();

@@ -93,7 +93,10 @@ static long call(long number, const long *a)
 {
 	if (!process_start())
 		return next_libc.syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-	if (number == SYS_prctl && (int)a[0] == PR_SET_SECCOMP && a[1])
+	const struct forbidden before = system_forbidden;
+	const bool filters =
+	        number == SYS_seccomp || (number == SYS_prctl && (int)a[0] == PR_SET_SECCOMP);
+	if (number == SYS_prctl && filters && a[1])
 		before_filter(a[1] == SECCOMP_MODE_STRICT, (const void *)a[2]);
 	else if (number == SYS_seccomp && (int)a[0] == SECCOMP_SET_MODE_FILTER)
 		before_filter(false, (const void *)a[2]);
@@ -103,12 +106,12 @@ static long call(long number, const long *a)
 		stop_clock();
 	else if (number == SYS_exit_group)
 		process_end(RECORD_EXITED);
-	if (!makes_process(number, a[0]) || (number == SYS_clone && a[1]))
-		return next_libc.syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-	const long child = next_libc.syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-	if (child == 0)
+	const long result = next_libc.syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+	if (filters && result < 0)
+		system_forbidden = before;
+	else if (result == 0 && makes_process(number, a[0]))
 		process_after_fork();
-	return child;
+	return result;
 }
 
 EXPORT long syscall(long number, ...)

@@ -18,6 +18,7 @@ bool visit_begin(struct visit *visit)
 		return false;
 	}
 	visit->start = start ? start : clock_now();
+	visit->floats = arch_hold_floats();
 	context_follow(visit->thread, visit->start);
 	return true;
 }
@@ -33,6 +34,7 @@ void visit_end(struct visit *visit)
 	        visit->starts_lap ? &thread->laps[thread->open_laps - 1] : NULL;
 	if (leaf)
 		stopwatch_prepare(&thread->stopwatch, &leaf->lap, visit->start);
+	arch_restore_floats(&visit->floats);
 	const uint64_t now = leaf ? clock_now_fenced() : clock_now();
 	thread_charge_probe(thread, now - visit->start);
 	if (leaf) {

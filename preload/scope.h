@@ -116,7 +116,7 @@ INLINE bool scope_leave_quickly(void)
 /* A slow hook's visit: it is busy in between, and its time is the profiler's. */
 struct visit {
 	struct thread *thread;
-	uint64_t start;
+	uint64_t start, floats;
 	bool changed; /* the stack, for the context watcher */
 	bool starts_lap;
 };

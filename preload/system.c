@@ -11,17 +11,18 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-static uint64_t forbidden[SYSTEM_CALLS / 64];
+struct forbidden system_forbidden;
 static struct stat first_stderr;
 
 void system_forbid(uint32_t number)
 {
-	__atomic_fetch_or(&forbidden[number / 64], UINT64_C(1) << number % 64, __ATOMIC_SEQ_CST);
+	__atomic_fetch_or(&system_forbidden.bits[number / 64], UINT64_C(1) << number % 64,
+	                  __ATOMIC_SEQ_CST);
 }
 
 bool system_allows(uint32_t number)
 {
-	return !(forbidden[number / 64] >> number % 64 & 1);
+	return !(system_forbidden.bits[number / 64] >> number % 64 & 1);
 }
 
 long system_call(long number, long a, long b, long c, long d, long e, long f)

@@ -14,6 +14,9 @@
 long system_call(long number, long a, long b, long c, long d, long e, long f);
 
 enum { SYSTEM_CALLS = 512 };
+extern HIDDEN struct forbidden {
+	uint64_t bits[SYSTEM_CALLS / 64];
+} system_forbidden;
 void system_forbid(uint32_t number);
 bool system_allows(uint32_t number);
 

@@ -96,6 +96,7 @@ static struct thread *new_slot(void)
 
 struct thread *thread_attach(uint64_t since)
 {
+	HOLD_FLOATS;
 	const uintptr_t busy = self.busy;
 	self.busy = arch_stack_pointer();
 	struct thread *thread = reuse_slot();

@@ -141,6 +141,10 @@ const char *libunwind_load(void)
 	library.tls_get_addr = (void *(*)(void *))tls_get_addr;
 	library.backtrace = (int (*)(void **, int))dynamic_find(&module, "unw_backtrace");
 	dynamic_each_import(&module, redirect, &failed);
+	/* A plugin that brings its own liblzma, say, must not get the one that came with libunwind.
+	 */
+	for (const struct link_map *added = map; added; added = added->l_next)
+		failed |= !dynamic_disguise(added);
 	return failed || !library.backtrace ? "it could not be contained" : NULL;
 }
 

@@ -32,19 +32,47 @@ static struct {
 	char *(*demangle)(const char *, char *, size_t *, int *);
 } wrap;
 
-/* These return twice, switch stacks or look at their return address; or wallprof has its own way.
+/* These return twice, end a child of vfork, switch stacks or look at their return address; or
+ * wallprof has its own way.
  */
 static bool is_unsafe(const char *name)
 {
 	static const char *const globs[] = {
-	        "*setjmp",        "*longjmp",        "*longjmp_chk",    "*vfork",
-	        "clone",          "__clone",         "syscall",         "[gs]etcontext",
-	        "swapcontext",    "makecontext",     "dlopen",          "dlmopen",
-	        "dlsym",          "dlvsym",          "dl_iterate_phdr", "_dl_*",
-	        "backtrace",      "_Unwind_*",       "__cxa_*throw*",   "__g??_personality_*",
-	        "*mcount",        "__fentry__",      "__tls_get_addr",  "__libc_start_main",
-	        "__gmon_start__", "__cyg_profile_*", "wallprof_*",      "__morestack*",
-	        "_U*_getcontext", "unw_*",           "jump_fcontext",   "ontop_fcontext",
+	        "*setjmp",
+	        "*longjmp",
+	        "*longjmp_chk",
+	        "*vfork",
+	        "exec[lv]*",
+	        "fexecve",
+	        "_[eE]xit",
+	        "clone",
+	        "__clone",
+	        "syscall",
+	        "[gs]etcontext",
+	        "swapcontext",
+	        "makecontext",
+	        "dlopen",
+	        "dlmopen",
+	        "dlsym",
+	        "dlvsym",
+	        "dl_iterate_phdr",
+	        "_dl_*",
+	        "backtrace",
+	        "_Unwind_*",
+	        "__cxa_*throw*",
+	        "__g??_personality_*",
+	        "*mcount",
+	        "__fentry__",
+	        "__tls_get_addr",
+	        "__libc_start_main",
+	        "__gmon_start__",
+	        "__cyg_profile_*",
+	        "wallprof_*",
+	        "__morestack*",
+	        "_U*_getcontext",
+	        "unw_*",
+	        "jump_fcontext",
+	        "ontop_fcontext",
 	};
 	for (size_t i = 0; i < COUNT_OF(globs); i++)
 		if (fnmatch(globs[i], name, 0) == 0)

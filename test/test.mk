@@ -15,7 +15,7 @@ TEST_PROGRAMS := $(foreach source,$(HOST_SOURCES),$(call host_name,$(source))) \
 
 define BUILD_HOST
 @mkdir -p $@.d
-$(FIXTURE) -O1 $< -o $@
+$(FIXTURE) -O1 $< -lm -o $@
 @! grep -q PLUGIN $< || $(FIXTURE) -O1 -DPLUGIN -shared -fPIC $< -o $@.d/plugin.so
 endef
 $(BUILD)/hosts/%: test/hosts/%.c test/hosts/host.h lib/include/wallprof.h

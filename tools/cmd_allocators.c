@@ -111,9 +111,9 @@ static void run_once(char **command, struct contender *contender, const struct c
 	g_auto(GStrv) environment = g_environ_setenv(launch_environment(directory, contender->path),
 	                                             "WALLPROF_STACKS", "off", true);
 	environment = g_environ_setenv(environment, "WALLPROF_MODE", "sampled", true);
-	struct rusage usage;
+
 	const gint64 start = g_get_monotonic_time();
-	const int status = launch(command, environment, true, &usage);
+	const int status = launch(command, environment, true);
 	contender->latest_ns = 1e3 * (double)(g_get_monotonic_time() - start);
 	g_autoptr(Profile) profile = take_logs(directory);
 	if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGINT || WTERMSIG(status) == SIGTERM))
@@ -129,7 +129,10 @@ static void run_once(char **command, struct contender *contender, const struct c
 	if (contender->problem || !counts)
 		return;
 	spread_add(&contender->wall, contender->latest_ns);
-	spread_add(&contender->rss, 1024. * (double)usage.ru_maxrss);
+	uint64_t rss_bytes = 0;
+	EACH (const struct process, process, profile->processes)
+		rss_bytes = MAX(rss_bytes, process->peak_rss_bytes);
+	spread_add(&contender->rss, (double)rss_bytes);
 	spread_add(&contender->allocator, profile->allocator.best.value);
 	EACH (const struct node, stage, profile->root->children) {
 		if (!g_hash_table_contains(contender->stages, stage->name->text))

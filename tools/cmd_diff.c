@@ -36,8 +36,8 @@ static const struct change *gated_change(const struct comparison *comparison, co
                                          const char *node)
 {
 	const int metric = word_index(metric_names, METRIC_COUNTER, what);
-	if (metric == METRIC_ALLOCATOR_TIME && !(comparison->timed[BASE] && comparison->timed[NEW]))
-		die("--fail-on %s: one side did not measure allocator time", what);
+	if (metric >= 0 && comparison->unmeasured[metric])
+		die("--fail-on %s: one side did not measure that", what);
 	if (metric < 0 && node)
 		die("--fail-on %s: a counter belongs to no node", what);
 	const struct change *change =
@@ -116,8 +116,7 @@ static GPtrArray *changes_to_show(struct comparison *comparison, guint most)
 	guint counts[ROW_SITE + 1] = {0};
 	g_ptr_array_sort_with_data(all, larger_change, comparison);
 	EACH (struct change, change, all) {
-		const bool comparable = change->metric != METRIC_ALLOCATOR_TIME ||
-		                        (comparison->timed[BASE] && comparison->timed[NEW]);
+		const bool comparable = !comparison->unmeasured[change->metric];
 		const bool noteworthy = change->difference.value != 0 &&
 		                        (change->kind != ROW_SITE || is_settled(change));
 		if (comparable && (change->kind == ROW_TOTAL ||

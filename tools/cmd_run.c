@@ -73,6 +73,12 @@ static void summarize(const char *directory, const GPtrArray *before)
 			rmdir(directory);
 		return;
 	}
+	const char *used = profile_longest_process(profile)->allocator;
+	if (allocator && strcmp(allocator, used) != 0 &&
+	    (strcmp(used, "glibc") == 0 || !strpbrk(allocator, "./")))
+		profile_warn(profile, 0, WARNING_DERIVED,
+		             "--allocator %s did not take effect: the allocator was %s", allocator,
+		             used);
 	fputc('\n', stderr);
 	print_summary(&(struct view){.top = DEFAULT_TOP}, profile, stderr);
 	fputc('\n', stderr);
@@ -114,7 +120,7 @@ static int run(char **command)
 
 	warn_if_unseen(command[0]);
 	struct observer *observer = observer_start(directory);
-	const int status = launch(command, environment, false, NULL);
+	const int status = launch(command, environment, false);
 	observer_stop(observer);
 
 	signal(SIGPIPE, SIG_IGN); /* the command's status matters more than the summary */

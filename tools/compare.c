@@ -98,6 +98,7 @@ static void take_part(struct profile *part, void *context)
 			                        image->values,
 			                        NULL};
 	}
+	image->roots += (guint)part->headerless_logs;
 	EACH (const struct node, node, part->nodes) {
 		g_autofree char *path = node_path(node, "/");
 		const double values[] = {
@@ -216,7 +217,8 @@ static void load_side(struct comparison *comparison, int side, char **paths)
 		die("%s holds no run to compare", paths[0]);
 	sum_runs(&loading);
 	add_sites(&loading, profile);
-	comparison->timed[side] = profile->allocator.best.known;
+	comparison->unmeasured[METRIC_ALLOCATOR_TIME] |= !profile->allocator.best.known;
+	comparison->unmeasured[METRIC_BYTES] |= profile->headerless_logs > 0;
 	EACH (const struct warning, warning, profile->warnings) {
 		g_autofree char *text = warning_text(warning);
 		g_ptr_array_add(comparison->warnings,

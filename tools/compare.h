@@ -33,8 +33,8 @@ struct change {
 typedef struct comparison {
 	GHashTable *changes;
 	guint runs[2];
-	bool timed[2];
-	GPtrArray *warnings; /* of text */
+	bool unmeasured[METRICS]; /* on either side */
+	GPtrArray *warnings;      /* of text */
 } Comparison;
 
 void comparison_load(struct comparison *comparison, char **base_paths, char **new_paths);

@@ -61,7 +61,8 @@ static const char *caller_of(const struct stack *stack)
 {
 	const struct named_frame *frame;
 	for (guint i = stack->site + 1; (frame = stack_frame(stack, i)); i++)
-		if (!strstr(frame->symbol.function, "+0x"))
+		if (!strstr(frame->symbol.function, "+0x") && !frame_is_runtime(frame) &&
+		    strcmp(frame->symbol.function, "_start") != 0)
 			return frame->symbol.function;
 	return "";
 }

@@ -30,7 +30,7 @@ static void print_allocator(const struct profile *profile, FILE *out)
 	if (!time->best.known) {
 		fprintf(out, "allocator  time %s\n",
 		        process && process->bypassed ? "not seen: the program has its own malloc"
-		                                     : "not measured in this mode");
+		                                     : "not measured");
 		return;
 	}
 	fprintf(out, "allocator  %s%s of %s%s (95%% interval %s to %s)%s, by %s\n",
@@ -39,7 +39,10 @@ static void print_allocator(const struct profile *profile, FILE *out)
 	        human(UNIT_SHARE, profile->share.high).text,
 	        time->best.few ? ", from too few samples" : "", methods[time->method]);
 	fprintf(out, "           %s", human(UNIT_NS, time->best.value).text);
-	if (profile->cpu_ns)
+	/* An unfinished process's CPU time is some milliseconds old. */
+	const bool cpu_known =
+	        profile->cpu_ns && process && (process->complete || profile->cpu_ns > 200000000);
+	if (cpu_known)
 		fprintf(out, ", %s of CPU time",
 		        human_share(time->best.value, (double)profile->cpu_ns).text);
 	const char *separator = "; of which ";
@@ -51,7 +54,7 @@ static void print_allocator(const struct profile *profile, FILE *out)
 		separator = ", ";
 	}
 	fputc('\n', out);
-	if (profile->cpu_ns && (double)profile->cpu_ns < 0.75 * (double)profile->thread_ns)
+	if (cpu_known && (double)profile->cpu_ns < 0.75 * (double)profile->thread_ns)
 		fprintf(out,
 		        "           threads were idle or waiting for a CPU for %s of their time, "
 		        "so the share of CPU time says more\n",

@@ -144,7 +144,7 @@ G_NORETURN static void become(char **command, char **environment, bool quiet)
 	_exit(error == ENOENT ? 127 : 126);
 }
 
-int launch(char **command, char **environment, bool quiet, struct rusage *usage)
+int launch(char **command, char **environment, bool quiet)
 {
 	static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,  SIGUSR1,
 	                                SIGUSR2, SIGALRM, SIGABRT, SIGWINCH, SIGCHLD};
@@ -166,7 +166,7 @@ int launch(char **command, char **environment, bool quiet, struct rusage *usage)
 		become(command, environment, quiet);
 	}
 	int status = 0;
-	for (siginfo_t info; wait4(child, &status, WNOHANG, usage) == 0;) {
+	for (siginfo_t info; waitpid(child, &status, WNOHANG) == 0;) {
 		/* A terminal has signalled the whole foreground group already. */
 		if (sigwaitinfo(&handled, &info) > 0 && info.si_signo != SIGCHLD &&
 		    info.si_code != SI_KERNEL && info.si_pid != child)

@@ -3,8 +3,6 @@
 
 #include "profile/profile.h"
 
-#include <sys/resource.h>
-
 /* The environment for a profiled program whose logs go to `directory`. `allocator` may be null. */
 char **launch_environment(const char *directory, const char *allocator_path);
 /* An installed allocator's path: empty for glibc, null if there is none. `name` may be a path. */
@@ -16,4 +14,4 @@ void warn_if_unseen(const char *program);
 
 /* Runs it to its end, and passes on the signals that are sent to wallprof. With `quiet` its input
  * and output are /dev/null. Returns its wait status; one that cannot start exits as in a shell. */
-int launch(char **command, char **environment, bool quiet, struct rusage *usage);
+int launch(char **command, char **environment, bool quiet);

@@ -2,6 +2,7 @@
 #include "profile/estimate.h"
 
 #include <math.h>
+#include <string.h>
 
 /* The observer's figure is preferred once it rests on this many hits, and covers the threads,
  * and they seldom waited for a CPU. */
@@ -106,7 +107,8 @@ static struct allocator_time time_of(const struct estimation *e, const struct al
 	}
 	const struct process *first =
 	        e->profile->processes->len ? e->profile->processes->pdata[0] : NULL;
-	const bool full = !sums->has_gaps && (!first || first->mode == MODE_FULL);
+	const bool full =
+	        !sums->has_gaps && (first ? first->mode == MODE_FULL : sums->sampled.samples > 0);
 	time.method = observer_is_better(e, sums) ? METHOD_OBSERVER
 	              : full                      ? METHOD_FULL
 	                                          : METHOD_SAMPLED;
@@ -324,7 +326,9 @@ static void sum_processes(struct estimation *e)
 		profile->cpu_ns = add_saturating(profile->cpu_ns, process->cpu_ns);
 		profile->thread_ns = add_saturating(profile->thread_ns, process->thread_ns);
 		profile->threads = add_saturating(profile->threads, process->threads);
-		e->timed |= process->mode >= MODE_FULL && (!process->bypassed || any_calls);
+		e->timed |= process->mode >= MODE_FULL &&
+		            (any_calls ||
+		             (!process->bypassed && strcmp(process->reason, "cut-off") != 0));
 	}
 	e->watched = (double)profile->watching.watched_ns >=
 	                     enough_coverage * (double)profile->thread_ns &&

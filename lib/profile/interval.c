@@ -74,6 +74,14 @@ struct estimate site_estimate(const struct profile *profile, const struct weight
                               enum site_measure measure)
 {
 	struct estimate estimate = estimate_of_weighted(measures[measure]);
+	const bool all_calls_are_certain =
+	        measures[SITE_BYTES].sum > 0 && measures[SITE_BYTES].variance <= 0;
+	const double unseen_bytes = all_calls_are_certain ? 0 : 3 * (double)profile->longest_period;
+	const bool in_bytes = measure != SITE_ALLOCATIONS && measure != SITE_SHORT_LIVED;
+	/* What no sample hit is not known to be nothing. */
+	if (measure != SITE_TIME && estimate.high <= 0)
+		estimate.high = fmin(unseen_bytes,
+		                     (double)(in_bytes ? profile->bytes : profile->allocations));
 	if (measure != SITE_TIME)
 		return estimate;
 	/* The calibration's doubt is shared out in proportion. */
@@ -85,6 +93,10 @@ struct estimate site_estimate(const struct profile *profile, const struct weight
 	                : 0;
 	estimate.low = fmax(estimate.value - hypot(estimate.value - estimate.low, doubt), 0);
 	estimate.high = estimate.value + hypot(estimate.high - estimate.value, doubt);
+	/* Stacks are taken about once in this much time, so less than that may have gone unseen. */
+	estimate.high =
+	        fmax(estimate.high,
+	             fmin(estimate.value + CLAMP(whole.value / 200, 8e3, 256e3), whole.high));
 	estimate.known = whole.known;
 	return estimate;
 }

@@ -155,7 +155,8 @@ struct site {
 
 struct process {
 	const char *exe, *host, *build, *allocator, *reason, *stacks;
-	uint64_t pid, ppid, start_ns, wall_ns, cpu_ns, thread_ns, threads, cores, snapshot;
+	uint64_t pid, ppid, start_ns, wall_ns, cpu_ns, thread_ns, threads, cores, snapshot,
+	        peak_rss_bytes;
 	enum mode mode;
 	bool complete, bypassed;
 };
@@ -185,7 +186,7 @@ struct profile {
 	GArray *events;   /* of struct event */
 	GArray *timeline; /* of struct record_point: the longest process's */
 	uint64_t dropped_events;
-	uint64_t headerless_ns;
+	uint64_t headerless_ns, headerless_logs;
 	bool headerless_timed;
 	struct watching {
 		uint64_t thread_ns, looks, watched_ns, ran_ns, waited_ns;

@@ -11,6 +11,7 @@
 #include <string.h>
 
 enum { COMPLAINTS_PER_INPUT = 5, PADDING = 16 };
+#define ALREADY_READ "a log of a process that was already read was skipped"
 
 struct snapshot {
 	uint64_t number;
@@ -32,6 +33,8 @@ struct reader {
 	enum { OUTSIDE, READING, SKIPPING, SETTING_ASIDE } state;
 	struct process *process; /* null in a merged or headerless log */
 	struct snapshot *aside;
+	bool has_header;
+	guint members, known_members; /* of a merged log whose rows have not begun */
 };
 
 static void snapshot_free(void *data)
@@ -65,6 +68,7 @@ void reader_begin(struct reader *reader, const char *input_name)
 	g_free(reader->input_name);
 	reader->input_name = g_strdup(input_name);
 	reader->line_number = reader->records = reader->complaints = 0;
+	reader->has_header = false;
 }
 
 static void complain(struct reader *reader, const char *problem, const char *detail)
@@ -189,6 +193,7 @@ static struct process process_in(const struct fields *fields)
 	        .threads = UNSIGNED(fields, threads),
 	        .cores = UNSIGNED(fields, cores),
 	        .snapshot = UNSIGNED(fields, snapshot),
+	        .peak_rss_bytes = UNSIGNED(fields, rss_bytes),
 	        .mode = mode < 0 ? MODE_SAMPLED : (enum mode)mode,
 	        .complete = UNSIGNED(fields, complete),
 	        .bypassed = UNSIGNED(fields, bypassed),
@@ -224,8 +229,7 @@ static void begin_image(struct reader *reader, const struct fields *fields, cons
 	reader->state = SKIPPING;
 	if (process.start_ns && g_hash_table_contains(reader->finals, identity)) {
 		if (!process.snapshot)
-			profile_warn(reader_profile(reader), 1, WARNING_INPUT,
-			             "a log of a process that was already read was skipped");
+			profile_warn(reader_profile(reader), 1, WARNING_INPUT, ALREADY_READ);
 	} else if (process.snapshot && !reader->replaying) {
 		set_aside(reader, g_steal_pointer(&identity), process.snapshot, line);
 	} else {
@@ -245,18 +249,40 @@ static void add_member(struct reader *reader, const struct fields *fields)
 	const struct process process = process_in(fields);
 	char *identity = identity_of(&process);
 	g_hash_table_remove(reader->snapshots, identity);
-	if (!g_hash_table_add(reader->finals, identity) && process.start_ns)
-		profile_warn(reader_profile(reader), 1, WARNING_INPUT,
-		             "%s holds a process that was already read, which now counts twice",
-		             reader->input_name);
+	reader->known_members += !g_hash_table_add(reader->finals, identity) && process.start_ns;
+	reader->members++;
 	add_process(reader_profile(reader), &process);
 	if (process_part(reader))
 		add_process(reader->part->profile, &process);
 }
 
+/* Called at a merged log's first row. Returns whether all of it has been read before. */
+static bool is_repeat(struct reader *reader)
+{
+	struct profile *profile = reader_profile(reader);
+	const guint known = reader->known_members;
+	reader->known_members = 0;
+	if (known < reader->members) {
+		profile_warn(profile, 0, WARNING_INPUT,
+		             "%s holds %u processes that were already read, which now count twice",
+		             reader->input_name, known);
+		return false;
+	}
+	profile_warn(profile, known, WARNING_INPUT, ALREADY_READ);
+	g_ptr_array_set_size(profile->processes, (gint)(profile->processes->len - known));
+	if (reader->part) {
+		struct profile *part = reader->part->profile;
+		g_clear_pointer(&reader->part, target_free);
+		g_ptr_array_remove(profile->parts, part);
+	}
+	reader->state = SKIPPING;
+	return true;
+}
+
 static void add_headerless_time(struct profile *profile, const struct fields *fields)
 {
 	profile->headerless_ns = add_saturating(profile->headerless_ns, UNSIGNED(fields, total_ns));
+	profile->headerless_logs += UNSIGNED(fields, count);
 	profile->headerless_timed |= HAS(fields, mode);
 }
 
@@ -276,6 +302,10 @@ static bool read_header(struct reader *reader, char *line, char *pairs, bool mer
 		return FAIL(error, "%s:%" PRIu64 ": malformed header: %.60s", reader->input_name,
 		            reader->line_number, bad ? bad : "no version");
 	end_image(reader, true);
+	reader->has_header = true;
+	/* Headerless logs have no identity, so a merged log that holds some is never a repeat. */
+	reader->members = merged && HAS(&fields, count);
+	reader->known_members = 0;
 	if (!merged) {
 		begin_image(reader, &fields, copy);
 		return true;
@@ -313,6 +343,8 @@ static void read_row(struct reader *reader, const struct row_type *type, char *p
 		add_member(reader, &fields);
 		return;
 	}
+	if (reader->known_members && is_repeat(reader))
+		return;
 	for (size_t i = 0; i < sizeof type->required && type->required[i]; i++) {
 		if (!fields.present[type->required[i]]) {
 			complain(reader, "missing key ", key_names[type->required[i]]);
@@ -429,6 +461,11 @@ bool reader_line(struct reader *reader, char *line, size_t length, bool whole, G
 uint64_t reader_end(struct reader *reader)
 {
 	add_perf_counters(reader);
+	if (reader->records && !reader->has_header) {
+		reader_profile(reader)->headerless_logs++;
+		if (reader->part)
+			reader->part->profile->headerless_logs++;
+	}
 	end_image(reader, true);
 	return reader->records;
 }

@@ -20,11 +20,16 @@ static bool matches_any(const char *const *globs, const char *text)
 	return *globs;
 }
 
-/* Language runtimes, and wrappers that are known by name. */
-static bool is_known_wrapper(const struct named_frame *frame)
+bool frame_is_runtime(const struct named_frame *frame)
 {
 	static const char *const modules[] = {"libc.so*", "libstdc++.so*", "libc++*.so*",
 	                                      "ld-linux*", NULL};
+	return matches_any(modules, frame->module);
+}
+
+/* Language runtimes, and wrappers that are known by name. */
+static bool is_known_wrapper(const struct named_frame *frame)
+{
 	static const char *const files[] = {"*/include/c++/*", "/rustc/*", NULL};
 	static const char *const functions[] = {"operator new*",
 	                                        "operator delete*",
@@ -41,9 +46,14 @@ static bool is_known_wrapper(const struct named_frame *frame)
 	                                        "g_realloc*",
 	                                        "g_free",
 	                                        "g_str*dup*",
-	                                        "alloc::*",
+	                                        "alloc::alloc::*",
+	                                        "alloc::raw_vec::*",
+	                                        "alloc::vec::*",
+	                                        "alloc::string::*",
+	                                        "alloc::boxed::*",
+	                                        "alloc::fmt::*",
 	                                        "<alloc::*",
-	                                        "core::*",
+	                                        "core::ptr::*",
 	                                        "*__rust_*alloc*",
 	                                        "*__rdl_*",
 	                                        "*PyMem_*",
@@ -52,15 +62,15 @@ static bool is_known_wrapper(const struct named_frame *frame)
 	                                        "*PyObject_Realloc",
 	                                        "*PyObject_Free",
 	                                        NULL};
-	return matches_any(modules, frame->module) || matches_any(files, frame->symbol.file) ||
+	return frame_is_runtime(frame) || matches_any(files, frame->symbol.file) ||
 	       matches_any(functions, frame->symbol.function);
 }
 
 static bool sounds_like_wrapper(const char *function)
 {
-	static const char *const endings[] = {"*malloc*",    "*calloc*",   "*realloc*",
-	                                      "*mem_alloc*", "*mem_free*", "*3_free",
-	                                      "*dbfree*",    "*memfree*",  NULL};
+	static const char *const endings[] = {"*malloc*",    "*calloc*",   "*realloc*", "*_alloc",
+	                                      "*mem_alloc*", "*mem_free*", "*3_free",   "*dbfree*",
+	                                      "*memfree*",   NULL};
 	g_autofree char *lower = g_ascii_strdown(function, -1);
 	return matches_any(endings, lower);
 }
@@ -75,7 +85,7 @@ static double weight_of(const struct stack *stack, bool frees)
 struct callers {
 	guint count;
 	double top_share;
-	bool sizes_differ;
+	double size_ratio; /* of the largest mean request to the smallest */
 };
 
 static struct callers callers_of(const GPtrArray *stacks, guint distance, bool frees)
@@ -100,7 +110,8 @@ static struct callers callers_of(const GPtrArray *stacks, guint distance, bool f
 		smallest = fmin(smallest, sum[1] / sum[0]);
 		largest = fmax(largest, sum[1] / sum[0]);
 	}
-	return (struct callers){values->len, total > 0 ? top / total : 1, largest > 2 * smallest};
+	return (struct callers){values->len, total > 0 ? top / total : 1,
+	                        largest / fmax(smallest, 1)};
 }
 
 /* A function merely passes calls on if it has many callers, and either nearly every call goes
@@ -113,7 +124,9 @@ static bool passes_on(const GPtrArray *stacks, const double totals[2], bool free
 	bool one_place = true;
 	EACH (const struct stack, stack, stacks) {
 		weight += weight_of(stack, frees);
-		one_place &= stack_frame(stack, stack->site)->symbol.line == frame->symbol.line;
+		const struct named_frame *other = stack_frame(stack, stack->site);
+		one_place &= other->symbol.line == frame->symbol.line &&
+		             (other->inlined || frame->inlined || other->offset == frame->offset);
 	}
 	const bool dominant = weight >= 0.8 * totals[frees],
 	           unnamed = strstr(frame->symbol.function, "+0x");
@@ -125,8 +138,9 @@ static bool passes_on(const GPtrArray *stacks, const double totals[2], bool free
 		    (by_name || (dominant && one_place && callers.top_share < 0.98 &&
 		                 (direct || callers.count >= 3))))
 			return true;
-		if (callers.count >= 3 && callers.sizes_differ && one_place &&
-		    (direct || unnamed) && (frame->symbol.line || weight >= totals[frees] / 4))
+		if (callers.count >= 2 && callers.size_ratio > (callers.count == 2 ? 8 : 2) &&
+		    one_place && (direct || unnamed) &&
+		    (frame->symbol.line || weight >= totals[frees] / 4))
 			return true;
 	}
 	return false;
@@ -173,10 +187,11 @@ static void add_frames(GArray *frames, struct profile *profile, struct symbolize
 {
 	const char *path = address.module ? address.module->path : "(generated code)",
 	           *slash = strrchr(path, '/');
-	struct named_frame frame = {{NULL, "", 0}, slash ? slash + 1 : path};
+	struct named_frame frame = {{NULL, "", 0}, slash ? slash + 1 : path, address.offset, false};
 	const GArray *symbols = symbolize(symbolizer, profile, address);
 	EACH_VALUE (const struct symbol, symbol, symbols) {
 		frame.symbol = *symbol;
+		frame.inlined = symbol != &g_array_index(symbols, struct symbol, symbols->len - 1);
 		g_array_append_val(frames, frame);
 	}
 	if (!symbols) {
@@ -208,8 +223,16 @@ GPtrArray *profile_stacks(struct profile *profile, struct symbolizer *symbolizer
 			g_array_append_vals(
 			        stack->frames,
 			        &(struct named_frame){
-			                {site->overflow ? "(overflow)" : "(no stack)", "", 0}, ""},
+			                {site->overflow ? "(overflow)" : "(no stack)", "", 0},
+			                "",
+			                0,
+			                false},
 			        1);
+		/* Where every frame is known, as when a lambda is inlined into std::thread, this is
+		 * the best. */
+		while (stack->site + 1 < stack->frames->len &&
+		       frame_is_runtime(stack_frame(stack, stack->site)))
+			stack->site++;
 		skip_known_wrappers(stack, 0);
 		g_ptr_array_add(stacks, stack);
 	}

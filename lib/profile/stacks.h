@@ -6,6 +6,8 @@
 struct named_frame {
 	struct symbol symbol; /* the function is module+offset where it has no name */
 	const char *module;   /* a file name */
+	uint64_t offset;
+	bool inlined;
 };
 
 struct stack {
@@ -17,6 +19,8 @@ struct stack {
 
 /* An array of struct stack, one for each of the profile's sites. */
 GPtrArray *profile_stacks(struct profile *profile, struct symbolizer *symbolizer);
+/* In libc, the C++ library or the loader. */
+bool frame_is_runtime(const struct named_frame *frame);
 void measures_add(struct weighted *sums, const struct weighted *measures);
 
 static inline const struct named_frame *stack_frame(const struct stack *stack, guint index)

@@ -116,6 +116,7 @@ static void write_header(const struct profile *profile, struct line_writer *out)
 	put_text(out, "wall.merged");
 	field_unsigned(out, "version", LOG_VERSION);
 	field_nonzero(out, "total_ns", profile->headerless_ns);
+	field_nonzero(out, "count", profile->headerless_logs);
 	if (profile->headerless_timed)
 		field_text(out, "mode", mode_names[MODE_SAMPLED]);
 	line_end(out);
@@ -130,6 +131,7 @@ static void write_header(const struct profile *profile, struct line_writer *out)
 		field_unsigned(out, "thread_ns", process->thread_ns);
 		field_unsigned(out, "threads", process->threads);
 		field_nonzero(out, "cores", process->cores);
+		field_nonzero(out, "rss_bytes", process->peak_rss_bytes);
 		field_text(out, "host", process->host);
 		field_unsigned(out, "start_ns", process->start_ns);
 		field_text(out, "build", process->build);

@@ -322,7 +322,7 @@ struct record {
 	uint32_t spilled; /* the disk filled up, and the rest is only in the host's memory */
 	uint32_t cores;
 	uint64_t since, end_ticks; /* `since` is the start or the last reset */
-	uint64_t cpu_ns, cpu_baseline_ns, peak_anonymous_bytes;
+	uint64_t cpu_ns, cpu_baseline_ns, peak_rss_bytes, peak_anonymous_bytes;
 	record_offset threads, names, spikes, notes, timeline;
 	uint32_t timeline_points;
 	char unwinder[16];

@@ -116,7 +116,9 @@ static void render_stratum(const struct rendering *r, const struct record_thread
 	                                   ? ((double)stratum->raw - stratum->corrected) / samples
 	                                   : thread->probe_ticks;
 	begin_line(r, "wall.sample", cell, index == STREAM_LEAF ? NULL : "allocation");
-	field_unsigned(out, "events", stratum->events);
+	/* A reset may have come between a sample and its events. */
+	field_unsigned(out, "events",
+	               stratum->events > stratum->samples ? stratum->events : stratum->samples);
 	field_unsigned(out, "samples", stratum->samples);
 	field_unsigned(out, "raw_ns", render_ns(r, stratum->raw));
 	field_signed(out, "corrected_ns", round_signed(stratum->corrected * ns));

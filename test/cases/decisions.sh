@@ -24,6 +24,13 @@ test_counts_gate_on_single_runs() {
 	done
 }
 
+test_headerless_logs_gate_on_what_they_measured() {
+	sample=$ROOT/test/logs/headerless-sampled.log
+	wallprof merge "$sample" "$sample" >two.log
+	exits 0 wallprof diff --fail-on allocations=0% "$sample" two.log
+	exits 2 wallprof diff --fail-on bytes=1% "$sample" two.log
+}
+
 # write_runs DIRECTORY MILLISECONDS...
 write_runs() {
 	mkdir "$1" && directory=$1 && shift && pid=0

@@ -49,6 +49,16 @@ test_jemalloc_may_be_linked_and_its_own_calls_count() {
 	expect '.processes[0].allocator == "jemalloc"' '.allocator.frees == 200 and .allocator.allocations < 210'
 }
 
+test_a_plugin_gets_its_own_copy_of_a_library_that_libunwind_needs() {
+	echo 'int bundled(void) { return 0; }' | cc -shared -fPIC -Wl,-soname,liblzma.so.5 -x c - -o liblzma.so.5
+	echo 'int bundled(void); int use(void) { return bundled(); }' |
+		cc -shared -fPIC -x c - -x none liblzma.so.5 -Wl,-rpath,'$ORIGIN' -o plugin.so
+	echo '#include <dlfcn.h>
+		int main(void) { return !dlopen("./plugin.so", RTLD_NOW); }' | cc -x c - -o host
+	exits 0 profile ./host
+	has logs/*.log unwinder=libunwind
+}
+
 test_a_sanitized_program_still_runs() {
 	cc -fsanitize=address -D_GNU_SOURCE "$ROOT/test/hosts/errno_kept.c" -pthread -o sanitized
 	exits 0 wallprof run -- ./sanitized

@@ -73,6 +73,14 @@ test_merging_is_associative_and_loses_nothing() {
 	done
 }
 
+test_a_process_counts_once_beside_its_merged_log() {
+	wallprof merge "$STORED" >merged.log
+	for inputs in "$STORED merged.log" "merged.log $STORED" 'merged.log merged.log'; do
+		json $inputs >twice.json
+		holds twice.json 'node("build/parse").calls == 3 and (.processes | length) == 7 and warns("already read")'
+	done
+}
+
 test_names_stay_text() {
 	profile "$PROGRAMS/scopes" names
 	expect 'node("other/allocation").bytes == 1 and node("process/other").bytes == 3' \

@@ -39,6 +39,15 @@ test_the_examples_of_the_hooks() {
 	holds trace.json 'any(.traceEvents[]; .name == "parse")'
 }
 
+test_the_tutorial() {
+	# It is about jq 1.6, whose join copies the whole string for each word.
+	[ "$(/usr/bin/jq --version)" = jq-1.6 ] && [ "$(uname -m)" = x86_64 ] || exit 77
+	run_examples tutorial
+	has out 'jv_string_concat .* GiB'
+	has out '^bytes=10% .* passed'
+	has out '^bytes=10% .* failed'
+}
+
 test_the_examples_in_other_languages() {
 	needs rustc
 	run_examples languages

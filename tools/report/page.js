@@ -225,6 +225,6 @@ section("timeline", data.timeline.length > 1, () => [
 section("sites", data.sites.length, () => [tableOf([["Site", "site"], ["Allocator time", "allocator_ns", time],
   ["Allocations", "allocations", count], ["Bytes", "bytes", bytes], ["At peak", "peak_bytes", bytes],
   ["Mostly from", "caller"]], data.sites)], "No call stacks were recorded.");
-section("spikes", data.spikes.length, () => data.spikes.map(spikeOf), "No scope reached a limit.");
+section("spikes", data.spikes.length, () => [make("div", { className: "scroll" }, ...data.spikes.map(spikeOf))], "No scope reached a limit.");
 section("counters", data.counters.length, () => [tableOf([["Counter", "name"], ["Key", "key", String], ["Total", "total", String],
   ["Count", "count", String], ["Max", "max", String], ["Hit rate", "hit_rate", percent]], data.counters)], "There are no counters.");

@@ -4,7 +4,7 @@
 Contenders are interleaved in a random order and compared within each round, beside a control that
 is the baseline again. ROUNDS in the environment sets the number of rounds.
 """
-import glob, json, os, random, re, shlex, shutil, statistics, subprocess, sys, tempfile, time
+import glob, json, os, random, re, shlex, shutil, socket, statistics, subprocess, sys, tempfile, time
 
 BUILD = os.path.abspath(sys.argv[1])
 HERE = os.path.dirname(os.path.abspath(__file__))
@@ -239,6 +239,43 @@ def reading():
     results = interleave(lambda command: run(command)[0], {"wallprof summary": [CLI, "summary", many]}, rounds(3))
     results["awk"] = [run(["sh", "-c", awk])[0]]
     table([f"10,000 logs, {len(log) / 1e5:.2f} GB", "MB/s"], [[name, len(log) / 100 / min(times)] for name, times in results.items()])
+
+
+SERVER = """
+import ctypes, json, socketserver, sys
+hooks = ctypes.CDLL(None)
+class Handler(socketserver.StreamRequestHandler):
+    def handle(self):
+        hooks.wallprof_spike_begin(b"request", ctypes.c_uint64(300))
+        self.wfile.write(json.dumps([str(i) * 9 for i in range(int(self.rfile.readline()))]).encode())
+        hooks.wallprof_spike_end()
+socketserver.ThreadingUnixStreamServer(sys.argv[1], Handler).serve_forever()
+"""
+
+
+@section
+def soak():
+    """A server with a thread for each request, for ROUNDS minutes."""
+    address, rows, requests = f"{SCRATCH}/socket", [], 0
+    run(["true"])
+    server = subprocess.Popen([*preload(), "PYTHONMALLOC=malloc", "/usr/bin/python3", "-c", SERVER, address])
+    try:
+        time.sleep(2)
+        for minute in range(1, rounds(10) + 1):
+            end = time.monotonic() + 60
+            while time.monotonic() < end:
+                with socket.socket(socket.AF_UNIX) as client:
+                    client.connect(address)
+                    client.sendall(b"%d\n" % random.randrange(2000))
+                    client.makefile("rb").read()
+                requests += 1
+                time.sleep(0.005)
+            resident = re.search(r"VmRSS:\s+(\d+)", open(f"/proc/{server.pid}/status").read())[1]
+            rows.append([minute, requests, os.stat(glob.glob(f"{LOGS}/*.record")[0]).st_blocks // 2, resident])
+    finally:
+        server.kill()
+        server.wait()
+    table(["minute", "threads so far", "record, KiB", "process RSS, KiB"], rows)
 
 
 try:

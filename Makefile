@@ -18,7 +18,7 @@ ifneq ($(filter setup,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-all: $(BUILD)/libwallprof.so $(BUILD)/wallprof
+all: prerequisites $(BUILD)/libwallprof.so $(BUILD)/wallprof
 library: $(BUILD)/libwallprof.so
 
 setup:
@@ -34,12 +34,11 @@ demo: all
 # The library. Its fast paths rely on tail calls, so it is optimised whatever CFLAGS says.
 
 PRELOAD_SOURCES := $(wildcard preload/*.c preload/*.S lib/record/*.c)
-PRELOAD_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-plt -fno-lto -fasynchronous-unwind-tables \
-	-fno-math-errno -fno-stack-protector -U_FORTIFY_SOURCE
-ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),)
-PRELOAD_FLAGS += -fcf-protection=none -fomit-frame-pointer
-$(BUILD)/host/preload/wrap_call.c.o: PRELOAD_FLAGS += -mgeneral-regs-only
-endif
+# Asked only when needed: `make setup` may have yet to install the compiler.
+on_x86 = $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),$(1))
+PRELOAD_FLAGS = -O2 -fPIC -fvisibility=hidden -fno-plt -fno-lto -fasynchronous-unwind-tables \
+	-fno-math-errno -fno-stack-protector -U_FORTIFY_SOURCE $(call on_x86,-fcf-protection=none -fomit-frame-pointer)
+$(BUILD)/host/preload/wrap_call.c.o: PRELOAD_FLAGS += $(call on_x86,-mgeneral-regs-only)
 
 $(BUILD)/host/%.o: %
 	@mkdir -p $(@D)

@@ -134,12 +134,17 @@ static void count(struct wallprof_site_ *site, int64_t key, uint64_t amount)
 static void begin(int hook, const char *category, const char *text, uint64_t limit_us)
 {
 	struct visit visit;
+	const struct name *name = NULL;
+	if (thread_enter()) {
+		name = name_intern(text, kinds[hook], category, hook == WALLPROF_SPIKE_, NULL);
+		thread_leave();
+	}
+	if (name && scope_enter_quickly(name, openers[hook]))
+		return;
 	calibrate_hooks();
 	if (!visit_begin(&visit))
 		return;
-	const struct name *name =
-	        name_intern(text, kinds[hook], category, hook == WALLPROF_SPIKE_, NULL);
-	if (visit.thread->excess || !scope_push(&visit, name, openers[hook], limit_us))
+	if (!name || visit.thread->excess || !scope_push(&visit, name, openers[hook], limit_us))
 		scope_add_excess(visit.thread);
 	visit_end(&visit);
 }

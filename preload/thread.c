@@ -158,6 +158,22 @@ struct thread *thread_enter(void)
 	return self.thread;
 }
 
+void thread_run_aside(void (*job)(void))
+{
+	struct thread *const thread = thread_enter();
+	if (!thread)
+		return;
+	const int before = errno;
+	const uint64_t start = clock_now();
+	struct record_cell *const cell = self.cell;
+	self.cell = &detached_cell;
+	job();
+	self.cell = cell;
+	thread_charge_probe(thread, clock_now() - start);
+	errno = before;
+	thread_leave();
+}
+
 void thread_detour(struct thread *thread, enum detour detour, bool on)
 {
 	if (on)

@@ -110,6 +110,8 @@ void thread_detach(void);
 /* Becomes busy. Null if this thread is not profiled, or is busy already. */
 struct thread *thread_enter(void);
 void thread_detour(struct thread *thread, enum detour detour, bool on);
+/* Does a job of wallprof's own, while busy. What it allocates is not the program's. */
+void thread_run_aside(void (*job)(void));
 
 INLINE void thread_leave(void)
 {

@@ -30,28 +30,20 @@ static void give_up_libunwind(const char *reason)
 	store_note(line_string(&out));
 }
 
-void unwind_load(void)
+static void load_libunwind(void)
 {
-	struct thread *const thread =
-	        config.stacks != STACKS_OFF && config.unwinder != UNWINDER_LIBGCC ? thread_enter()
-	                                                                          : NULL;
-	if (!thread)
-		return;
-	/* What the loader allocates for it is not the program's. */
-	const int before = errno;
-	const uint64_t start = clock_now();
-	struct record_cell *const cell = self.cell;
-	self.cell = &detached_cell;
 	const char *reason =
 	        config.wrap ? "it cannot step through wrapped calls" : libunwind_load();
-	self.cell = cell;
 	using_libunwind = true;
 	if (reason)
 		give_up_libunwind(reason);
 	unwind_record();
-	thread_charge_probe(thread, clock_now() - start);
-	errno = before;
-	thread_leave();
+}
+
+void unwind_load(void)
+{
+	if (config.stacks != STACKS_OFF && config.unwinder != UNWINDER_LIBGCC)
+		thread_run_aside(load_libunwind);
 }
 
 struct walk {

@@ -7,7 +7,6 @@
 #include "store.h"
 #include "thread.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -278,15 +277,8 @@ static void wrap_modules(unsigned long long count)
 	}
 }
 
-void wrap_new_modules(void)
+static void catch_up(void)
 {
-	struct thread *const thread = config.wrap ? thread_enter() : NULL;
-	if (!thread)
-		return;
-	const int before = errno;
-	const uint64_t start = clock_now();
-	struct record_cell *const cell = self.cell;
-	self.cell = &detached_cell;
 	if (!wrap.started) {
 		wrap.started = true;
 		wrap_vector_components = arch_vector_components();
@@ -298,8 +290,10 @@ void wrap_new_modules(void)
 	if (wrap.patterns && loads != wrap.modules_seen)
 		wrap_modules(loads - wrap.modules_seen);
 	wrap.modules_seen = loads;
-	self.cell = cell;
-	thread_charge_probe(thread, clock_now() - start);
-	errno = before;
-	thread_leave();
+}
+
+void wrap_new_modules(void)
+{
+	if (config.wrap)
+		thread_run_aside(catch_up);
 }

@@ -11,32 +11,33 @@
 	X(exclusive_ns, UNSIGNED)                                                                                                           \
 	X(inclusive_ns, UNSIGNED)                                                                                                           \
 	X(calls, UNSIGNED)                                                                                                                  \
-	X(mode, TEXT) X(kind, TEXT) X(allocations, UNSIGNED) X(frees, UNSIGNED) X(                                                          \
-	        bytes, UNSIGNED) X(probe_ns,                                                                                                \
-	                           UNSIGNED) X(subtree_probe_ns,                                                                            \
-	                                       UNSIGNED) X(rss_delta_bytes,                                                                 \
-	                                                   SIGNED) X(open, UNSIGNED) X(thread,                                              \
-	                                                                               UNSIGNED)                                            \
-	        X(borrowed, UNSIGNED) X(events, UNSIGNED) X(samples, UNSIGNED) X(                                                           \
-	                raw_ns,                                                                                                             \
-	                UNSIGNED) X(corrected_ns,                                                                                           \
-	                            REAL) X(squares_ns2,                                                                                    \
-	                                    REAL) X(cubes_ns3,                                                                              \
-	                                            REAL) X(weight,                                                                         \
-	                                                    UNSIGNED) X(calibration_ns,                                                     \
-	                                                                REAL) X(preempted,                                                  \
-	                                                                        UNSIGNED) X(op,                                             \
-	                                                                                    TEXT)                                           \
-	                X(class, TEXT) X(hits, UNSIGNED) X(allocator_ns, REAL) X(version, TEXT) X(                                          \
-	                        pid,                                                                                                        \
-	                        UNSIGNED) X(ppid,                                                                                           \
-	                                    UNSIGNED) X(exe,                                                                                \
-	                                                TEXT) X(host,                                                                       \
-	                                                        TEXT) X(build,                                                              \
-	                                                                TEXT) X(allocator,                                                  \
-	                                                                        TEXT) X(stacks,                                             \
-	                                                                                TEXT)                                               \
-	                        X(wall_ns, UNSIGNED) X(cpu_ns, UNSIGNED) X(thread_ns, UNSIGNED) X(threads, UNSIGNED) X(                     \
+	X(mode, TEXT)                                                                                                                       \
+	X(kind, TEXT)                                                                                                                       \
+	X(allocations, UNSIGNED) X(frees, UNSIGNED) X(bytes, UNSIGNED) X(probe_ns, UNSIGNED) X(                                             \
+	        subtree_probe_ns,                                                                                                           \
+	        UNSIGNED) X(rss_delta_bytes,                                                                                                \
+	                    SIGNED) X(open, UNSIGNED) X(thread, UNSIGNED) X(borrowed,                                                       \
+	                                                                    UNSIGNED) X(events,                                             \
+	                                                                                UNSIGNED)                                           \
+	        X(samples, UNSIGNED) X(raw_ns, UNSIGNED) X(corrected_ns, REAL) X(                                                           \
+	                squares_ns2,                                                                                                        \
+	                REAL) X(cubes_ns3,                                                                                                  \
+	                        REAL) X(weight,                                                                                             \
+	                                UNSIGNED) X(calibration_ns,                                                                         \
+	                                            REAL) X(preempted,                                                                      \
+	                                                    UNSIGNED) X(op,                                                                 \
+	                                                                TEXT) X(class,                                                      \
+	                                                                        TEXT) X(hits,                                               \
+	                                                                                UNSIGNED)                                           \
+	                X(allocator_ns, REAL) X(version, TEXT) X(pid, UNSIGNED) X(                                                          \
+	                        ppid,                                                                                                       \
+	                        UNSIGNED) X(exe, TEXT) X(host,                                                                              \
+	                                                 TEXT) X(build,                                                                     \
+	                                                         TEXT) X(allocator,                                                         \
+	                                                                 TEXT) X(stacks,                                                    \
+	                                                                         TEXT) X(wall_ns,                                           \
+	                                                                                 UNSIGNED)                                          \
+	                        X(cpu_ns, UNSIGNED) X(thread_ns, UNSIGNED) X(threads, UNSIGNED) X(                                          \
 	                                cores, UNSIGNED) X(start_ns,                                                                        \
 	                                                   UNSIGNED) X(snapshot,                                                            \
 	                                                               UNSIGNED) X(bypassed,                                                \

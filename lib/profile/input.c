@@ -74,6 +74,10 @@ static enum outcome read_lines(struct loading *loading, gzFile file, const char 
 	if (!total)
 		return REFUSE(NOT_A_LOG, error, "%s is empty", name);
 	buffer[held] = '\0';
+	if (held == total && strstr(buffer, "\rwall."))
+		return REFUSE(FAILED, error,
+		              "%s has lines that end in CR alone: convert them to LF or CRLF",
+		              name);
 	return !held || reader_line(loading->reader, buffer, held, false, error) ? READ : FAILED;
 }
 

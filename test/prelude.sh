@@ -40,6 +40,7 @@ same() { [ "$1" = "$2" ] || fail "'$1' is not '$2'"; }
 holds() {
 	file=$1
 	shift
+	[ -s "$file" ] || fail "$file is empty"
 	for filter; do
 		jq -e '
 		def node(p): first(.nodes[] | select(.path | join("/") == p)) // null;

@@ -90,7 +90,8 @@ fuzz: library $(FUZZ)/log $(FUZZ)/record $(BUILD)/programs/lives
 	-LD_PRELOAD=$(BUILD)/libwallprof.so WALLPROF_OUT=$(FUZZ)/killed/ $(BUILD)/programs/lives killed
 	head -qc 32768 $(FUZZ)/killed/*.record >$(FUZZ)/record.corpus/seed && rm -r $(FUZZ)/killed
 	for target in log record; do G_SLICE=always-malloc $(FUZZ)/$$target -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
-		-verbosity=0 -print_final_stats=1 -artifact_prefix=$(FUZZ)/ $(FUZZ)/$$target.corpus || exit; done
+		-artifact_prefix=$(FUZZ)/ $(FUZZ)/$$target.corpus 2>$(FUZZ)/output || { tail -n 60 $(FUZZ)/output; exit 1; }; \
+		tail -n 1 $(FUZZ)/output; done
 
 # Lint: the formatter and clang-tidy on everything, and the compiler as a type checker on the product.
 

@@ -187,12 +187,23 @@ static void sum_runs(struct loading *loading)
 	}
 }
 
+/* An offset changes with every build, so a site without a name goes by its nearest named caller. */
+static char *stable_label(const struct stack *stack)
+{
+	const struct named_frame *frame;
+	for (guint i = stack->site; (frame = stack_frame(stack, i)) && !frame_is_runtime(frame);
+	     i++)
+		if (!strstr(frame->symbol.function, "+0x"))
+			return g_strdup(frame->symbol.function);
+	return site_function(stack);
+}
+
 static void add_sites(const struct loading *loading, struct profile *profile)
 {
 	static const enum site_measure measures[] = {
 	        [METRIC_ALLOCATIONS] = SITE_ALLOCATIONS, [METRIC_BYTES] = SITE_BYTES};
 	g_autoptr(GPtrArray) stacks = profile_stacks(profile, shared_symbolizer());
-	g_autoptr(GPtrArray) rows = group_stacks(stacks, site_function, SITE_BYTES);
+	g_autoptr(GPtrArray) rows = group_stacks(stacks, stable_label, SITE_BYTES);
 	const double runs = loading->true_runs;
 	EACH (const struct site_row, row, rows) {
 		for (enum metric metric = 0;
@@ -246,11 +257,12 @@ void comparison_load(struct comparison *comparison, char **base_paths, char **ne
 	const double alpha = 0.05 / uncertain_rows; /* Bonferroni */
 	EACH (struct change, change, changes) {
 		for (int side = BASE; side <= NEW; side++)
-			if (!change->sides[side].runs)
+			if (change->sides[side].runs == 0)
 				change->sides[side].runs = comparison->runs[side];
 		const double difference = change_mean(change, NEW) - change_mean(change, BASE);
-		const double reach = student_t(alpha, INFINITY) *
-		                     sqrt(change->variances[BASE] + change->variances[NEW]);
+		const double reach =
+		        student_t(alpha, INFINITY) *
+		        sqrt(2 * fmax(change->variances[BASE], change->variances[NEW]));
 		change->difference = (struct estimate){difference, difference - reach,
 		                                       difference + reach, true, false};
 		if (metric_is_time(change->metric))

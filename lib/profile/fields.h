@@ -13,7 +13,8 @@
 	X(calls, UNSIGNED)                                                                                                                  \
 	X(mode, TEXT)                                                                                                                       \
 	X(kind, TEXT)                                                                                                                       \
-	X(allocations, UNSIGNED) X(frees, UNSIGNED) X(bytes, UNSIGNED) X(probe_ns, UNSIGNED) X(                                             \
+	X(allocations, UNSIGNED)                                                                                                            \
+	X(frees, UNSIGNED) X(bytes, UNSIGNED) X(probe_ns, UNSIGNED) X(                                                                      \
 	        subtree_probe_ns,                                                                                                           \
 	        UNSIGNED) X(rss_delta_bytes,                                                                                                \
 	                    SIGNED) X(open, UNSIGNED) X(thread, UNSIGNED) X(borrowed,                                                       \

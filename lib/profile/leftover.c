@@ -84,6 +84,17 @@ bool leftover_load(const char *path, struct leftover *leftover, GError **error)
 	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0)
 		return FAIL(error, "cannot open %s: %s", path, g_strerror(errno));
+	/* A host takes its lock before it seals the header, and testing the lock earlier could make
+	 * it fail to. So a new record that is not sealed yet is taken to be alive, and empty. */
+	struct record header = {0};
+	struct stat status;
+	const bool unsealed = pread(fd, &header, sizeof header, 0) >= 0 && !header.checksum;
+	if (unsealed && fstat(fd, &status) == 0 &&
+	    (status.st_size == 0 || status.st_size == RECORD_BYTES) &&
+	    time(NULL) - status.st_mtime < 2 && !header.threads) {
+		close(fd);
+		return leftover->alive = true;
+	}
 	leftover->alive = record_is_alive(fd);
 	/* A writer can make a copy look damaged, so a running process gets more tries. */
 	bool sound = false;

@@ -109,7 +109,7 @@ test_run_says_what_it_cannot_see() {
 test_top_and_the_observer_see_a_running_process() {
 	"$BUILD/wallprof" run -q -o logs -- "$PROGRAMS/lives" linger stop &
 	trap 'touch stop' EXIT
-	observed() { wallprof summary --format json logs | jq -e '.allocator.observed_ns.estimate > 0 and (.timeline | length) > 8'; }
+	observed() { (expect '.allocator.observed_ns.high > 0 and (.timeline | length) > 8 and node("linger")'); }
 	eventually observed
 	wallprof top --once logs >out
 	has out '^  linger +\* '

@@ -43,7 +43,7 @@ test_the_tutorial() {
 	# It is about jq 1.6, whose join copies the whole string for each word.
 	[ "$(/usr/bin/jq --version)" = jq-1.6 ] && [ "$(uname -m)" = x86_64 ] || exit 77
 	run_examples tutorial
-	has out 'jv_string_concat .* GiB'
+	has out '^site +jv_string_concat +bytes +3\.[0-9]+ GiB '
 	has out '^bytes=10% .* passed'
 	has out '^bytes=10% .* failed'
 }

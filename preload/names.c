@@ -24,8 +24,7 @@ const struct name *name_overflow(enum kind kind)
 		char room[sizeof(struct text) + sizeof "(overflow)"];
 	} overflow;
 	static struct name names[KINDS];
-	strcpy(overflow.text.chars,
-	       "(overflow)"); // NOLINT(clang-analyzer-security.insecureAPI.strcpy)
+	memcpy(overflow.text.chars, "(overflow)", sizeof "(overflow)");
 	const uint8_t shown = kind < KIND_CACHE_HIT ? KIND_OVERFLOW : (uint8_t)kind;
 	names[shown] = (struct name){.text = &overflow.text, .kind = shown, .enabled = true};
 	return &names[shown];

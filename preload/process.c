@@ -13,7 +13,7 @@
 #include "sidestack.h"
 #include "spike.h"
 #include "store.h"
-#include "unwind.h"
+#include "walker.h"
 #include "wrap.h"
 
 #include <errno.h>
@@ -73,7 +73,7 @@ static bool begin_record(uint64_t start_ticks, uint64_t start_ns, uint64_t start
 		record->timeline =
 		        offset_of(store_take(RECORD_TIMELINE_POINTS * sizeof(struct record_point)));
 	calibrate_record();
-	unwind_record();
+	walker_record();
 	wrap_record();
 	record_seal(record);
 	return true;
@@ -158,7 +158,7 @@ __attribute__((constructor)) static void construct(void)
 	if (!process_start())
 		return;
 	wrap_new_modules();
-	unwind_load();
+	walker_load();
 }
 
 /* ASan refuses to start behind a preload unless it is told not to mind. */

@@ -4,7 +4,7 @@
 #include "process.h"
 #include "store.h"
 #include "thread.h"
-#include "unwind.h"
+#include "walker.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -67,7 +67,7 @@ static void before_filter(bool strict, const struct sock_fprog *program)
 	if (!process_owns_record() || (!strict && (!program || !program->filter)))
 		return; /* a null program only probes for support */
 	if (thread_enter()) {
-		unwind_warm_up();
+		walker_warm_up();
 		if (strict || !is_harmless(program, SYS_mremap) ||
 		    !is_harmless(program, SYS_madvise))
 			store_reserve(1 << 20);

@@ -7,7 +7,7 @@
 #include "modules.h"
 #include "sidestack.h"
 #include "store.h"
-#include "unwind.h"
+#include "walker.h"
 
 #include <string.h>
 
@@ -110,9 +110,9 @@ static struct record_site *site_at(const struct record_cell *cell, const uint64_
 static void find_site(void *argument)
 {
 	struct lookup *const lookup = argument;
-	void *addresses[UNWIND_DEPTH];
+	void *addresses[WALK_DEPTH];
 	uint64_t frames[STACK_DEPTH_LIMIT];
-	const uint32_t depth = modules_translate(addresses, unwind(addresses), frames);
+	const uint32_t depth = modules_translate(addresses, walk_stack(addresses), frames);
 	lookup->site = site_at(lookup->cell, frames, depth, false);
 	if (lookup->site)
 		return;

@@ -76,10 +76,10 @@ bool recover_directory(const char *directory, bool quiet)
 	g_autoptr(GError) error = NULL;
 	g_autofree char *home = directory ? NULL : private_directory(false);
 	g_autoptr(GPtrArray) paths = directory || home
-	                                     ? list_directory(directory ? directory : home, &error)
+	                                     ? list_directory(directory ? directory : home, NULL)
 	                                     : g_ptr_array_new();
 	if (!paths)
-		die("%s", error->message);
+		die("cannot list %s", directory ? directory : home);
 	if (directory)
 		leftovers_bound_for(directory, paths);
 	bool sound = true;

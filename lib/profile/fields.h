@@ -14,38 +14,41 @@
 	X(mode, TEXT)                                                                                                                       \
 	X(kind, TEXT)                                                                                                                       \
 	X(allocations, UNSIGNED)                                                                                                            \
-	X(frees, UNSIGNED) X(bytes, UNSIGNED) X(probe_ns, UNSIGNED) X(                                                                      \
-	        subtree_probe_ns,                                                                                                           \
-	        UNSIGNED) X(rss_delta_bytes,                                                                                                \
-	                    SIGNED) X(open, UNSIGNED) X(thread, UNSIGNED) X(borrowed,                                                       \
-	                                                                    UNSIGNED) X(events,                                             \
+	X(frees, UNSIGNED)                                                                                                                  \
+	X(bytes, UNSIGNED) X(probe_ns, UNSIGNED) X(subtree_probe_ns, UNSIGNED) X(                                                           \
+	        rss_delta_bytes,                                                                                                            \
+	        SIGNED) X(open,                                                                                                             \
+	                  UNSIGNED) X(thread,                                                                                               \
+	                              UNSIGNED) X(borrowed,                                                                                 \
+	                                          UNSIGNED) X(events,                                                                       \
+	                                                      UNSIGNED) X(samples,                                                          \
+	                                                                  UNSIGNED) X(raw_ns,                                               \
+	                                                                              UNSIGNED)                                             \
+	        X(corrected_ns, REAL) X(squares_ns2, REAL) X(cubes_ns3, REAL) X(                                                            \
+	                weight,                                                                                                             \
+	                UNSIGNED) X(calibration_ns,                                                                                         \
+	                            REAL) X(preempted,                                                                                      \
+	                                    UNSIGNED) X(op,                                                                                 \
+	                                                TEXT) X(class,                                                                      \
+	                                                        TEXT) X(hits,                                                               \
+	                                                                UNSIGNED) X(allocator_ns,                                           \
+	                                                                            REAL)                                                   \
+	                X(version, TEXT) X(pid, UNSIGNED) X(ppid, UNSIGNED) X(exe, TEXT) X(                                                 \
+	                        host,                                                                                                       \
+	                        TEXT) X(build,                                                                                              \
+	                                TEXT) X(allocator,                                                                                  \
+	                                        TEXT) X(stacks,                                                                             \
+	                                                TEXT) X(wall_ns,                                                                    \
+	                                                        UNSIGNED) X(cpu_ns,                                                         \
+	                                                                    UNSIGNED) X(thread_ns,                                          \
 	                                                                                UNSIGNED)                                           \
-	        X(samples, UNSIGNED) X(raw_ns, UNSIGNED) X(corrected_ns, REAL) X(                                                           \
-	                squares_ns2,                                                                                                        \
-	                REAL) X(cubes_ns3,                                                                                                  \
-	                        REAL) X(weight,                                                                                             \
-	                                UNSIGNED) X(calibration_ns,                                                                         \
-	                                            REAL) X(preempted,                                                                      \
-	                                                    UNSIGNED) X(op,                                                                 \
-	                                                                TEXT) X(class,                                                      \
-	                                                                        TEXT) X(hits,                                               \
-	                                                                                UNSIGNED)                                           \
-	                X(allocator_ns, REAL) X(version, TEXT) X(pid, UNSIGNED) X(                                                          \
-	                        ppid,                                                                                                       \
-	                        UNSIGNED) X(exe, TEXT) X(host,                                                                              \
-	                                                 TEXT) X(build,                                                                     \
-	                                                         TEXT) X(allocator,                                                         \
-	                                                                 TEXT) X(stacks,                                                    \
-	                                                                         TEXT) X(wall_ns,                                           \
-	                                                                                 UNSIGNED)                                          \
-	                        X(cpu_ns, UNSIGNED) X(thread_ns, UNSIGNED) X(threads, UNSIGNED) X(                                          \
-	                                cores, UNSIGNED) X(start_ns,                                                                        \
-	                                                   UNSIGNED) X(snapshot,                                                            \
-	                                                               UNSIGNED) X(bypassed,                                                \
-	                                                                           UNSIGNED) X(complete,                                    \
-	                                                                                       UNSIGNED) X(reason,                          \
-	                                                                                                   TEXT)                            \
-	                                X(tid, UNSIGNED) X(looks, UNSIGNED) X(watched_ns, UNSIGNED) X(ran_ns, UNSIGNED) X(                  \
+	                        X(threads, UNSIGNED) X(cores, UNSIGNED) X(start_ns, UNSIGNED) X(                                            \
+	                                snapshot,                                                                                           \
+	                                UNSIGNED) X(bypassed,                                                                               \
+	                                            UNSIGNED) X(complete,                                                                   \
+	                                                        UNSIGNED) X(reason,                                                         \
+	                                                                    TEXT) X(tid, UNSIGNED)                                          \
+	                                X(looks, UNSIGNED) X(watched_ns, UNSIGNED) X(ran_ns, UNSIGNED) X(                                   \
 	                                        waited_ns, UNSIGNED) X(name,                                                                \
 	                                                               TEXT) X(category,                                                    \
 	                                                                       TEXT) X(module,                                              \
@@ -58,12 +61,12 @@
 	                                                            RAW) X(key,                                                             \
 	                                                                   SIGNED) X(count,                                                 \
 	                                                                             UNSIGNED) X(total,                                     \
-	                                                                                         UNSIGNED) X(max, UNSIGNED)                 \
-	                                                X(duration_ns, UNSIGNED) X(limit_ns, UNSIGNED) X(seen, UNSIGNED) X(                 \
-	                                                        parent,                                                                     \
-	                                                        UNSIGNED) X(stalls,                                                         \
-	                                                                    UNSIGNED) X(stall_ns, UNSIGNED)                                 \
-	                                                        X(label, TEXT) X(dropped, UNSIGNED) X(                                      \
+	                                                                                         UNSIGNED)                                  \
+	                                                X(max, UNSIGNED) X(duration_ns, UNSIGNED) X(limit_ns, UNSIGNED) X(                  \
+	                                                        seen,                                                                       \
+	                                                        UNSIGNED) X(parent,                                                         \
+	                                                                    UNSIGNED) X(stalls, UNSIGNED)                                   \
+	                                                        X(stall_ns, UNSIGNED) X(label, TEXT) X(dropped, UNSIGNED) X(                \
 	                                                                end_ns,                                                             \
 	                                                                UNSIGNED) X(rss_bytes,                                              \
 	                                                                            UNSIGNED) X(text, TEXT)                                 \

@@ -4,7 +4,7 @@
  *
  * So one thread at a time uses it, its imports are turned to the stand-ins below, and it is dropped
  * for good at the first unknown frame or unloaded module. */
-#include "unwind.h"
+#include "walker.h"
 
 #include "dynamic.h"
 #include "modules.h"
@@ -152,7 +152,7 @@ NOINLINE static int walk_or_escape(void **addresses)
 {
 	if (__builtin_setjmp(library.escape))
 		return -1;
-	return library.backtrace(addresses, UNWIND_DEPTH);
+	return library.backtrace(addresses, WALK_DEPTH);
 }
 
 int libunwind_walk(void **addresses, const char **reason)

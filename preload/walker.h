@@ -4,18 +4,18 @@
 #include "record/vocabulary.h"
 
 /* Room for wallprof's own frames too. */
-enum { UNWIND_DEPTH = STACK_DEPTH_LIMIT + 8 };
+enum { WALK_DEPTH = STACK_DEPTH_LIMIT + 8 };
 
 /* Loads libunwind. Only a constructor may: dlopen is not safe inside malloc. */
-void unwind_load(void);
+void walker_load(void);
 /* Makes each walker's first walk, which needs system calls that later ones do not. */
-void unwind_warm_up(void);
+void walker_warm_up(void);
 /* Notes the walker in the record. */
-void unwind_record(void);
-/* Fills in up to UNWIND_DEPTH return addresses, innermost first. Run it on a side stack. */
-uint32_t unwind(void **addresses);
+void walker_record(void);
+/* Fills in up to WALK_DEPTH return addresses, innermost first. Run it on a side stack. */
+uint32_t walk_stack(void **addresses);
 
-/* Between unwind.c and unwind_libunwind.c. */
+/* Between walker.c and walker_libunwind.c. */
 
 /* Returns null, or the reason why it cannot be used. */
 const char *libunwind_load(void);

@@ -1,4 +1,4 @@
-#include "unwind.h"
+#include "walker.h"
 
 #include "config.h"
 #include "sidestack.h"
@@ -10,7 +10,7 @@
 
 static bool using_libunwind;
 
-void unwind_record(void)
+void walker_record(void)
 {
 	if (config.stacks != STACKS_OFF)
 		copy_text(record->unwinder, sizeof record->unwinder,
@@ -20,7 +20,7 @@ void unwind_record(void)
 static void give_up_libunwind(const char *reason)
 {
 	using_libunwind = false;
-	unwind_record();
+	walker_record();
 	if (config.unwinder != UNWINDER_LIBUNWIND)
 		return;
 	char text[160];
@@ -37,10 +37,10 @@ static void load_libunwind(void)
 	using_libunwind = true;
 	if (reason)
 		give_up_libunwind(reason);
-	unwind_record();
+	walker_record();
 }
 
-void unwind_load(void)
+void walker_load(void)
 {
 	if (config.stacks != STACKS_OFF && config.unwinder != UNWINDER_LIBGCC)
 		thread_run_aside(load_libunwind);
@@ -58,10 +58,10 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
 	const uintptr_t address = _Unwind_GetIPInfo(context, &exact);
 	if (address)
 		walk->addresses[walk->count++] = (void *)(address + (exact != 0));
-	return walk->count < UNWIND_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
+	return walk->count < WALK_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-uint32_t unwind(void **addresses)
+uint32_t walk_stack(void **addresses)
 {
 	if (using_libunwind) {
 		const char *reason = NULL;
@@ -80,13 +80,13 @@ uint32_t unwind(void **addresses)
 
 static void walk_with_both(void *unused)
 {
-	void *addresses[UNWIND_DEPTH];
+	void *addresses[WALK_DEPTH];
 	(void)unused;
-	unwind(addresses);
+	walk_stack(addresses);
 	_Unwind_Backtrace(take_frame, &(struct walk){addresses, 0});
 }
 
-void unwind_warm_up(void)
+void walker_warm_up(void)
 {
 	const int before = errno;
 	if (config.stacks != STACKS_OFF)

@@ -172,7 +172,7 @@ static double record_time(struct call *call)
 	                       : call->ticks;
 	const uint64_t now = clock_now();
 	sampler_spend(&thread->sampler, class, call->ticket.weight, now - call->start - call->ticks,
-	              now);
+	              stopwatch_cpu_ticks(&thread->stopwatch, now));
 	return corrected;
 }
 
@@ -189,7 +189,8 @@ static word end_call(struct call *call, word block)
 
 	const uint64_t now = clock_now(), cost = now - call->start - call->ticks;
 	if (sample.block || call->old.site)
-		sampler_spend(&thread->sampler, BUDGET_STACKS, UINT32_MAX, cost, now);
+		sampler_spend(&thread->sampler, BUDGET_STACKS, UINT32_MAX, cost,
+		              stopwatch_cpu_ticks(&thread->stopwatch, now));
 	thread_charge_probe(thread, cost);
 	errno = error;
 	thread_leave();

@@ -12,7 +12,8 @@ enum { TOP_LEVEL = 18, RAMP_SAMPLES = 16, UNTIMED_GAP = 1 << 24 };
  * just before a sample goes through it as well, and its time is thrown away. */
 enum { REHEARSALS = 1, REHEARSED_FROM_WEIGHT = 64 };
 
-/* The share of a thread's time that each budget may use, and what it may use at once at the start.
+/* The share of a thread's CPU time that each budget may use, and what it may use at once at the
+ * start.
  */
 static const struct {
 	double share, burst_ns;
@@ -159,7 +160,8 @@ void sampler_spend(struct sampler *sampler, uint32_t index, uint32_t weight, uin
                    uint64_t now)
 {
 	struct budget *const budget = &sampler->budgets[index];
-	const double earned = (double)(now - budget->paid_until) * host_clock.ns_per_tick *
+	const int64_t elapsed = (int64_t)(now - budget->paid_until);
+	const double earned = (double)(elapsed > 0 ? elapsed : 0) * host_clock.ns_per_tick *
 	                      allowances[index].share;
 	const double ceiling =
 	        budget->credit_ns > full_credit_ns ? budget->credit_ns : full_credit_ns;

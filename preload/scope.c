@@ -95,7 +95,7 @@ static void finish_lap(struct visit *visit)
 	sampler_refresh_probe(thread->shared, &leaf->ticket);
 	const uint64_t now = clock_now();
 	sampler_spend(&thread->sampler, BUDGET_LEAVES, leaf->ticket.weight,
-	              2 * (now - visit->start), now);
+	              2 * (now - visit->start), stopwatch_cpu_ticks(&thread->stopwatch, now));
 }
 
 struct frame *scope_push(struct visit *visit, const struct name *name, enum opener opener,

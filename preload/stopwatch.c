@@ -33,6 +33,7 @@ static void read_totals(struct stopwatch *watch)
 	if (!cpu_ns || sys(getrusage, RUSAGE_THREAD, &usage) < 0)
 		return;
 	watch->totals.off_cpu_ns = monotonic_ns() - cpu_ns;
+	watch->off_cpu_ticks = now - round_unsigned(clock_ticks((double)cpu_ns));
 	watch->totals.sleeps = (uint64_t)usage.ru_nvcsw;
 	watch->totals.switches = (uint64_t)usage.ru_nivcsw;
 }
@@ -51,6 +52,11 @@ static void keep_record_fresh(uint64_t now)
 	const uint64_t cpu_ns = system_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	if (cpu_ns && record->state == RECORD_RUNNING)
 		record->cpu_ns = cpu_ns;
+}
+
+uint64_t stopwatch_cpu_ticks(const struct stopwatch *watch, uint64_t now)
+{
+	return now - watch->off_cpu_ticks;
 }
 
 void stopwatch_prepare(struct stopwatch *watch, struct lap *lap, uint64_t now)

@@ -15,7 +15,7 @@ struct absences {
 
 struct stopwatch {
 	struct absences totals;
-	uint64_t checked_at;
+	uint64_t checked_at, off_cpu_ticks;
 };
 
 struct lap {
@@ -23,6 +23,8 @@ struct lap {
 	struct absences before;
 };
 
+/* A clock that runs only while the thread does. It may step back a little at a check. */
+uint64_t stopwatch_cpu_ticks(const struct stopwatch *watch, uint64_t now);
 /* Call it just before the clock is read for lap->start. */
 void stopwatch_prepare(struct stopwatch *watch, struct lap *lap, uint64_t now);
 /* Corrects the lap's `ticks`. Returns false if it was preempted and cannot be corrected. */

@@ -39,6 +39,7 @@ struct subject {
 	GArray *schedules;         /* by thread index */
 	struct record_point point; /* the one in progress */
 	uint64_t point_ns, allocations, bytes;
+	bool crowded; /* its threads wait for CPUs, and each look may take one from them */
 };
 
 struct observer {
@@ -165,6 +166,7 @@ static void look_at_threads(struct subject *subject, struct record_view *view, d
 		if (now - schedule->read_at > SCHEDULE_EVERY_NS &&
 		    schedules_read++ < SCHEDULES_PER_LOOK)
 			read_schedule(subject->record, thread, schedule, now);
+		subject->crowded = schedule->recent_waited > schedule->recent_ran / 2;
 		/* A thread that waits for a CPU is as likely to be in the allocator as one that
 		 * runs. */
 		const double ns = weight * (schedule->recent_ran + 1) /
@@ -248,7 +250,8 @@ static void *observe(void *data)
 		uint64_t youngest = LOOKS_WANTED * (uint64_t)LONGEST_GAP_NS;
 		for (guint i = observer->subjects->len; i--;) {
 			struct subject *subject = observer->subjects->pdata[i];
-			youngest = MIN(youngest, now - subject->found_at);
+			if (!subject->crowded)
+				youngest = MIN(youngest, now - subject->found_at);
 			subject->checked_at = last ? 0 : subject->checked_at;
 			if (!look(subject, now))
 				g_ptr_array_remove_index_fast(observer->subjects, i);

@@ -15,15 +15,14 @@
 	X(kind, TEXT)                                                                                                                       \
 	X(allocations, UNSIGNED)                                                                                                            \
 	X(frees, UNSIGNED)                                                                                                                  \
-	X(bytes, UNSIGNED) X(probe_ns, UNSIGNED) X(subtree_probe_ns, UNSIGNED) X(                                                           \
-	        rss_delta_bytes,                                                                                                            \
-	        SIGNED) X(open,                                                                                                             \
-	                  UNSIGNED) X(thread,                                                                                               \
-	                              UNSIGNED) X(borrowed,                                                                                 \
-	                                          UNSIGNED) X(events,                                                                       \
-	                                                      UNSIGNED) X(samples,                                                          \
-	                                                                  UNSIGNED) X(raw_ns,                                               \
-	                                                                              UNSIGNED)                                             \
+	X(bytes, UNSIGNED)                                                                                                                  \
+	X(probe_ns, UNSIGNED) X(subtree_probe_ns, UNSIGNED) X(rss_delta_bytes, SIGNED) X(                                                   \
+	        open, UNSIGNED) X(thread,                                                                                                   \
+	                          UNSIGNED) X(borrowed,                                                                                     \
+	                                      UNSIGNED) X(events,                                                                           \
+	                                                  UNSIGNED) X(samples,                                                              \
+	                                                              UNSIGNED) X(raw_ns,                                                   \
+	                                                                          UNSIGNED)                                                 \
 	        X(corrected_ns, REAL) X(squares_ns2, REAL) X(cubes_ns3, REAL) X(                                                            \
 	                weight,                                                                                                             \
 	                UNSIGNED) X(calibration_ns,                                                                                         \

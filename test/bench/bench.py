@@ -158,6 +158,18 @@ def workloads():
 
 
 @section
+def inside():
+    """The share of perf's samples that fall in wallprof: steadier than wall time on a noisy machine."""
+    row = []
+    for load in WORKLOADS:
+        workload(load, ["perf", "record", "-q", "-F", "2000", "-o", f"{SCRATCH}/perf", "--", *preload()])
+        report = subprocess.run(["perf", "report", "-i", f"{SCRATCH}/perf", "--stdio", "--sort", "dso"],
+                                capture_output=True, text=True).stdout
+        row.append(sum(map(float, re.findall(r"([\d.]+)%\s+lib(?:wallprof|unwind)", report))))
+    table(["", *WORKLOADS], [["% of samples in wallprof", *row]])
+
+
+@section
 def rivals():
     jemalloc = ["env", "LD_PRELOAD=libjemalloc.so.2"]
     slowdowns({"native": ["env"], **MODES, "STACKS=all": preload("STACKS=all"), "jemalloc": jemalloc,

@@ -174,7 +174,7 @@ def rivals():
     jemalloc = ["env", "LD_PRELOAD=libjemalloc.so.2"]
     slowdowns({"native": ["env"], **MODES, "STACKS=all": preload("STACKS=all"), "jemalloc": jemalloc,
                "jemalloc's profiler": jemalloc + ["MALLOC_CONF=prof:true,prof_final:true"],
-               "memusage": ["memusage"], "heaptrack": ["heaptrack"], "perf record -g": ["perf", "record", "-qg", "--"]},
+               "memusage": ["memusage"], "heaptrack": ["heaptrack"], "perf record -g": ["perf", "record", "-qg", "-o", "perf.data", "--"]},
               rounds(3))
 
 

@@ -4,91 +4,33 @@
 #include "record/vocabulary.h"
 
 /* Types: UNSIGNED, SIGNED, REAL, TEXT (decoded) and RAW (left encoded). */
-#define KEYS(X)                                                                                                                             \
-	X(stage, RAW)                                                                                                                       \
-	X(bucket, RAW)                                                                                                                      \
-	X(total_ns, UNSIGNED)                                                                                                               \
-	X(exclusive_ns, UNSIGNED)                                                                                                           \
-	X(inclusive_ns, UNSIGNED)                                                                                                           \
-	X(calls, UNSIGNED)                                                                                                                  \
-	X(mode, TEXT)                                                                                                                       \
-	X(kind, TEXT)                                                                                                                       \
-	X(allocations, UNSIGNED)                                                                                                            \
-	X(frees, UNSIGNED)                                                                                                                  \
-	X(bytes, UNSIGNED)                                                                                                                  \
-	X(probe_ns, UNSIGNED) X(subtree_probe_ns, UNSIGNED) X(rss_delta_bytes, SIGNED) X(                                                   \
-	        open, UNSIGNED) X(thread,                                                                                                   \
-	                          UNSIGNED) X(borrowed,                                                                                     \
-	                                      UNSIGNED) X(events,                                                                           \
-	                                                  UNSIGNED) X(samples,                                                              \
-	                                                              UNSIGNED) X(raw_ns,                                                   \
-	                                                                          UNSIGNED)                                                 \
-	        X(corrected_ns, REAL) X(squares_ns2, REAL) X(cubes_ns3, REAL) X(                                                            \
-	                weight,                                                                                                             \
-	                UNSIGNED) X(calibration_ns,                                                                                         \
-	                            REAL) X(preempted,                                                                                      \
-	                                    UNSIGNED) X(op,                                                                                 \
-	                                                TEXT) X(class,                                                                      \
-	                                                        TEXT) X(hits,                                                               \
-	                                                                UNSIGNED) X(allocator_ns,                                           \
-	                                                                            REAL)                                                   \
-	                X(version, TEXT) X(pid, UNSIGNED) X(ppid, UNSIGNED) X(exe, TEXT) X(                                                 \
-	                        host,                                                                                                       \
-	                        TEXT) X(build,                                                                                              \
-	                                TEXT) X(allocator,                                                                                  \
-	                                        TEXT) X(stacks,                                                                             \
-	                                                TEXT) X(wall_ns,                                                                    \
-	                                                        UNSIGNED) X(cpu_ns,                                                         \
-	                                                                    UNSIGNED) X(thread_ns,                                          \
-	                                                                                UNSIGNED)                                           \
-	                        X(threads, UNSIGNED) X(cores, UNSIGNED) X(start_ns, UNSIGNED) X(                                            \
-	                                snapshot,                                                                                           \
-	                                UNSIGNED) X(bypassed,                                                                               \
-	                                            UNSIGNED) X(complete,                                                                   \
-	                                                        UNSIGNED) X(reason,                                                         \
-	                                                                    TEXT) X(tid, UNSIGNED)                                          \
-	                                X(looks, UNSIGNED) X(watched_ns, UNSIGNED) X(ran_ns, UNSIGNED) X(                                   \
-	                                        waited_ns, UNSIGNED) X(name,                                                                \
-	                                                               TEXT) X(category,                                                    \
-	                                                                       TEXT) X(module,                                              \
-	                                                                               TEXT) X(file,                                        \
-	                                                                                       TEXT) X(line,                                \
-	                                                                                               UNSIGNED)                            \
-	                                        X(offset, UNSIGNED) X(path, TEXT) X(function, TEXT) X(                                      \
-	                                                max_ns,                                                                             \
-	                                                UNSIGNED) X(histogram,                                                              \
-	                                                            RAW) X(key,                                                             \
-	                                                                   SIGNED) X(count,                                                 \
-	                                                                             UNSIGNED) X(total,                                     \
-	                                                                                         UNSIGNED)                                  \
-	                                                X(max, UNSIGNED) X(duration_ns, UNSIGNED) X(limit_ns, UNSIGNED) X(                  \
-	                                                        seen,                                                                       \
-	                                                        UNSIGNED) X(parent,                                                         \
-	                                                                    UNSIGNED) X(stalls, UNSIGNED)                                   \
-	                                                        X(stall_ns, UNSIGNED) X(label, TEXT) X(dropped, UNSIGNED) X(                \
-	                                                                end_ns,                                                             \
-	                                                                UNSIGNED) X(rss_bytes,                                              \
-	                                                                            UNSIGNED) X(text, TEXT)                                 \
-	                                                                X(found, UNSIGNED) X(called, UNSIGNED) X(                           \
-	                                                                        frames,                                                     \
-	                                                                        RAW) X(overflow,                                            \
-	                                                                               UNSIGNED) X(up_to_bytes,                             \
-	                                                                                           UNSIGNED) X(period_bytes,                \
-	                                                                                                       UNSIGNED) X(allocations_var, \
-	                                                                                                                   REAL)            \
-	                                                                        X(bytes_var, REAL) X(allocator_var, REAL) X(                \
-	                                                                                short_lived,                                        \
-	                                                                                REAL) X(short_lived_var, REAL)                      \
-	                                                                                X(peak_bytes, REAL) X(                              \
-	                                                                                        peak_var,                                   \
-	                                                                                        REAL) X(live_bytes, REAL)                   \
-	                                                                                        X(live_var,                                 \
-	                                                                                          REAL) X(flat, UNSIGNED)                   \
-	                                                                                                X(blocked_ns,                       \
-	                                                                                                  UNSIGNED) X(load_ns,              \
-	                                                                                                              UNSIGNED)             \
-	                                                                                                        X(overlap_ns,               \
-	                                                                                                          REAL)
+/* clang-format off */
+#define KEYS(X) \
+	X(stage, RAW) X(bucket, RAW) X(total_ns, UNSIGNED) X(exclusive_ns, UNSIGNED) \
+	X(inclusive_ns, UNSIGNED) X(calls, UNSIGNED) X(mode, TEXT) X(kind, TEXT) \
+	X(allocations, UNSIGNED) X(frees, UNSIGNED) X(bytes, UNSIGNED) X(probe_ns, UNSIGNED) \
+	X(subtree_probe_ns, UNSIGNED) X(rss_delta_bytes, SIGNED) X(open, UNSIGNED) \
+	X(thread, UNSIGNED) X(borrowed, UNSIGNED) X(events, UNSIGNED) X(samples, UNSIGNED) \
+	X(raw_ns, UNSIGNED) X(corrected_ns, REAL) X(squares_ns2, REAL) X(cubes_ns3, REAL) \
+	X(weight, UNSIGNED) X(calibration_ns, REAL) X(preempted, UNSIGNED) X(op, TEXT) \
+	X(class, TEXT) X(hits, UNSIGNED) X(allocator_ns, REAL) X(version, TEXT) X(pid, UNSIGNED) \
+	X(ppid, UNSIGNED) X(exe, TEXT) X(host, TEXT) X(build, TEXT) X(allocator, TEXT) \
+	X(stacks, TEXT) X(wall_ns, UNSIGNED) X(cpu_ns, UNSIGNED) X(thread_ns, UNSIGNED) \
+	X(threads, UNSIGNED) X(cores, UNSIGNED) X(start_ns, UNSIGNED) X(snapshot, UNSIGNED) \
+	X(bypassed, UNSIGNED) X(complete, UNSIGNED) X(reason, TEXT) X(tid, UNSIGNED) \
+	X(looks, UNSIGNED) X(watched_ns, UNSIGNED) X(ran_ns, UNSIGNED) X(waited_ns, UNSIGNED) \
+	X(name, TEXT) X(category, TEXT) X(module, TEXT) X(file, TEXT) X(line, UNSIGNED) \
+	X(offset, UNSIGNED) X(path, TEXT) X(function, TEXT) X(max_ns, UNSIGNED) \
+	X(histogram, RAW) X(key, SIGNED) X(count, UNSIGNED) X(total, UNSIGNED) X(max, UNSIGNED) \
+	X(duration_ns, UNSIGNED) X(limit_ns, UNSIGNED) X(seen, UNSIGNED) X(parent, UNSIGNED) \
+	X(stalls, UNSIGNED) X(stall_ns, UNSIGNED) X(label, TEXT) X(dropped, UNSIGNED) \
+	X(end_ns, UNSIGNED) X(rss_bytes, UNSIGNED) X(text, TEXT) X(found, UNSIGNED) \
+	X(called, UNSIGNED) X(frames, RAW) X(overflow, UNSIGNED) X(up_to_bytes, UNSIGNED) \
+	X(period_bytes, UNSIGNED) X(allocations_var, REAL) X(bytes_var, REAL) \
+	X(allocator_var, REAL) X(short_lived, REAL) X(short_lived_var, REAL) X(peak_bytes, REAL) \
+	X(peak_var, REAL) X(live_bytes, REAL) X(live_var, REAL) X(flat, UNSIGNED) \
+	X(blocked_ns, UNSIGNED) X(load_ns, UNSIGNED) X(overlap_ns, REAL)
+/* clang-format on */
 
 #define KEY_ID(name, type) KEY_##name,
 enum key { KEY_NONE, KEYS(KEY_ID) KEY_COUNT };

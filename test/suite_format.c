@@ -1,5 +1,6 @@
-/* Seeded round trips through the line format. */
+/* Seeded round trips through the line format, and links in a record. */
 #include "profile/fields.h"
+#include "profile/leftover.h"
 #include "profile/read.h"
 #include "profile/write.h"
 #include "suites.h"
@@ -101,6 +102,18 @@ START_TEST(a_bucket_is_within_a_sixteenth_of_its_values)
 }
 END_TEST
 
+START_TEST(a_thread_is_read_only_where_it_is_aligned)
+{
+	static _Alignas(struct record) char bytes[2 * sizeof(struct record)];
+	struct record *record = (struct record *)bytes;
+	record->threads = (record_offset)(sizeof *record + (size_t)_i * RECORD_ALIGNMENT);
+	record->ns_per_tick = 1;
+	record_seal(record);
+	g_auto(Leftover) leftover = {0};
+	ck_assert(leftover_render(bytes, sizeof bytes, &leftover, NULL) == (_i == 0));
+}
+END_TEST
+
 Suite *format_suite(void)
 {
 	Suite *suite = suite_create("format");
@@ -109,6 +122,7 @@ Suite *format_suite(void)
 	tcase_add_test(tests, fields_come_back_as_they_were_written);
 	tcase_add_loop_test(tests, a_tree_comes_back_as_it_was_written, 1, 4);
 	tcase_add_test(tests, a_bucket_is_within_a_sixteenth_of_its_values);
+	tcase_add_loop_test(tests, a_thread_is_read_only_where_it_is_aligned, 0, 4);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

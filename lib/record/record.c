@@ -46,16 +46,22 @@ struct record_view record_view(struct record *record, size_t size)
 	return (struct record_view){record, size, lines * (16 + 4 * depth), false};
 }
 
-void *record_at(struct record_view *view, record_offset offset, size_t size)
+void *record_aligned_at(struct record_view *view, record_offset offset, size_t size,
+                        size_t alignment)
 {
 	if (!offset || view->damaged)
 		return NULL;
-	if (offset < sizeof(struct record) || offset % RECORD_ALIGNMENT || offset > view->size ||
+	if (offset < sizeof(struct record) || offset & (alignment - 1) || offset > view->size ||
 	    size > view->size - offset || view->fuel-- == 0) {
 		view->damaged = true;
 		return NULL;
 	}
 	return (char *)view->record + offset;
+}
+
+void *record_at(struct record_view *view, record_offset offset, size_t size)
+{
+	return record_aligned_at(view, offset, size, RECORD_ALIGNMENT);
 }
 
 const char *record_text(struct record_view *view, record_offset offset)

@@ -345,6 +345,8 @@ bool record_is_sealed(const void *bytes, size_t size);
 
 struct record_view record_view(struct record *record, size_t size);
 /* Null for offset 0 and for damage. */
+void *record_aligned_at(struct record_view *view, record_offset offset, size_t size,
+                        size_t alignment);
 void *record_at(struct record_view *view, record_offset offset, size_t size);
 /* Empty for offset 0 and for damage. */
 const char *record_text(struct record_view *view, record_offset offset);
@@ -352,8 +354,8 @@ const char *record_name_text(struct record_view *view, record_offset name);
 struct record_cell *record_cell_at(struct record_view *view, uint64_t host_address);
 
 #define RECORD_EACH(type, item, view, first, link)                                                 \
-	for (type *item = record_at(view, first, sizeof(type)); item;                              \
-	     item = record_at(view, item->link, sizeof(type)))
+	for (type *item = record_aligned_at(view, first, sizeof(type), _Alignof(type)); item;      \
+	     item = record_aligned_at(view, item->link, sizeof(type), _Alignof(type)))
 
 static inline enum op stream_op(enum stream_index stream)
 {

@@ -4,7 +4,7 @@
 Contenders are interleaved in a random order and compared within each round, beside a control that
 is the baseline again. ROUNDS in the environment sets the number of rounds.
 """
-import glob, json, os, random, re, shlex, shutil, socket, statistics, subprocess, sys, tempfile, time
+import glob, json, os, random, re, select, shlex, shutil, signal, socket, statistics, subprocess, sys, tempfile, time
 
 BUILD = os.path.abspath(sys.argv[1])
 HERE = os.path.dirname(os.path.abspath(__file__))
@@ -13,6 +13,7 @@ LOGS = f"{SCRATCH}/logs"
 CLI, PROGRAMS = f"{BUILD}/wallprof", f"{BUILD}/bench"
 WORKLOADS = {"sqlite": "sqlite3", "jq": "jq", "lua": "lua5.4", "python": "python3"}
 SECTIONS = {}
+TURN = 0.02
 
 
 def section(function):
@@ -34,24 +35,60 @@ OURS = {"native": ["env"], "control": ["env"], "forwarder": FORWARDER, "wallprof
 MODES = {mode: preload(f"MODE={mode}") for mode in ("coarse", "noalloc", "full")}
 
 
-def run(command, environment=None):
-    """Returns the wall time and the standard output."""
+def clear_logs():
     shutil.rmtree(LOGS, ignore_errors=True)
     os.makedirs(LOGS)
+
+
+def run(command):
+    """Returns the wall time and the standard output."""
+    clear_logs()
     start = time.perf_counter()
-    result = subprocess.run(command, env=environment, cwd=LOGS, capture_output=True, text=True)
+    result = subprocess.run(command, cwd=LOGS, capture_output=True, text=True)
     if result.returncode:
         sys.exit(f"{shlex.join(command)} failed:\n{result.stderr[-2000:]}")
     return time.perf_counter() - start, result.stdout
+
+
+def take_turns(commands):
+    """Returns each command's wall time. Only one runs at a time, for TURN seconds, so all meet the same noise."""
+    clear_logs()
+    times, running = dict.fromkeys(commands, 0), {}
+    try:
+        for name, command in commands.items():
+            process = subprocess.Popen(["sh", "-c", 'kill -STOP $$; exec "$@"', "sh", *command], cwd=LOGS, process_group=0,
+                                       stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            os.waitpid(process.pid, os.WUNTRACED)
+            running[name] = process, os.pidfd_open(process.pid)
+        while running:
+            for name in random.sample(list(running), len(running)):
+                process, exit_notice = running[name]
+                start = time.perf_counter()
+                os.killpg(process.pid, signal.SIGCONT)
+                ended = select.select([exit_notice], [], [], TURN)[0]
+                os.killpg(process.pid, signal.SIGSTOP)
+                times[name] += time.perf_counter() - start
+                if ended:
+                    os.close(running.pop(name)[1])
+                    if process.wait():
+                        sys.exit(f"{shlex.join(commands[name])} failed")
+    finally:
+        for process, _ in running.values():
+            os.killpg(process.pid, signal.SIGKILL)
+    return times
+
+
+def in_turns(commands, count):
+    turns = [take_turns(commands) for _ in range(count)]
+    return {name: [times[name] for times in turns] for name in commands}
 
 
 def printed(command):
     return float(re.findall(r"^[\d.]+$", run(command)[1], re.M)[-1])
 
 
-def workload(name, wrapper, outside=()):
-    return run([*outside, "sh", f"{HERE}/workloads/{name}.sh"], dict(os.environ, WRAP=" ".join(
-        word.strip() for word in wrapper)))
+def workload(name, wrapper):
+    return ["env", "WRAP=" + " ".join(word.strip() for word in wrapper), "sh", f"{HERE}/workloads/{name}.sh"]
 
 
 def summary():
@@ -144,8 +181,8 @@ def startup():
 def slowdowns(contenders, count):
     ratios = {name: [] for name in contenders if name not in ("native", "jemalloc")}
     for load in WORKLOADS:
-        workload(load, [])
-        results = interleave(lambda wrapper: workload(load, wrapper)[0], contenders, count)
+        run(workload(load, []))
+        results = in_turns({name: workload(load, wrapper) for name, wrapper in contenders.items()}, count)
         for name in ratios:
             ratios[name].append(ratio(results, name, "jemalloc" if "jemalloc" in name else "native"))
     table(["slowdown", *WORKLOADS, "geometric mean"],
@@ -162,7 +199,7 @@ def inside():
     """The share of perf's samples that fall in wallprof: steadier than wall time on a noisy machine."""
     row = []
     for load in WORKLOADS:
-        workload(load, ["perf", "record", "-q", "-F", "2000", "-o", f"{SCRATCH}/perf", "--", *preload()])
+        run(workload(load, ["perf", "record", "-q", "-F", "2000", "-o", f"{SCRATCH}/perf", "--", *preload()]))
         report = subprocess.run(["perf", "report", "-i", f"{SCRATCH}/perf", "--stdio", "--sort", "dso"],
                                 capture_output=True, text=True).stdout
         row.append(sum(map(float, re.findall(r"([\d.]+)%\s+lib(?:wallprof|unwind)", report))))
@@ -186,7 +223,7 @@ def accuracy():
         for name in errors:
             pairs = []
             for _ in range(rounds(3)):
-                truth = float(workload(load, OURS[name], [f"{HERE}/perf-share", comm])[1])
+                truth = float(run([f"{HERE}/perf-share", comm, *workload(load, OURS[name])])[1])
                 profile = summary()
                 pairs.append((100 * profile["allocator"]["time_ns"]["estimate"] / profile["cpu_ns"], truth))
             errors[name] += [abs(ours - truth) for ours, truth in pairs]
@@ -226,13 +263,13 @@ def coverage():
 def heap():
     rows = []
     for load in WORKLOADS:
-        workload(load, ["heaptrack"])
+        run(workload(load, ["heaptrack"]))
         text = subprocess.check_output(["heaptrack_print", *glob.glob(f"{LOGS}/heaptrack*")], text=True)
         number, unit = re.search(r"peak heap memory consumption: ([\d.]+)(\w)", text).groups()
         theirs = float(number) * 1000 ** "BKMG".index(unit)
-        workload(load, preload("STACKS=all"))
+        run(workload(load, preload("STACKS=all")))
         exact = summary()["heap"]["peak_bytes"]["estimate"]
-        workload(load, preload())
+        run(workload(load, preload()))
         rows.append([load, f"{theirs / 1e6:.2f}", f"{exact / 1e6:.2f}", f"{summary()['heap']['peak_bytes']['estimate'] / 1e6:.1f}",
                      os.path.getsize(glob.glob(f"{LOGS}/*.log")[0]) // 1000])
     table(["peak heap, MB", "heaptrack", "STACKS=all", "sampled", "log, kB"], rows)
@@ -240,7 +277,7 @@ def heap():
 
 @section
 def reading():
-    workload("python", preload())
+    run(workload("python", preload()))
     log, many = open(glob.glob(f"{LOGS}/*.log")[0]).read(), f"{SCRATCH}/many"
     os.mkdir(many)
     for pid in range(10000):

@@ -4,11 +4,9 @@
  * line that another thread uses. */
 #pragma once
 
+#include "drain.h"
 #include "next.h"
 #include "thread.h"
-
-/* glibc consolidates its free lists on requests from about here up. */
-enum { SMALL_LIMIT = 1000, HUGE_FROM = 64 << 10 };
 
 /* Nonzero for the addresses of blocks that wallprof follows, for null, and for some by chance. */
 extern HIDDEN uint8_t block_filter[1 << 16];
@@ -44,13 +42,6 @@ INLINE word request(enum entry entry, enum op op, size_t size, word a, word b, w
 	if (likely(!followed && meter_request(&self.cell->meter, op, size)))
 		return next.call[entry](a, b, c, d);
 	return request_slowly(a, b, c, d, entry, size);
-}
-
-/* glibc puts a chunk this small on a list and does no more. Only draining cells may ask. */
-INLINE bool is_fast_chunk(word block)
-{
-	enum { FAST_BIN_LIMIT = 128, FLAGS = 7 };
-	return ((const word *)block)[-1] <= FAST_BIN_LIMIT + FLAGS;
 }
 
 INLINE word release(enum entry entry, word block, word b, word c, word d)

@@ -124,7 +124,7 @@ static void measure_leaf(struct thread *thread, struct record_calibration *resul
 		stream->left = REPEATS;
 		untimed[round] = time_hooks(&site);
 		stream->weight = 1;
-		stream->rehearsals = 0;
+		stream->rehearsal = false;
 		wallprof_hooks.leave_leaf(wallprof_hooks.enter_leaf(&site));
 		struct record_stratum *stratum = object_at(stream->strata);
 		extra[round] = stratum ? (double)stratum->raw - (double)sampler_empty_probe() : 0;

@@ -1,4 +1,4 @@
-/* An open-addressed table of blocks, behind block_filter. A byte of the filter counts its blocks in
+/* A chained table of blocks, behind block_filter. A byte of the filter counts its blocks in
  * the low bits, and its top bit marks null and the link_maps that are watched. */
 #include "heap.h"
 
@@ -7,38 +7,44 @@
 #include "store.h"
 
 #include <string.h>
-#include <sys/mman.h>
+#include <sys/single_threaded.h>
 
 enum { FILTER_WATCHED = 0x80, FILTER_STUCK = 0x7f, FIRST_BITS = 7, SHORT_LIFE_NS = 100000 };
 
-static struct block first_slots[1 << FIRST_BITS];
+static struct block first_blocks[1 << FIRST_BITS], *first_buckets[1 << FIRST_BITS];
 
+/* There are as many blocks as buckets. None is ever unmapped, so a reader needs no lock. */
 static struct table {
 	struct lock lock;
 	uint32_t version; /* odd while blocks move */
 	uint32_t bits;
 	size_t count;
-	struct block *slots;
-} table = {.bits = FIRST_BITS, .slots = first_slots};
+	struct block **buckets;
+	struct block *spare, *unused; /* a list of those given back, and an array of new ones */
+} table = {.bits = FIRST_BITS, .buckets = first_buckets, .unused = first_blocks};
 
-static size_t home_of(uintptr_t address, uint32_t bits)
+/* Neighbours get neighbouring buckets, so the table is in the cache when their memory is. */
+static size_t bucket_of(uintptr_t address, uint32_t bits)
 {
-	return address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+	const uint64_t page = (address >> 12) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+	return (page + (address >> 5)) % ((size_t)1 << bits);
 }
 
-/* The block's slot, or the empty one where it would go. */
-static struct block *slot_of(struct block *slots, uint32_t bits, uintptr_t address)
+/* The link that leads to the block, or the null one at the end of its chain. */
+static struct block **link_to(uintptr_t address)
 {
-	size_t at = home_of(address, bits);
-	while (slots[at].address && slots[at].address != address)
-		at = (at + 1) % ((size_t)1 << bits);
-	return &slots[at];
+	struct block **link = &table.buckets[bucket_of(address, table.bits)];
+	while (*link && (*link)->address != address)
+		link = &(*link)->next;
+	return link;
 }
 
 static bool begin_change(void)
 {
 	static bool broken;
-	if (broken || !lock_take(&table.lock)) {
+	if (__libc_single_threaded && !table.lock.held && !broken) {
+		table.lock.held = 1; /* only a signal handler can meet it */
+	} else if (broken || !lock_take(&table.lock)) {
 		broken = true;
 		store_trouble(TROUBLE_HEAP);
 		return false;
@@ -59,28 +65,41 @@ bool heap_may_hold(uintptr_t address)
 	if (*filter_byte(address) & FILTER_WATCHED)
 		modules_note_free((const void *)address);
 	const uint32_t version = __atomic_load_n(&table.version, __ATOMIC_ACQUIRE);
-	const uint32_t bits = __atomic_load_n(&table.bits, __ATOMIC_ACQUIRE); /* before the slots */
-	const bool found = slot_of(table.slots, bits, address)->address;
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return found || version % 2 || version != __atomic_load_n(&table.version, __ATOMIC_RELAXED);
+	const uint32_t bits =
+	        __atomic_load_n(&table.bits, __ATOMIC_ACQUIRE); /* before the buckets */
+	struct block *const *link = &table.buckets[bucket_of(address, bits)];
+	for (;;) {
+		const struct block *const block = __atomic_load_n(link, __ATOMIC_ACQUIRE);
+		if (version % 2 || version != __atomic_load_n(&table.version, __ATOMIC_RELAXED))
+			return true;
+		if (!block || block->address == address)
+			return block;
+		link = &block->next;
+	}
 }
 
 static bool make_room(void)
 {
 	const size_t capacity = (size_t)1 << table.bits;
-	if (table.count < capacity / 2)
+	if (table.count < capacity)
 		return true;
-	struct block *const old = table.slots, *const slots =
-	                                               system_map(4 * capacity * sizeof *slots);
-	if (!slots)
+	struct block **const old = table.buckets;
+	struct block **const buckets =
+	        system_map(4 * capacity * sizeof(void *) + 3 * capacity * sizeof(struct block));
+	if (!buckets)
 		return false;
-	for (size_t i = 0; i < capacity; i++)
-		if (old[i].address)
-			*slot_of(slots, table.bits + 2, old[i].address) = old[i];
-	table.slots = slots;
+	for (size_t i = 0; i < capacity; i++) {
+		for (struct block *block; (block = old[i]);) {
+			struct block **const bucket =
+			        &buckets[bucket_of(block->address, table.bits + 2)];
+			old[i] = block->next;
+			block->next = *bucket;
+			*bucket = block;
+		}
+	}
+	table.unused = (struct block *)(buckets + 4 * capacity);
+	table.buckets = buckets;
 	__atomic_store_n(&table.bits, table.bits + 2, __ATOMIC_RELEASE);
-	if (old != first_slots)
-		sys(madvise, old, capacity * sizeof *old, MADV_DONTNEED); /* it may still be read */
 	return true;
 }
 
@@ -108,13 +127,23 @@ static void change_live(const struct block *block, double sign)
 	}
 	weigh(&site->measures[SITE_LIVE], (double)block->size, block->chance, sign);
 	weigh(&heap->live, (double)block->size, block->chance, sign);
-	if (surely(heap->live) > surely(heap->peak)) {
+	if (sign > 0 && surely(heap->live) > surely(heap->peak)) {
 		heap->peak = heap->live;
 		heap->peak_number++;
 	}
 	uint8_t *const byte = filter_byte(block->address);
 	if ((*byte & FILTER_STUCK) != FILTER_STUCK)
-		__atomic_fetch_add(byte, sign > 0 ? 1 : UINT8_MAX, __ATOMIC_RELAXED);
+		*byte = (uint8_t)(*byte + (sign > 0 ? 1 : -1));
+}
+
+static void vacate(struct block **link)
+{
+	struct block *const block = *link;
+	change_live(block, -1);
+	*link = block->next;
+	block->next = table.spare;
+	table.spare = block;
+	table.count--;
 }
 
 static void insert(const struct block *block)
@@ -123,13 +152,16 @@ static void insert(const struct block *block)
 		store_trouble(TROUBLE_HEAP);
 		return;
 	}
-	struct block *const slot = slot_of(table.slots, table.bits, block->address);
-	if (slot->address)
-		change_live(slot, -1); /* it was freed behind wallprof's back */
-	else
-		table.count++;
-	*slot = *block;
-	change_live(block, 1);
+	struct block **const link = link_to(block->address);
+	if (*link)
+		vacate(link); /* it was freed behind wallprof's back */
+	struct block *const kept = table.spare ? table.spare : table.unused++;
+	table.spare = table.spare ? kept->next : NULL;
+	*kept = *block;
+	kept->next = *link;
+	*link = kept;
+	table.count++;
+	change_live(kept, 1);
 }
 
 static void count_size(const struct site_sample *sample)
@@ -157,39 +189,22 @@ void heap_add(struct record_site *site, const struct site_sample *sample, double
 		weigh(&site->measures[SITE_ALLOCATIONS], 1, sample->chance, 1);
 		weigh(&site->measures[SITE_BYTES], (double)sample->size, sample->chance, 1);
 		count_size(sample);
-		insert(&(struct block){sample->block, site, sample->size, sample->chance,
-		                       clock_now()});
+		insert(&(struct block){NULL, sample->block, site, sample->size, sample->chance,
+		                       sample->now});
 	}
 	end_change();
 }
 
-/* Closes the hole by moving back the blocks that had to pass it. */
-static void vacate(struct block *slot)
-{
-	const size_t mask = ((size_t)1 << table.bits) - 1;
-	size_t hole = (size_t)(slot - table.slots);
-	for (size_t at = (hole + 1) & mask; table.slots[at].address; at = (at + 1) & mask) {
-		if (((at - home_of(table.slots[at].address, table.bits)) & mask) >=
-		    ((at - hole) & mask)) {
-			table.slots[hole] = table.slots[at];
-			hole = at;
-		}
-	}
-	table.slots[hole].address = 0;
-	table.count--;
-}
-
-void heap_remove(uintptr_t address, struct block *removed)
+void heap_remove(uintptr_t address, uint64_t now, struct block *removed)
 {
 	if (!begin_change())
 		return;
-	struct block *const slot = slot_of(table.slots, table.bits, address);
-	if (slot->address) {
-		*removed = *slot;
-		vacate(slot);
-		change_live(removed, -1);
+	struct block **const link = link_to(address);
+	if (*link) {
+		*removed = **link;
+		vacate(link);
 		if (removed->born > record->since &&
-		    (double)(clock_now() - removed->born) * host_clock.ns_per_tick < SHORT_LIFE_NS)
+		    (double)(int64_t)(now - removed->born) * host_clock.ns_per_tick < SHORT_LIFE_NS)
 			weigh(&removed->site->measures[SITE_SHORT_LIVED], 1, removed->chance, 1);
 	}
 	end_change();
@@ -205,7 +220,10 @@ void heap_restore(const struct block *block)
 
 void heap_watch(const void *link_map)
 {
-	__atomic_fetch_or(filter_byte((uintptr_t)link_map), FILTER_WATCHED, __ATOMIC_RELAXED);
+	const bool locked = begin_change();
+	*filter_byte((uintptr_t)link_map) |= FILTER_WATCHED;
+	if (locked)
+		end_change();
 }
 
 /* Blocks that are live stay so: they are part of the next peak. */
@@ -226,8 +244,6 @@ void heap_reset(void)
 
 void heap_after_fork(void)
 {
-	if (table.slots != first_slots && !table.lock.held)
-		sys(munmap, table.slots, sizeof *table.slots << table.bits);
 	/* Only what is set is written, to spare the child copies of pages. */
 	for (size_t i = 0; (table.count || table.lock.held) && i < sizeof block_filter;
 	     i += sizeof(uint64_t)) {
@@ -237,6 +253,7 @@ void heap_after_fork(void)
 		if (bytes & ~watched)
 			memcpy(block_filter + i, &(uint64_t){bytes & watched}, sizeof bytes);
 	}
-	memset(first_slots, 0, sizeof first_slots);
-	table = (struct table){.bits = FIRST_BITS, .slots = first_slots};
+	memset(first_buckets, 0, sizeof first_buckets);
+	table = (struct table){
+	        .bits = FIRST_BITS, .buckets = first_buckets, .unused = first_blocks};
 }

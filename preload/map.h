@@ -17,6 +17,12 @@ struct map_entry {
 enum { MAP_BITS = 13 };
 extern HIDDEN struct map_entry *map_buckets[1 << MAP_BITS];
 
+INLINE uint64_t hash_word(uint64_t hash, uint64_t value)
+{
+	hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
+}
+
 INLINE struct map_entry **map_bucket(uintptr_t a, uintptr_t b)
 {
 	return &map_buckets[(uint32_t)(a + 2 * b) * UINT32_C(0x9e3779b1) >> (32 - MAP_BITS)];

@@ -208,6 +208,7 @@ void process_after_fork(void)
 	logfile_after_fork();
 	sidestack_after_fork();
 	heap_after_fork();
+	sites_after_fork();
 	modules_after_fork();
 	spikes_after_fork();
 	threads_after_fork();

@@ -13,7 +13,7 @@
 static void reset_stream(struct record_view *view, struct record_stream *stream)
 {
 	__atomic_fetch_sub(&stream->issued, stream_count(stream), __ATOMIC_RELAXED);
-	stream->gap = (stream->left > 0 ? (uint32_t)stream->left : 0) + stream->rehearsals + 1;
+	stream->gap = (stream->left > 0 ? (uint32_t)stream->left : 0) + stream->rehearsal + 1;
 	RECORD_EACH (struct record_stratum, stratum, view, stream->strata, next)
 		*stratum =
 		        (struct record_stratum){.next = stratum->next, .weight = stratum->weight};
@@ -25,7 +25,7 @@ static void reset_cells(struct record_view *view, const struct record_thread *th
 		cell->baseline = cell->costs;
 		if (thread->running && thread->timed == (uintptr_t)cell)
 			cell->baseline.ticks += ticks_between(thread->last, now);
-		__atomic_fetch_sub(&cell->bytes_issued, cell_bytes(cell), __ATOMIC_RELAXED);
+		cell->bytes_baseline += cell_bytes(cell);
 		for (size_t i = 0; i < STREAMS; i++)
 			reset_stream(view, &cell->meter.streams[i]);
 		cell->rss_delta_bytes = 0;

@@ -10,7 +10,7 @@ enum { TOP_LEVEL = 18, RAMP_SAMPLES = 16, UNTIMED_GAP = 1 << 24 };
 
 /* A rarely used probe finds the branch predictor cold, and reads 10 to 30 ns too much. So the call
  * just before a sample goes through it as well, and its time is thrown away. */
-enum { REHEARSALS = 1, REHEARSED_FROM_WEIGHT = 64 };
+enum { REHEARSED_FROM_WEIGHT = 64 };
 
 /* The share of a thread's CPU time that each budget may use, and what it may use at once at the
  * start.
@@ -105,15 +105,20 @@ static void issue(struct record_stream *stream, uint32_t skipped)
 	__atomic_fetch_add(&stream->issued, (uint64_t)skipped + 1, __ATOMIC_RELAXED);
 }
 
+void sampler_count_rehearsal(struct record_stream *stream)
+{
+	stream->rehearsal = false;
+	issue(stream, 0);
+}
+
 struct ticket sampler_take(struct sampler *sampler, struct record_stream *stream, uint32_t budget)
 {
 	if (config.mode < MODE_FULL) {
 		issue(stream, UNTIMED_GAP);
 		return (struct ticket){0};
 	}
-	if (stream->rehearsals) {
-		stream->rehearsals--;
-		issue(stream, 0);
+	if (stream->rehearsal) {
+		sampler_count_rehearsal(stream);
 		return (struct ticket){.weight = stream->weight, .timed = true};
 	}
 	const struct ticket ticket =
@@ -123,12 +128,11 @@ struct ticket sampler_take(struct sampler *sampler, struct record_stream *stream
 	const uint32_t skipped =
 	        weight == 1 ? 0
 	                    : (uint32_t)(sampler_exponential(sampler) / minus_log(1 - 1. / weight));
-	const uint32_t rehearsals =
-	        weight >= REHEARSED_FROM_WEIGHT && skipped >= REHEARSALS ? REHEARSALS : 0;
-	stream->weight = weight % (1 << 28);
-	stream->rehearsals = rehearsals % 16;
+	const bool rehearsal = weight >= REHEARSED_FROM_WEIGHT && skipped;
+	stream->weight = weight % (1U << 31);
+	stream->rehearsal = rehearsal;
 	stream->gap = skipped + 1;
-	issue(stream, skipped - rehearsals);
+	issue(stream, skipped - rehearsal);
 	return ticket;
 }
 

@@ -28,6 +28,7 @@ struct ticket {
 void sampler_init(struct sampler *sampler, uint64_t seed);
 /* Counts the call that ends a stream's gap, and draws the next gap. */
 struct ticket sampler_take(struct sampler *sampler, struct record_stream *stream, uint32_t budget);
+void sampler_count_rehearsal(struct record_stream *stream);
 /* Counts a call that is timed for certain, outside the gaps. */
 struct ticket sampler_take_certain(struct record_stream *stream);
 /* Returns the corrected time. A sample that is not `sound` is only counted as preempted. */

@@ -52,8 +52,7 @@ INLINE struct frame *scope_cross(const struct edge *edge, const struct name *nam
 	struct record_cell *const cell = edge->entry.value;
 	if (action == ACTION_SAMPLE && unlikely(cell->meter.streams[STREAM_LEAF].left <= 0))
 		return NULL;
-	self.busy = arch_stack_pointer();
-	compiler_barrier();
+	thread_resume();
 	frame->outer = self.cell;
 	frame->name = name;
 	frame->action = (uint8_t)action;
@@ -96,8 +95,7 @@ INLINE bool scope_return(enum action action)
 	struct record_thread *const shared = self.shared;
 	if (unlikely(frame->action != action) || unlikely(self.busy | shared->detour))
 		return false;
-	self.busy = arch_stack_pointer();
-	compiler_barrier();
+	thread_resume();
 	if (action == ACTION_TIME)
 		scope_stop_clock(frame, arch_ticks());
 	self.top = frame;

@@ -7,8 +7,10 @@
 #include "modules.h"
 #include "sidestack.h"
 #include "store.h"
+#include "trails.h"
 #include "walker.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* Both kinds of sampling start dense, for short programs, and thin out by doubling. */
@@ -22,8 +24,7 @@ enum {
 	SITE_LIMIT = 1 << 16,
 };
 
-static struct {
-	const struct record *of;
+static struct counts {
 	uint32_t sites, timed;
 } counts;
 
@@ -45,7 +46,7 @@ static void set_bytes_left(struct record_cell *cell, int64_t left)
 {
 	const int64_t change = left - cell->meter.bytes_left;
 	cell->meter.bytes_left = left;
-	__atomic_fetch_add(&cell->bytes_issued, (uint64_t)change, __ATOMIC_RELAXED);
+	cell->bytes_issued += (uint64_t)change;
 }
 
 static void redraw(struct thread *thread, struct record_cell *cell, uint64_t period)
@@ -80,7 +81,8 @@ double sites_draw(struct thread *thread, struct record_cell *cell, size_t size)
 }
 
 struct lookup {
-	struct record_cell *cell;
+	struct thread *thread;
+	const struct site_sample *sample;
 	struct record_site *site;
 };
 
@@ -88,10 +90,8 @@ static struct record_site *site_at(const struct record_cell *cell, const uint64_
                                    uint32_t depth, bool overflow)
 {
 	uint64_t hash = (uintptr_t)record + overflow;
-	for (uint32_t i = 0; i < depth; i++) {
-		hash = (hash ^ frames[i]) * UINT64_C(0x9e3779b97f4a7c15);
-		hash ^= hash >> 32;
-	}
+	for (uint32_t i = 0; i < depth; i++)
+		hash = hash_word(hash, frames[i]);
 	struct record_site *site = map_get((uintptr_t)cell->path, hash);
 	if (site || (depth && counts.sites >= SITE_LIMIT) ||
 	    !(site = store_take(sizeof *site + depth * sizeof *frames)))
@@ -112,12 +112,16 @@ static void find_site(void *argument)
 	struct lookup *const lookup = argument;
 	void *addresses[WALK_DEPTH];
 	uint64_t frames[STACK_DEPTH_LIMIT];
+	const int error = errno;
 	const uint32_t depth = modules_translate(addresses, walk_stack(addresses), frames);
-	lookup->site = site_at(lookup->cell, frames, depth, false);
-	if (lookup->site)
+	errno = error;
+	lookup->site = site_at(lookup->sample->cell, frames, depth, false);
+	if (lookup->site) {
+		trail_offer(lookup->thread, lookup->sample, lookup->site);
 		return;
+	}
 	store_trouble(TROUBLE_SITES);
-	lookup->site = site_at(lookup->cell, frames, 0, true);
+	lookup->site = site_at(lookup->sample->cell, frames, 0, true);
 }
 
 /* A timed call gets a stack in proportion to the time that it stands for: one for each quantum. */
@@ -138,14 +142,17 @@ static double chance_of_walk(struct thread *thread, const struct site_sample *sa
 
 void sites_sample(struct thread *thread, const struct site_sample *sample)
 {
-	if (counts.of != record)
-		counts = (__typeof__(counts)){.of = record};
 	const double chance = config.stacks == STACKS_OFF ? 0 : chance_of_walk(thread, sample);
 	if (chance <= 0)
 		return;
-	struct lookup lookup = {sample->cell, NULL};
-	if (!sidestack_run(find_site, &lookup, true))
+	struct lookup lookup = {thread, sample, trail_find(thread, sample)};
+	if (!lookup.site && !sidestack_run(find_site, &lookup, true))
 		lookup.site = site_at(sample->cell, &(uint64_t){0}, 0, false);
 	if (lookup.site)
 		heap_add(lookup.site, sample, sample->weight ? chance / sample->weight : 1);
+}
+
+void sites_after_fork(void)
+{
+	counts = (struct counts){0};
 }

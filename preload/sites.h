@@ -8,6 +8,8 @@ enum { CERTAIN_FRACTION = 4 };
 
 struct site_sample {
 	struct record_cell *cell;
+	uintptr_t stack; /* the stack pointer of the call */
+	uint64_t now;
 	double ticks; /* 0 unless the call was timed, as one of `weight` */
 	uint32_t weight;
 	uintptr_t block; /* 0 unless its bytes were sampled, with this `chance` */
@@ -19,3 +21,4 @@ struct site_sample {
  * them. Returns the chance with which they were sampled, or 0 if they were not. */
 double sites_draw(struct thread *thread, struct record_cell *cell, size_t size);
 void sites_sample(struct thread *thread, const struct site_sample *sample);
+void sites_after_fork(void);

@@ -27,15 +27,20 @@ static void poll_interruption(struct stopwatch *watch)
 
 static void read_totals(struct stopwatch *watch)
 {
+	struct absences *const totals = &watch->totals;
 	struct rusage usage;
 	const uint64_t cpu_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID), now = clock_now();
 	watch->checked_at = self.shared->alive_at = now;
-	if (!cpu_ns || sys(getrusage, RUSAGE_THREAD, &usage) < 0)
+	if (!cpu_ns)
 		return;
-	watch->totals.off_cpu_ns = monotonic_ns() - cpu_ns;
+	const uint64_t off_cpu_ns = monotonic_ns() - cpu_ns;
+	watch->was_away = (int64_t)(off_cpu_ns - totals->off_cpu_ns) >= NOISE_NS;
+	totals->off_cpu_ns = off_cpu_ns;
 	watch->off_cpu_ticks = now - round_unsigned(clock_ticks((double)cpu_ns));
-	watch->totals.sleeps = (uint64_t)usage.ru_nvcsw;
-	watch->totals.switches = (uint64_t)usage.ru_nivcsw;
+	if (watch->was_away && sys(getrusage, RUSAGE_THREAD, &usage) == 0) {
+		totals->sleeps = (uint64_t)usage.ru_nvcsw;
+		totals->switches = (uint64_t)usage.ru_nivcsw;
+	}
 }
 
 /* What a record needs if the process is killed. */
@@ -77,11 +82,12 @@ bool stopwatch_check(struct stopwatch *watch, const struct lap *lap, uint64_t *t
 	poll_interruption(watch);
 	const bool interrupted =
 	        !__rseq_size || watch->totals.interruptions != lap->before.interruptions;
+	if (!interrupted && ns < WORTH_CORRECTING_NS)
+		return true;
 	read_totals(watch);
 	const struct absences *now = &watch->totals, *before = &lap->before;
 	const double away_ns = (double)(int64_t)(now->off_cpu_ns - before->off_cpu_ns);
-	const bool preempted =
-	        now->switches != before->switches && (interrupted || ns > WORTH_CORRECTING_NS);
+	const bool preempted = now->switches != before->switches;
 	/* A sleep is the call's own doing. Without one, time away was taken by another task or
 	 * guest. */
 	if (away_ns < NOISE_NS ||

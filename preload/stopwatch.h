@@ -16,6 +16,7 @@ struct absences {
 struct stopwatch {
 	struct absences totals;
 	uint64_t checked_at, off_cpu_ticks;
+	bool was_away; /* between the last two checks */
 };
 
 struct lap {

@@ -113,7 +113,8 @@ uint64_t cell_frees(const struct record_cell *cell)
 
 uint64_t cell_bytes(const struct record_cell *cell)
 {
-	const int64_t bytes = (int64_t)(cell->bytes_issued - (uint64_t)cell->meter.bytes_left);
+	const int64_t bytes = (int64_t)(cell->bytes_issued - (uint64_t)cell->meter.bytes_left -
+	                                cell->bytes_baseline);
 	return bytes < 0 ? 0 : (uint64_t)bytes;
 }
 

@@ -49,9 +49,9 @@ enum stream_index {
 /* One countdown both counts calls and picks the next to time: the count is issued - left. */
 struct record_stream {
 	int32_t left;
-	uint32_t gap;            /* the calls that the next sample closes */
-	uint32_t weight : 28;    /* the mean of the distribution that the gap was drawn from */
-	uint32_t rehearsals : 4; /* calls that come after `left` and before the sample */
+	uint32_t gap;           /* the calls that the next sample closes */
+	uint32_t weight : 31;   /* the mean of the distribution that the gap was drawn from */
+	uint32_t rehearsal : 1; /* one more call comes between `left` and the sample */
 	record_offset strata;
 	uint64_t issued;
 };
@@ -82,7 +82,7 @@ struct record_costs {
 struct record_cell {
 	struct record_meter meter;
 	struct record_costs costs, baseline;
-	uint64_t bytes_issued;
+	uint64_t bytes_issued, bytes_baseline;
 	uint64_t byte_period; /* the mean that bytes_left was drawn from; 0: not drawn */
 	int64_t rss_delta_bytes;
 	record_offset older, newer; /* the thread's cells; a parent is older than its children */

@@ -45,6 +45,9 @@ enum stratum_class {
 	CLASSES
 };
 
+/* The sizes at which requests become large and huge. */
+enum { SMALL_LIMIT = 1000, HUGE_FROM = 64 << 10 };
+
 extern const char *const mode_names[MODES];
 extern const char *const stacks_names[STACKS_CHOICES];
 extern const char *const kind_names[KINDS];

@@ -19,6 +19,7 @@ INLINE uint8_t *filter_byte(word block)
 
 /* The slow paths take the entry's arguments first, so that they stay in their registers. */
 word request_slowly(word a, word b, word c, word d, enum entry entry, size_t size);
+word request_followed(word block, word b, word c, word d, enum entry entry, size_t size);
 word free_followed(word block, word b, word c, word d, enum entry entry);
 word free_when_due(word block, word b, word c, word d, enum entry entry);
 
@@ -38,8 +39,9 @@ INLINE bool meter_request(struct record_meter *meter, enum op op, size_t size)
 
 INLINE word request(enum entry entry, enum op op, size_t size, word a, word b, word c, word d)
 {
-	const bool followed = op == OP_REALLOC && a && unlikely(*filter_byte(a));
-	if (likely(!followed && meter_request(&self.cell->meter, op, size)))
+	if (op == OP_REALLOC && a && unlikely(*filter_byte(a)))
+		return request_followed(a, b, c, d, entry, size);
+	if (likely(meter_request(&self.cell->meter, op, size)))
 		return next.call[entry](a, b, c, d);
 	return request_slowly(a, b, c, d, entry, size);
 }

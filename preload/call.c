@@ -25,11 +25,6 @@ struct call {
 	uint64_t inside; /* the ticks since `start` that were not wallprof's */
 };
 
-INLINE uint32_t class_bit(enum stream_index stream)
-{
-	return 1U << stream_class(stream);
-}
-
 /* The members are set one by one, since clearing them all would take as long as the rest. */
 INLINE bool begin_call(struct call *call, word a, word b, word c, word d, enum entry entry)
 {
@@ -54,14 +49,15 @@ INLINE bool begin_call(struct call *call, word a, word b, word c, word d, enum e
 INLINE void count_call(struct call *call, enum stream_index index, bool certain)
 {
 	struct record_stream *const stream = &call->sample.cell->meter.streams[index];
-	if (certain || self.primed & class_bit(index))
+	const enum stratum_class class = stream_class(index);
+	if (certain || self.primed >> class & 1)
 		call->ticket = sampler_take_certain(stream);
 	else if (stream->left > 0)
 		stream->left--;
 	else
-		call->ticket = sampler_take(&call->thread->sampler, stream, stream_class(index));
+		call->ticket = sampler_take(&call->thread->sampler, stream, class);
 	call->stream = index;
-	self.primed &= ~class_bit(index);
+	self.primed &= ~(1U << class);
 }
 
 static void note_stall(const struct call *call)
@@ -149,11 +145,10 @@ static void end_call(const struct call *call)
 }
 
 /* Whether a call needs no more than its countdown, or a rehearsal. */
-INLINE bool is_routine(const struct record_cell *cell, enum stream_index index)
+INLINE bool is_routine(const struct record_stream *stream, enum stratum_class class)
 {
-	const struct record_stream *const stream = &cell->meter.streams[index];
 	return (likely(stream->left > 0) || stream->rehearsal) &&
-	       likely(!(self.primed & class_bit(index)));
+	       likely(!(self.primed >> class & 1));
 }
 
 NOINLINE static word rehearse(word a, word b, word c, word d, enum entry entry,
@@ -175,7 +170,7 @@ INLINE word routine_call(word a, word b, word c, word d, enum entry entry,
 	return next.call[entry](a, b, c, d);
 }
 
-static enum stream_index request_stream(enum op op, size_t size)
+INLINE enum stream_index request_stream(enum op op, size_t size)
 {
 	return (size < SMALL_LIMIT ? STREAM_SMALL
 	        : size < HUGE_FROM ? STREAM_LARGE
@@ -230,18 +225,33 @@ NOINLINE static word request_with_care(word a, word b, word c, word d, enum entr
 	return result;
 }
 
-word request_slowly(word a, word b, word c, word d, enum entry entry, size_t size)
+INLINE word request_of_class(word a, word b, word c, word d, enum entry entry, size_t size,
+                             enum stream_index first)
 {
 	struct record_cell *const cell = self.cell;
-	const enum op op = entry_ops[entry];
-	const enum stream_index index = request_stream(op, size);
-	if (!cell->meter.small_limit || !is_routine(cell, index) ||
-	    size >= cell->byte_period / CERTAIN_FRACTION ||
-	    (int64_t)size > cell->meter.bytes_left ||
-	    (op == OP_REALLOC && a && *filter_byte(a) && heap_may_hold(a)))
+	struct record_stream *const stream = &cell->meter.streams[first + entry_ops[entry]];
+	if (unlikely(!cell->meter.small_limit) || !is_routine(stream, stream_class(first)) ||
+	    unlikely(size >= cell->byte_period / CERTAIN_FRACTION) ||
+	    unlikely((int64_t)size > cell->meter.bytes_left))
 		return request_with_care(a, b, c, d, entry, size);
 	cell->meter.bytes_left -= (int64_t)size;
-	return routine_call(a, b, c, d, entry, &cell->meter.streams[index]);
+	return routine_call(a, b, c, d, entry, stream);
+}
+
+word request_slowly(word a, word b, word c, word d, enum entry entry, size_t size)
+{
+	if (unlikely(size < SMALL_LIMIT))
+		return request_of_class(a, b, c, d, entry, size, STREAM_SMALL);
+	if (unlikely(size >= HUGE_FROM))
+		return request_of_class(a, b, c, d, entry, size, STREAM_HUGE);
+	return request_of_class(a, b, c, d, entry, size, STREAM_LARGE);
+}
+
+word request_followed(word block, word b, word c, word d, enum entry entry, size_t size)
+{
+	return self.thread && !heap_may_hold(block)
+	               ? request_slowly(block, b, c, d, entry, size)
+	               : request_with_care(block, b, c, d, entry, size);
 }
 
 NOINLINE static word free_with_care(word block, word b, word c, word d, enum entry entry)
@@ -275,11 +285,10 @@ NOINLINE static word free_with_care(word block, word b, word c, word d, enum ent
 
 word free_when_due(word block, word b, word c, word d, enum entry entry)
 {
-	struct record_cell *const cell = self.cell;
-	const enum stream_index index = free_stream(cell, block);
-	return likely(is_routine(cell, index))
-	               ? routine_call(block, b, c, d, entry, &cell->meter.streams[index])
-	               : free_with_care(block, b, c, d, entry);
+	const enum stream_index index = free_stream(self.cell, block);
+	struct record_stream *const stream = &self.cell->meter.streams[index];
+	return is_routine(stream, stream_class(index)) ? routine_call(block, b, c, d, entry, stream)
+	                                               : free_with_care(block, b, c, d, entry);
 }
 
 word free_followed(word block, word b, word c, word d, enum entry entry)

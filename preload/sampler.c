@@ -13,15 +13,16 @@ enum { TOP_LEVEL = 18, RAMP_SAMPLES = 16, UNTIMED_GAP = 1 << 24 };
 enum { REHEARSED_FROM_WEIGHT = 64 };
 
 /* The share of a thread's CPU time that each budget may use, and what it may use at once at the
- * start.
- */
+ * start. A sample costs the program about twice what can be measured of it. */
 static const struct {
 	double share, burst_ns;
 } allowances[BUDGETS] = {
-        [CLASS_SMALL] = {0.004, 1e5},   [CLASS_LARGE] = {0.003, 5e5},  [CLASS_HUGE] = {0.003, 1e6},
-        [CLASS_DRAIN] = {0.0015, 1e5},  [CLASS_TOP] = {0.002, 2e5},    [CLASS_MERGE] = {0.002, 2e5},
-        [BUDGET_LEAVES] = {0.005, 5e5}, [BUDGET_STACKS] = {0.02, 5e6},
+        [CLASS_SMALL] = {0.001, 1e5},   [CLASS_LARGE] = {0.0008, 3e5}, [CLASS_HUGE] = {0.002, 1e6},
+        [CLASS_DRAIN] = {0.0004, 1e5},  [CLASS_TOP] = {0.001, 2e5},    [CLASS_MERGE] = {0.001, 2e5},
+        [BUDGET_LEAVES] = {0.003, 5e5}, [BUDGET_STACKS] = {0.02, 5e6},
 };
+/* A short run needs more than its share: a thread's starts six times as high, and soon falls. */
+static const double youth_ns = 1e8, youth_bonus = 5;
 static const double full_credit_ns = 1e5;
 
 void sampler_init(struct sampler *sampler, uint64_t seed)
@@ -31,7 +32,8 @@ void sampler_init(struct sampler *sampler, uint64_t seed)
 	/* A reused slot keeps its budgets, or short threads would always be in their burst. */
 	for (size_t i = 0; i < BUDGETS; i++)
 		if (!sampler->budgets[i].paid_until)
-			sampler->budgets[i] = (struct budget){allowances[i].burst_ns, 500, now, 0};
+			sampler->budgets[i] =
+			        (struct budget){allowances[i].burst_ns, 500, 0, now, 0};
 }
 
 /* SplitMix64. */
@@ -165,8 +167,11 @@ void sampler_spend(struct sampler *sampler, uint32_t index, uint32_t weight, uin
 {
 	struct budget *const budget = &sampler->budgets[index];
 	const int64_t elapsed = (int64_t)(now - budget->paid_until);
-	const double earned = (double)(elapsed > 0 ? elapsed : 0) * host_clock.ns_per_tick *
-	                      allowances[index].share;
+	const double passed_ns = (double)(elapsed > 0 ? elapsed : 0) * host_clock.ns_per_tick;
+	budget->age_ns += passed_ns;
+	const double youth = youth_ns / (youth_ns + budget->age_ns);
+	const double earned =
+	        passed_ns * allowances[index].share * (1 + youth_bonus * youth * youth);
 	const double ceiling =
 	        budget->credit_ns > full_credit_ns ? budget->credit_ns : full_credit_ns;
 	/* A sample that cost far more than usual was interrupted. */

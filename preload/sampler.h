@@ -8,7 +8,7 @@
 enum { BUDGET_LEAVES = CLASSES, BUDGET_STACKS, BUDGETS };
 
 struct budget {
-	double credit_ns, usual_ns;
+	double credit_ns, usual_ns, age_ns;
 	uint64_t paid_until;
 	uint32_t level; /* each level samples half as often */
 };

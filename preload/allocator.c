@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-uint8_t block_filter[1 << 16];
+uint8_t block_filter[1 << FILTER_BITS];
 
 #define INTERPOSE(symbol)                                                                          \
 	EXPORT word interposed_##symbol(word a, word b, word c, word d) __asm__(#symbol);          \

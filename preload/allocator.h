@@ -8,13 +8,15 @@
 #include "next.h"
 #include "thread.h"
 
-/* Nonzero for the addresses of blocks that wallprof follows, for null, and for some by chance. */
-extern HIDDEN uint8_t block_filter[1 << 16];
+/* Nonzero for the addresses of blocks that wallprof follows, for null, and for some by chance. Up
+ * to a heap of a gigabyte, a larger one would cost more in cache misses than it saves. */
+enum { FILTER_BITS = 14 };
+extern HIDDEN uint8_t block_filter[1 << FILTER_BITS];
 
-/* Neighbouring blocks get neighbouring bytes, so the filter takes little room in the cache. */
+/* Neighbouring blocks get neighbouring bytes. */
 INLINE uint8_t *filter_byte(word block)
 {
-	return &block_filter[(uint32_t)block * 4115 >> 16];
+	return &block_filter[(uint32_t)block * 16461 >> (32 - FILTER_BITS)];
 }
 
 /* The slow paths take the entry's arguments first, so that they stay in their registers. */

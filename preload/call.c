@@ -97,7 +97,7 @@ static word timed_call(struct call *call)
 	struct thread *const thread = call->thread;
 	struct lap lap;
 	word result;
-	stopwatch_prepare(&thread->stopwatch, &lap, call->start);
+	stopwatch_prepare(&thread->stopwatch, &lap, call->ticket.weight, call->start);
 	thread_leave();
 	uint64_t ticks = sampler_time(next.call[call->entry], call->arguments, &result);
 	thread_resume();
@@ -112,10 +112,8 @@ static word timed_call(struct call *call)
 	note_stall(call);
 	if (call->ticket.stratum)
 		plan_ahead(call);
-	const uint64_t now = call->sample.now = clock_now();
-	sampler_spend(&thread->sampler, stream_class(call->stream), call->ticket.weight,
-	              now - call->start - call->inside,
-	              stopwatch_cpu_ticks(&thread->stopwatch, now));
+	call->sample.now = call->start + call->inside;
+	thread_pay_sample(thread, stream_class(call->stream), &call->ticket, call->sample.now);
 	return result;
 }
 

@@ -33,7 +33,8 @@ void visit_end(struct visit *visit)
 	struct leaf_lap *const leaf =
 	        visit->starts_lap ? &thread->laps[thread->open_laps - 1] : NULL;
 	if (leaf)
-		stopwatch_prepare(&thread->stopwatch, &leaf->lap, visit->start);
+		stopwatch_prepare(&thread->stopwatch, &leaf->lap, leaf->ticket.weight,
+		                  visit->start);
 	arch_restore_floats(&visit->floats);
 	const uint64_t now = leaf ? clock_now_fenced() : clock_now();
 	thread_charge_probe(thread, now - visit->start);
@@ -93,9 +94,7 @@ static void finish_lap(struct visit *visit)
 	        stopwatch_check(&thread->stopwatch, &leaf->lap, &ticks) && ticks >= inner_probes;
 	sampler_record(&leaf->ticket, sound, ticks - inner_probes, calibration);
 	sampler_refresh_probe(thread->shared, &leaf->ticket);
-	const uint64_t now = clock_now();
-	sampler_spend(&thread->sampler, BUDGET_LEAVES, leaf->ticket.weight,
-	              2 * (now - visit->start), stopwatch_cpu_ticks(&thread->stopwatch, now));
+	thread_pay_sample(thread, BUDGET_LEAVES, &leaf->ticket, visit->start);
 }
 
 struct frame *scope_push(struct visit *visit, const struct name *name, enum opener opener,

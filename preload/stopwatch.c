@@ -6,7 +6,10 @@
 #include <sys/resource.h>
 #include <sys/rseq.h>
 
-enum { CHECK_EVERY_NS = 2000000, SHORT_NS = 4000, NOISE_NS = 3000, WORTH_CORRECTING_NS = 100000 };
+enum { SHORT_NS = 4000, NOISE_NS = 3000, WORTH_CORRECTING_NS = 100000 };
+/* The ages at which totals are read again. A system call leaves the allocator's branches cold, so
+ * a lap that stands for many calls makes do with older ones. */
+enum { FRESH_NS = 2000000, RESTING_NS = 8000000, STALE_NS = 32000000, MANY_CALLS = 64 };
 
 /* A critical section of no instructions. The kernel insists on a signature before its abort
  * address. */
@@ -30,14 +33,17 @@ static void read_totals(struct stopwatch *watch)
 	struct absences *const totals = &watch->totals;
 	struct rusage usage;
 	const uint64_t cpu_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID), now = clock_now();
+	const int64_t more_away =
+	        (int64_t)(now - watch->checked_at -
+	                  round_unsigned(clock_ticks((double)(cpu_ns - watch->cpu_ns))));
 	watch->checked_at = self.shared->alive_at = now;
+	watch->interruptions_checked = totals->interruptions;
 	if (!cpu_ns)
 		return;
-	const uint64_t off_cpu_ns = monotonic_ns() - cpu_ns;
-	watch->was_away = (int64_t)(off_cpu_ns - totals->off_cpu_ns) >= NOISE_NS;
-	totals->off_cpu_ns = off_cpu_ns;
-	watch->off_cpu_ticks = now - round_unsigned(clock_ticks((double)cpu_ns));
-	if (watch->was_away && sys(getrusage, RUSAGE_THREAD, &usage) == 0) {
+	watch->cpu_ns = cpu_ns;
+	totals->off_cpu_ticks += (uint64_t)more_away;
+	if ((double)more_away >= clock_ticks(NOISE_NS) &&
+	    sys(getrusage, RUSAGE_THREAD, &usage) == 0) {
 		totals->sleeps = (uint64_t)usage.ru_nvcsw;
 		totals->switches = (uint64_t)usage.ru_nivcsw;
 	}
@@ -61,17 +67,29 @@ static void keep_record_fresh(uint64_t now)
 
 uint64_t stopwatch_cpu_ticks(const struct stopwatch *watch, uint64_t now)
 {
-	return now - watch->off_cpu_ticks;
+	return now - watch->totals.off_cpu_ticks;
 }
 
-void stopwatch_prepare(struct stopwatch *watch, struct lap *lap, uint64_t now)
+static void refresh(struct stopwatch *watch, uint64_t now, double age_ns)
 {
-	if ((double)(now - watch->checked_at) * host_clock.ns_per_tick > CHECK_EVERY_NS) {
-		keep_record_fresh(now);
-		read_totals(watch);
-	}
+	if ((double)(int64_t)(now - watch->checked_at) * host_clock.ns_per_tick < age_ns)
+		return;
+	keep_record_fresh(now);
+	read_totals(watch);
+}
+
+void stopwatch_prepare(struct stopwatch *watch, struct lap *lap, uint32_t weight, uint64_t now)
+{
 	poll_interruption(watch);
+	const bool undisturbed =
+	        __rseq_size && watch->totals.interruptions == watch->interruptions_checked;
+	refresh(watch, now, weight >= MANY_CALLS && undisturbed ? STALE_NS : FRESH_NS);
 	lap->before = watch->totals;
+}
+
+void stopwatch_rest(struct stopwatch *watch, uint64_t now)
+{
+	refresh(watch, now, RESTING_NS);
 }
 
 bool stopwatch_check(struct stopwatch *watch, const struct lap *lap, uint64_t *ticks)
@@ -86,7 +104,8 @@ bool stopwatch_check(struct stopwatch *watch, const struct lap *lap, uint64_t *t
 		return true;
 	read_totals(watch);
 	const struct absences *now = &watch->totals, *before = &lap->before;
-	const double away_ns = (double)(int64_t)(now->off_cpu_ns - before->off_cpu_ns);
+	const double away_ns = (double)(int64_t)(now->off_cpu_ticks - before->off_cpu_ticks) *
+	                       host_clock.ns_per_tick;
 	const bool preempted = now->switches != before->switches;
 	/* A sleep is the call's own doing. Without one, time away was taken by another task or
 	 * guest. */

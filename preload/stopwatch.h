@@ -10,13 +10,13 @@
 
 /* Running totals for one thread. */
 struct absences {
-	uint64_t off_cpu_ns, sleeps, switches, interruptions;
+	uint64_t off_cpu_ticks, sleeps, switches, interruptions;
 };
 
 struct stopwatch {
 	struct absences totals;
-	uint64_t checked_at, off_cpu_ticks;
-	bool was_away; /* between the last two checks */
+	uint64_t checked_at, cpu_ns;
+	uint64_t interruptions_checked;
 };
 
 struct lap {
@@ -27,6 +27,8 @@ struct lap {
 /* A clock that runs only while the thread does. It may step back a little at a check. */
 uint64_t stopwatch_cpu_ticks(const struct stopwatch *watch, uint64_t now);
 /* Call it just before the clock is read for lap->start. */
-void stopwatch_prepare(struct stopwatch *watch, struct lap *lap, uint64_t now);
+void stopwatch_prepare(struct stopwatch *watch, struct lap *lap, uint32_t weight, uint64_t now);
 /* Corrects the lap's `ticks`. Returns false if it was preempted and cannot be corrected. */
 bool stopwatch_check(struct stopwatch *watch, const struct lap *lap, uint64_t *ticks);
+/* Call it after a lap, when a system call can spoil no sample. */
+void stopwatch_rest(struct stopwatch *watch, uint64_t now);

@@ -150,6 +150,17 @@ INLINE void thread_transition(struct record_cell *timed, uint64_t now)
 	shared->timed = (uintptr_t)timed;
 }
 
+/* Ends a timed call or leaf, which `budget` pays for. */
+INLINE void thread_pay_sample(struct thread *thread, uint32_t budget, const struct ticket *ticket,
+                              uint64_t now)
+{
+	stopwatch_rest(&thread->stopwatch, now);
+	if (ticket->stratum)
+		sampler_spend(&thread->sampler, budget, ticket->weight,
+		              (uint64_t)(PROBES_PER_SAMPLE * thread->shared->probe_ticks),
+		              stopwatch_cpu_ticks(&thread->stopwatch, now));
+}
+
 INLINE void thread_charge_probe(struct thread *thread, uint64_t ticks)
 {
 	thread->probe_ticks += ticks;

@@ -14,10 +14,9 @@
 
 #ifndef __ASSEMBLER__
 
+#include "record/record.h"
+
 #include <elf.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <time.h>
 
 #define EXPORT __attribute__((visibility("default")))
 #define HIDDEN __attribute__((visibility("hidden")))
@@ -30,13 +29,6 @@
 
 /* Calls function(argument) on the stack that ends at `top`. Unwinders can walk back out. */
 void arch_call_on_stack(void *argument, void (*function)(void *), void *top);
-
-INLINE uint64_t monotonic_ns(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 #if defined(__x86_64__)
 #include <linux/audit.h>

@@ -172,12 +172,22 @@ void calibrate_hooks(void)
 		record->calibration = known;
 }
 
+/* A processor can run at a quarter of its speed for some microseconds, so a high figure is doubted.
+ */
+static double between(double first, double last)
+{
+	return first > 2 * last ? last : last > 2 * first ? first : (first + last) / 2;
+}
+
 void calibrate_again(void)
 {
-	struct record_calibration last = known;
+	struct record_calibration last = known, *const costs = &record->calibration;
+	costs->call = between(known.call, measure_call());
+	if (config.observed)
+		costs->flag = between(known.flag, measure_flag());
 	if (known.scope_inner <= 0 || !measure_hooks(&last))
 		return;
-	record->calibration.scope_inner = (known.scope_inner + last.scope_inner) / 2;
-	record->calibration.scope_outer = (known.scope_outer + last.scope_outer) / 2;
-	record->calibration.leaf = (known.leaf + last.leaf) / 2;
+	costs->scope_inner = between(known.scope_inner, last.scope_inner);
+	costs->scope_outer = between(known.scope_outer, last.scope_outer);
+	costs->leaf = between(known.leaf, last.leaf);
 }

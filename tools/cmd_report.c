@@ -51,7 +51,7 @@ static json_t *json_of_flames(GPtrArray *flames)
 static int report(char **paths)
 {
 	g_autoptr(Profile) profile = load_or_die(paths, NULL);
-	g_autoptr(GPtrArray) stacks = profile_stacks(profile, shared_symbolizer());
+	g_autoptr(GPtrArray) stacks = profile_stacks(profile, shared_symbolizer(), NAME_ALL_FRAMES);
 	g_autofree char *title = profile_title(profile);
 	g_autoptr(json_t) data = json_of_profile(&(struct view){.top = NODES_SHOWN}, profile);
 	json_object_set_new(data, "title", json_of_text(title));

@@ -202,7 +202,7 @@ static void add_sites(const struct loading *loading, struct profile *profile)
 {
 	static const enum site_measure measures[] = {
 	        [METRIC_ALLOCATIONS] = SITE_ALLOCATIONS, [METRIC_BYTES] = SITE_BYTES};
-	g_autoptr(GPtrArray) stacks = profile_stacks(profile, shared_symbolizer());
+	g_autoptr(GPtrArray) stacks = profile_stacks(profile, shared_symbolizer(), NAME_SITES);
 	g_autoptr(GPtrArray) rows = group_stacks(stacks, stable_label, SITE_BYTES);
 	const double runs = loading->true_runs;
 	EACH (const struct site_row, row, rows) {

@@ -44,18 +44,11 @@ struct subject {
 
 struct observer {
 	char *directory;
-	int notifications;
+	int notifications, watch;
 	GPtrArray *subjects;
 	GThread *thread;
 	gint stopping;
 };
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 static void subject_free(void *data)
 {
@@ -246,7 +239,7 @@ static void *observe(void *data)
 	prctl(PR_SET_TIMERSLACK, 1000L);
 	for (bool last = false; !last;) {
 		last = g_atomic_int_get(&observer->stopping);
-		const uint64_t now = now_ns();
+		const uint64_t now = monotonic_ns();
 		uint64_t youngest = LOOKS_WANTED * (uint64_t)LONGEST_GAP_NS;
 		for (guint i = observer->subjects->len; i--;) {
 			struct subject *subject = observer->subjects->pdata[i];
@@ -262,9 +255,9 @@ static void *observe(void *data)
 		const double mean = observer->subjects->len
 		                            ? fmax((double)youngest / LOOKS_WANTED, SHORTEST_GAP_NS)
 		                            : SHORTEST_GAP_NS;
-		const double gap = fmin(
-		        fmax(mean, 10 * (double)(now_ns() - now) * (observer->subjects->len > 8)),
-		        LONGEST_WEIGHT_NS / 4.);
+		const double gap = fmin(fmax(mean, 10 * (double)(monotonic_ns() - now) *
+		                                           (observer->subjects->len > 8)),
+		                        LONGEST_WEIGHT_NS / 4.);
 		nanosleep(&(struct timespec){.tv_nsec =
 		                                     (long)(gap * g_random_double_range(0.5, 1.5))},
 		          NULL);
@@ -278,7 +271,7 @@ struct observer *observer_start(const char *directory)
 	observer->directory = g_strdup(directory);
 	observer->subjects = g_ptr_array_new_with_free_func(subject_free);
 	observer->notifications = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	inotify_add_watch(observer->notifications, directory, IN_CREATE);
+	observer->watch = inotify_add_watch(observer->notifications, directory, IN_CREATE);
 
 	/* The launcher's own thread takes every signal. */
 	sigset_t all, before;
@@ -294,7 +287,8 @@ void observer_stop(struct observer *observer)
 	g_atomic_int_set(&observer->stopping, true);
 	g_thread_join(observer->thread);
 	g_ptr_array_unref(observer->subjects);
-	close(observer->notifications);
+	/* The descriptor stays open. Closing it now would wait some 10 ms for the watch to go. */
+	inotify_rm_watch(observer->notifications, observer->watch);
 	g_free(observer->directory);
 	g_free(observer);
 }

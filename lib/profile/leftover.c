@@ -19,8 +19,7 @@ void leftover_clear(struct leftover *leftover)
 
 uint64_t record_now(const struct record *record)
 {
-	const uint64_t age_ns = ticks_between(record->identity.start_monotonic_ns,
-	                                      (uint64_t)g_get_monotonic_time() * 1000);
+	const uint64_t age_ns = ticks_between(record->identity.start_monotonic_ns, monotonic_ns());
 	return record->identity.start_ticks + round_unsigned((double)age_ns / record->ns_per_tick);
 }
 

@@ -20,11 +20,16 @@ static bool matches_any(const char *const *globs, const char *text)
 	return *globs;
 }
 
-bool frame_is_runtime(const struct named_frame *frame)
+static bool is_runtime(const char *module)
 {
 	static const char *const modules[] = {"libc.so*", "libstdc++.so*", "libc++*.so*",
 	                                      "ld-linux*", NULL};
-	return matches_any(modules, frame->module);
+	return matches_any(modules, module);
+}
+
+bool frame_is_runtime(const struct named_frame *frame)
+{
+	return is_runtime(frame->module);
 }
 
 /* Language runtimes, and wrappers that are known by name. */
@@ -182,13 +187,28 @@ static bool skip_one_layer(const GPtrArray *stacks)
 	return skipped;
 }
 
-static void add_frames(GArray *frames, struct profile *profile, struct symbolizer *symbolizer,
-                       struct address address)
+static const char *module_name(struct address address)
 {
 	const char *path = address.module ? address.module->path : "(generated code)",
 	           *slash = strrchr(path, '/');
-	struct named_frame frame = {{NULL, "", 0}, slash ? slash + 1 : path, address.offset, false};
-	const GArray *symbols = symbolize(symbolizer, profile, address);
+	return slash ? slash + 1 : path;
+}
+
+static bool is_all_runtime(const struct site *site)
+{
+	for (uint32_t i = 0; i < site->depth; i++)
+		if (!is_runtime(module_name(site->frames[i])))
+			return false;
+	return true;
+}
+
+static void add_frames(GArray *frames, struct profile *profile, struct symbolizer *symbolizer,
+                       struct address address, enum naming naming)
+{
+	struct named_frame frame = {{NULL, "", 0}, module_name(address), address.offset, false};
+	const GArray *symbols = naming == NAME_ALL_FRAMES || !is_runtime(frame.module)
+	                                ? symbolize(symbolizer, profile, address)
+	                                : NULL;
 	EACH_VALUE (const struct symbol, symbol, symbols) {
 		frame.symbol = *symbol;
 		frame.inlined = symbol != &g_array_index(symbols, struct symbol, symbols->len - 1);
@@ -208,7 +228,8 @@ static void stack_free(void *stack)
 	g_free(stack);
 }
 
-GPtrArray *profile_stacks(struct profile *profile, struct symbolizer *symbolizer)
+GPtrArray *profile_stacks(struct profile *profile, struct symbolizer *symbolizer,
+                          enum naming naming)
 {
 	GPtrArray *stacks = g_ptr_array_new_with_free_func(stack_free);
 	g_autoptr(GPtrArray) sites = sorted_values(profile->sites, NULL);
@@ -217,8 +238,9 @@ GPtrArray *profile_stacks(struct profile *profile, struct symbolizer *symbolizer
 		stack->node = site->node;
 		stack->frames = g_array_new(false, false, sizeof(struct named_frame));
 		measures_add(stack->measures, site->measures);
+		const enum naming wanted = is_all_runtime(site) ? NAME_ALL_FRAMES : naming;
 		for (uint32_t i = 0; i < site->depth; i++)
-			add_frames(stack->frames, profile, symbolizer, site->frames[i]);
+			add_frames(stack->frames, profile, symbolizer, site->frames[i], wanted);
 		if (!site->depth)
 			g_array_append_vals(
 			        stack->frames,

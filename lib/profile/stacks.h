@@ -17,8 +17,12 @@ struct stack {
 	struct weighted measures[SITE_MEASURES];
 };
 
+/* A table of sites shows none of libc's frames, whose debug file takes longest to load. */
+enum naming { NAME_ALL_FRAMES, NAME_SITES };
+
 /* An array of struct stack, one for each of the profile's sites. */
-GPtrArray *profile_stacks(struct profile *profile, struct symbolizer *symbolizer);
+GPtrArray *profile_stacks(struct profile *profile, struct symbolizer *symbolizer,
+                          enum naming naming);
 /* In libc, the C++ library or the loader. */
 bool frame_is_runtime(const struct named_frame *frame);
 void measures_add(struct weighted *sums, const struct weighted *measures);

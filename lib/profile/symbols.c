@@ -14,12 +14,19 @@ struct span {
 	Dwarf_Die die;
 };
 
+struct elf_symbol {
+	GElf_Addr start, size;
+	int binding;
+	const char *name;
+};
+
 struct binary {
 	Dwfl *dwfl;
 	Dwfl_Module *module; /* null if the file cannot be trusted */
 	const char *problem;
 	Dwarf_Addr bias;
 	GArray *units;         /* of struct span: clang writes no .debug_aranges for libdw to use */
+	GArray *elf_symbols;   /* libdw would parse them again for every address */
 	GHashTable *functions; /* a unit's offset -> GArray of struct span */
 };
 
@@ -32,6 +39,7 @@ static void binary_free(void *data)
 	struct binary *binary = data;
 	dwfl_end(binary->dwfl);
 	g_array_unref(binary->units);
+	g_array_unref(binary->elf_symbols);
 	g_hash_table_unref(binary->functions);
 	g_free(binary);
 }
@@ -102,6 +110,22 @@ static const char *try_file(struct binary *binary, const char *path, const char 
 	return NULL;
 }
 
+static void read_elf_symbols(struct binary *binary)
+{
+	for (int i = 1, count = dwfl_module_getsymtab(binary->module); i < count; i++) {
+		GElf_Sym entry;
+		GElf_Addr start;
+		const char *name = dwfl_module_getsym_info(binary->module, i, &entry, &start, NULL,
+		                                           NULL, NULL);
+		if (name && *name && entry.st_size && entry.st_shndx != SHN_UNDEF &&
+		    GELF_ST_TYPE(entry.st_info) != STT_TLS)
+			g_array_append_vals(binary->elf_symbols,
+			                    &(struct elf_symbol){start, entry.st_size,
+			                                         GELF_ST_BIND(entry.st_info), name},
+			                    1);
+	}
+}
+
 static struct binary *binary_of(struct symbolizer *symbolizer, const struct module *module)
 {
 	g_autofree char *key = g_strconcat(module->build, " ", module->path, NULL);
@@ -110,6 +134,7 @@ static struct binary *binary_of(struct symbolizer *symbolizer, const struct modu
 		return binary;
 	binary = g_new0(struct binary, 1);
 	binary->units = g_array_new(false, false, sizeof(struct span));
+	binary->elf_symbols = g_array_new(false, false, sizeof(struct elf_symbol));
 	binary->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	g_hash_table_insert(symbolizer->binaries, g_steal_pointer(&key), binary);
 
@@ -122,6 +147,7 @@ static struct binary *binary_of(struct symbolizer *symbolizer, const struct modu
 	for (Dwarf_Die *unit = NULL;
 	     binary->module && (unit = dwfl_module_nextcu(binary->module, unit, &binary->bias));)
 		add_spans(binary->units, unit);
+	read_elf_symbols(binary);
 	return binary;
 }
 
@@ -179,14 +205,15 @@ static const char *readable(struct profile *profile, const char *symbol)
 	                                                                 : bare);
 }
 
+/* One that holds the address, since the nearest is not good enough; of aliases, a global one. */
 static const char *elf_symbol_at(const struct binary *binary, uint64_t address)
 {
-	GElf_Off offset;
-	GElf_Sym symbol;
-	const char *name =
-	        dwfl_module_addrinfo(binary->module, address, &offset, &symbol, NULL, NULL, NULL);
-	return name && offset < symbol.st_size ? name
-	                                       : NULL; /* the nearest symbol is not good enough */
+	const struct elf_symbol *best = NULL;
+	EACH_VALUE (const struct elf_symbol, symbol, binary->elf_symbols)
+		if (address - symbol->start < symbol->size &&
+		    (!best || best->binding != STB_GLOBAL))
+			best = symbol;
+	return best ? best->name : NULL;
 }
 
 static const char *name_of(Dwarf_Die *die)

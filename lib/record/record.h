@@ -11,6 +11,8 @@
 
 #include "record/vocabulary.h"
 
+#include <time.h>
+
 #define RECORD_MAGIC UINT64_C(0x316365726c6c6177)
 #define RECORD_SUFFIX ".record"
 #define RECORD_BYTES (UINT32_C(256) << 20)
@@ -389,6 +391,14 @@ static inline uint64_t stream_count(const struct record_stream *stream)
 uint64_t cell_allocations(const struct record_cell *cell);
 uint64_t cell_frees(const struct record_cell *cell);
 uint64_t cell_bytes(const struct record_cell *cell);
+
+/* The clock that a host and its readers share. */
+static inline uint64_t monotonic_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
 
 /* Extends a point of the timeline by the next. */
 void point_absorb(struct record_point *point, const struct record_point *next);

@@ -97,7 +97,8 @@ static word timed_call(struct call *call)
 	struct thread *const thread = call->thread;
 	struct lap lap;
 	word result;
-	stopwatch_prepare(&thread->stopwatch, &lap, call->ticket.weight, call->start);
+	if (!stopwatch_prepare(&thread->stopwatch, &lap, call->ticket.weight, call->start))
+		sampler_set_apart(&call->sample.cell->meter.streams[call->stream], &call->ticket);
 	thread_leave();
 	uint64_t ticks = sampler_time(next.call[call->entry], call->arguments, &result);
 	thread_resume();
@@ -109,6 +110,8 @@ static word timed_call(struct call *call)
 	call->sample.ticks =
 	        sampler_record(&call->ticket, sound, ticks, thread->shared->probe_ticks);
 	call->sample.weight = call->ticket.weight;
+	if (lap.waited)
+		record->contended = true;
 	note_stall(call);
 	if (call->ticket.stratum)
 		plan_ahead(call);

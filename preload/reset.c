@@ -46,7 +46,7 @@ static void reset_thread(struct record_view *view, struct record_thread *thread,
 	RECORD_EACH (struct record_counter, counter, view, thread->counters, next)
 		counter->sides[!record->side].amounts = (struct record_amounts){0};
 	memset(thread->stalls, 0, sizeof thread->stalls);
-	thread->trace_events = thread->looks = 0;
+	thread->trace_events = thread->looks = thread->preempted_ticks = 0;
 	thread->watched_ns = thread->ran_ns = thread->waited_ns = 0;
 	thread->lives = thread->running;
 }

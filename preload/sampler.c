@@ -144,6 +144,14 @@ struct ticket sampler_take_certain(struct record_stream *stream)
 	return config.mode < MODE_FULL ? (struct ticket){0} : credit(stream, 1, 1);
 }
 
+void sampler_set_apart(struct record_stream *stream, struct ticket *ticket)
+{
+	if (!ticket->stratum || !ticket->stratum->events)
+		return;
+	ticket->stratum->events--;
+	*ticket = credit(stream, 1, 1);
+}
+
 double sampler_record(const struct ticket *ticket, bool sound, uint64_t ticks, double calibration)
 {
 	struct record_stratum *const stratum = ticket->stratum;

@@ -31,6 +31,8 @@ struct ticket sampler_take(struct sampler *sampler, struct record_stream *stream
 void sampler_count_rehearsal(struct record_stream *stream);
 /* Counts a call that is timed for certain, outside the gaps. */
 struct ticket sampler_take_certain(struct record_stream *stream);
+/* Makes a ticket stand for its own call alone. */
+void sampler_set_apart(struct record_stream *stream, struct ticket *ticket);
 /* Returns the corrected time. A sample that is not `sound` is only counted as preempted. */
 double sampler_record(const struct ticket *ticket, bool sound, uint64_t ticks, double calibration);
 /* What a timed call costs the program, in empty probes. Little of it shows on a clock: the rest is

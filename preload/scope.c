@@ -86,7 +86,7 @@ static enum action enter_leaf(struct visit *visit, struct record_cell *cell)
 static void finish_lap(struct visit *visit)
 {
 	struct thread *const thread = visit->thread;
-	const struct leaf_lap *leaf = &thread->laps[--thread->open_laps];
+	struct leaf_lap *const leaf = &thread->laps[--thread->open_laps];
 	const uint64_t inner_probes = thread->probe_ticks - leaf->probe_ticks;
 	const double calibration = thread->shared->probe_ticks + record->calibration.leaf_extra;
 	uint64_t ticks = visit->start - leaf->lap.start;

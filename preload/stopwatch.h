@@ -22,13 +22,15 @@ struct stopwatch {
 struct lap {
 	uint64_t start;
 	struct absences before;
+	bool waited; /* for another thread */
 };
 
 /* A clock that runs only while the thread does. It may step back a little at a check. */
 uint64_t stopwatch_cpu_ticks(const struct stopwatch *watch, uint64_t now);
-/* Call it just before the clock is read for lap->start. */
-void stopwatch_prepare(struct stopwatch *watch, struct lap *lap, uint32_t weight, uint64_t now);
+/* Call it just before the clock is read for lap->start. Returns false if its system calls cost the
+ * thread its turn: the first call after that is no fair sample of the others. */
+bool stopwatch_prepare(struct stopwatch *watch, struct lap *lap, uint32_t weight, uint64_t now);
 /* Corrects the lap's `ticks`. Returns false if it was preempted and cannot be corrected. */
-bool stopwatch_check(struct stopwatch *watch, const struct lap *lap, uint64_t *ticks);
+bool stopwatch_check(struct stopwatch *watch, struct lap *lap, uint64_t *ticks);
 /* Call it after a lap, when a system call can spoil no sample. */
 void stopwatch_rest(struct stopwatch *watch, uint64_t now);

@@ -159,7 +159,7 @@ static void look_at_threads(struct subject *subject, struct record_view *view, d
 		if (now - schedule->read_at > SCHEDULE_EVERY_NS &&
 		    schedules_read++ < SCHEDULES_PER_LOOK)
 			read_schedule(subject->record, thread, schedule, now);
-		subject->crowded = schedule->recent_waited > schedule->recent_ran / 2;
+		subject->crowded = schedule->recent_waited > schedule->recent_ran / 32;
 		/* A thread that waits for a CPU is as likely to be in the allocator as one that
 		 * runs. */
 		const double ns = weight * (schedule->recent_ran + 1) /

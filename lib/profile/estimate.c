@@ -15,6 +15,7 @@ static const double probe_doubt = 0.2;
 
 struct allocator_sums {
 	struct uncertain sampled, observed, by_op[OP_LEAF];
+	double untimed_calls;
 	bool has_gaps;
 };
 
@@ -31,6 +32,7 @@ struct estimation {
 	struct profile *profile;
 	GHashTable *tallies;
 	bool timed, watched;
+	double contended_ns;
 };
 
 static struct tally *tally_of(const struct estimation *e, const struct node *node)
@@ -44,6 +46,7 @@ static void sums_add(struct allocator_sums *sum, const struct allocator_sums *te
 	uncertain_add(&sum->observed, &term->observed, factor);
 	for (size_t op = 0; op < OP_LEAF; op++)
 		uncertain_add(&sum->by_op[op], &term->by_op[op], factor);
+	sum->untimed_calls += factor * term->untimed_calls;
 	sum->has_gaps |= term->has_gaps;
 }
 
@@ -60,8 +63,12 @@ static struct allocator_sums sums_of(const struct profile *profile, const struct
 		sums.by_op[op] = strata_time(costs->strata, op);
 		uncertain_add(&sums.sampled, &sums.by_op[op], 1);
 	}
-	EACH_VALUE (const struct stratum, stratum, costs->strata)
-		sums.has_gaps |= stratum->op != OP_LEAF && stratum->weight > 1;
+	EACH_VALUE (const struct stratum, stratum, costs->strata) {
+		if (stratum->op == OP_LEAF || stratum->weight <= 1)
+			continue;
+		sums.has_gaps = true;
+		sums.untimed_calls += fmax((double)stratum->events - (double)stratum->samples, 0);
+	}
 
 	/* Each look is a trial. The moments before the observer arrived are taken to be like the
 	 * rest. */
@@ -89,13 +96,27 @@ static const struct uncertain *best_of(const struct estimation *e,
 	return observer_is_better(e, sums) ? &sums->observed : &sums->sampled;
 }
 
+/* A thread that is preempted with the allocator's lock makes the others wait a whole time slice.
+ * That is too rare for samples to be sure of meeting, so the interval makes room for it: three
+ * times the allocator's share of all preemption, or three unseen waits at the mean weight if that
+ * is less. */
+static struct estimate sampled_time(const struct estimation *e, const struct allocator_sums *sums)
+{
+	struct estimate time = estimate_of(&sums->sampled);
+	const double expected = time.value * e->contended_ns / fmax((double)e->profile->cpu_ns, 1);
+	const double missable =
+	        3. * TIME_SLICE_NS * sums->untimed_calls / fmax((double)sums->sampled.samples, 1);
+	time.high = time.value + hypot(time.high - time.value, fmin(3 * expected, missable));
+	return time;
+}
+
 static struct allocator_time time_of(const struct estimation *e, const struct allocator_sums *sums)
 {
 	struct allocator_time time = {0};
 	const struct watching *watching = &e->profile->watching;
 	if (!e->timed)
 		return time;
-	time.sampled = estimate_of(&sums->sampled);
+	time.sampled = sampled_time(e, sums);
 	for (size_t op = 0; op < OP_LEAF; op++)
 		time.by_op[op] = estimate_of(&sums->by_op[op]);
 	if (watching->looks) {
@@ -326,6 +347,7 @@ static void sum_processes(struct estimation *e)
 		profile->cpu_ns = add_saturating(profile->cpu_ns, process->cpu_ns);
 		profile->thread_ns = add_saturating(profile->thread_ns, process->thread_ns);
 		profile->threads = add_saturating(profile->threads, process->threads);
+		e->contended_ns += (double)process->contended_ns;
 		e->timed |= process->mode >= MODE_FULL &&
 		            (any_calls ||
 		             (!process->bypassed && strcmp(process->reason, "cut-off") != 0));
@@ -338,7 +360,7 @@ static void sum_processes(struct estimation *e)
 void profile_estimate(struct profile *profile)
 {
 	g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	struct estimation e = {profile, tallies, false, false};
+	struct estimation e = {.profile = profile, .tallies = tallies};
 	sum_processes(&e);
 	EACH (struct node, node, profile->nodes)
 		count_node(&e, node);

@@ -29,7 +29,8 @@
 	X(period_bytes, UNSIGNED) X(allocations_var, REAL) X(bytes_var, REAL) \
 	X(allocator_var, REAL) X(short_lived, REAL) X(short_lived_var, REAL) X(peak_bytes, REAL) \
 	X(peak_var, REAL) X(live_bytes, REAL) X(live_var, REAL) X(flat, UNSIGNED) \
-	X(blocked_ns, UNSIGNED) X(load_ns, UNSIGNED) X(overlap_ns, REAL)
+	X(blocked_ns, UNSIGNED) X(load_ns, UNSIGNED) X(overlap_ns, REAL) \
+	X(contended_ns, UNSIGNED)
 /* clang-format on */
 
 #define KEY_ID(name, type) KEY_##name,

@@ -105,6 +105,7 @@ static struct process process_in(const struct fields *fields)
 	        .cores = UNSIGNED(fields, cores),
 	        .snapshot = UNSIGNED(fields, snapshot),
 	        .peak_rss_bytes = UNSIGNED(fields, rss_bytes),
+	        .contended_ns = UNSIGNED(fields, contended_ns),
 	        .mode = mode < 0 ? MODE_SAMPLED : (enum mode)mode,
 	        .complete = UNSIGNED(fields, complete),
 	        .bypassed = UNSIGNED(fields, bypassed),

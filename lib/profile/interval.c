@@ -10,7 +10,7 @@ enum { FEW_SAMPLES = 10, POOLED_SAMPLES = 20 };
  * from overlapping its neighbours, as it otherwise would. */
 static const double calibration_doubt = 0.12;
 /* And as a share of itself, where it stands for others: a timed call runs in a colder cache. */
-static const double disturbance_doubt = 0.015;
+static const double disturbance_doubt = 0.02;
 
 void uncertain_add(struct uncertain *sum, const struct uncertain *term, double sign)
 {
@@ -34,20 +34,30 @@ struct estimate estimate_scaled(struct estimate estimate, double factor)
 	return estimate;
 }
 
-/* A score interval: where a few large terms make the sum, as in a Poisson count, a low estimate
- * comes with a low variance, so the interval reaches further on the side of the skew. */
+/* A quantile of the gamma distribution, by Wilson and Hilferty's approximation. */
+static double gamma_quantile(double shape, double deviations)
+{
+	return shape * pow(fmax(1 - 1 / (9 * shape) + deviations / (3 * sqrt(shape)), 0), 3);
+}
+
+/* Where a few large terms make the sum, a low estimate comes with a low variance. So the sum is
+ * treated as a Poisson count of equal lumps, which has the same variance and skew. */
 struct estimate estimate_of(const struct uncertain *sum)
 {
-	const double variance = fmax(sum->variance, 0), reach = 2 * sqrt(variance);
-	const double lump = variance > 0 ? CLAMP(sum->skew / variance, -reach, reach) : 0;
-	const double shift = z * z * lump / 2;
-	const double half =
-	        sqrt(z * z * (variance + sum->systematic * sum->systematic) + shift * shift);
+	const double variance = fmax(sum->variance, 0), deviation = sqrt(variance);
+	const double lump = variance > 0 ? fmin(fabs(sum->skew) / variance, 2 * deviation) : 0;
+	double near = z * deviation, far = near;
+	if (lump > deviation / 1000) {
+		const double count = variance / (lump * lump);
+		near = lump * (count - gamma_quantile(count, -z));
+		far = lump * (gamma_quantile(count + 1, z) - count);
+	}
+	const double below = hypot(sum->skew < 0 ? far : near, z * sum->systematic);
+	const double above = hypot(sum->skew < 0 ? near : far, z * sum->systematic);
 	const double value = fmax(sum->value, 0);
-	return (struct estimate){value, CLAMP(sum->value + shift - half, 0, value),
-	                         fmax(sum->value + shift + half, value), true,
-	                         variance > 0 && sum->samples < FEW_SAMPLES &&
-	                                 sqrt(variance) > value / 20};
+	return (struct estimate){
+	        value, CLAMP(sum->value - below, 0, value), fmax(sum->value + above, value), true,
+	        variance > 0 && sum->samples < FEW_SAMPLES && deviation > value / 20};
 }
 
 struct estimate estimate_of_weighted(struct weighted sum)

@@ -156,7 +156,7 @@ struct site {
 struct process {
 	const char *exe, *host, *build, *allocator, *reason, *stacks;
 	uint64_t pid, ppid, start_ns, wall_ns, cpu_ns, thread_ns, threads, cores, snapshot,
-	        peak_rss_bytes;
+	        peak_rss_bytes, contended_ns;
 	enum mode mode;
 	bool complete, bypassed;
 };

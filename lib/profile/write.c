@@ -131,6 +131,7 @@ static void write_header(const struct profile *profile, struct line_writer *out)
 		field_unsigned(out, "thread_ns", process->thread_ns);
 		field_unsigned(out, "threads", process->threads);
 		field_nonzero(out, "cores", process->cores);
+		field_nonzero(out, "contended_ns", process->contended_ns);
 		field_nonzero(out, "rss_bytes", process->peak_rss_bytes);
 		field_text(out, "host", process->host);
 		field_unsigned(out, "start_ns", process->start_ns);

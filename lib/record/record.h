@@ -175,6 +175,7 @@ struct record_thread {
 	uint64_t lives;
 	uint64_t trace_events;
 	uint64_t alive_at; /* the latest reading of the clock outside hooks */
+	uint64_t preempted_ticks;
 	double probe_ticks;
 	uint64_t probes;
 	char name[16];
@@ -321,7 +322,8 @@ struct record {
 	struct record_calibration calibration;
 
 	_Alignas(64) uint32_t used;
-	uint32_t spilled; /* the disk filled up, and the rest is only in the host's memory */
+	uint32_t spilled;   /* the disk filled up, and the rest is only in the host's memory */
+	uint32_t contended; /* an allocator call was seen to wait for another thread */
 	uint32_t cores;
 	uint64_t since, end_ticks; /* `since` is the start or the last reset */
 	uint64_t cpu_ns, cpu_baseline_ns, peak_rss_bytes, peak_anonymous_bytes;

@@ -83,10 +83,11 @@ static void render_process(const struct rendering *r, uint32_t snapshot, record_
 	const struct record *record = r->record;
 	const struct record_identity *id = &record->identity;
 	struct line_writer *out = r->out;
-	uint64_t thread_ns = 0, lives = 0;
+	uint64_t thread_ns = 0, lives = 0, preempted = 0;
 	RECORD_EACH (const struct record_thread, thread, r->view, threads, next) {
 		thread_ns += render_settle(r, thread);
 		lives += thread->lives;
+		preempted += thread->preempted_ticks;
 	}
 	char unwinder[sizeof record->unwinder + 1] = "";
 	memcpy(unwinder, record->unwinder, sizeof record->unwinder);
@@ -102,6 +103,7 @@ static void render_process(const struct rendering *r, uint32_t snapshot, record_
 	field_unsigned(out, "thread_ns", thread_ns);
 	field_unsigned(out, "threads", lives);
 	field_nonzero(out, "cores", record->cores);
+	field_nonzero(out, "contended_ns", record->contended ? render_ns(r, preempted) : 0);
 	field_nonzero(out, "rss_bytes", record->peak_rss_bytes);
 	field_text(out, "host", id->host);
 	field_unsigned(out, "start_ns", id->start_ns);

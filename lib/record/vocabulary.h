@@ -45,6 +45,9 @@ enum stratum_class {
 	CLASSES
 };
 
+/* About how long the scheduler lets another task keep a CPU. */
+enum { TIME_SLICE_NS = 4000000 };
+
 /* The sizes at which requests become large and huge. */
 enum { SMALL_LIMIT = 1000, HUGE_FROM = 64 << 10 };
 

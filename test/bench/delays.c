@@ -5,10 +5,15 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 
-void set_pattern(char first, char fourth);
+enum pattern { NONE, CONSTANT, HEAVY, PERIODIC, CONTENDED, PATTERNS };
+
+void set_pattern(enum pattern chosen);
 uint64_t spent_by_thread(void);
+uint64_t spin(uint64_t ns, uint64_t *clock);
 
 static uint64_t now_ns(void)
 {
@@ -17,61 +22,90 @@ static uint64_t now_ns(void)
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-/* A jump of the clock is time spent off the CPU, and does not count. */
-static uint64_t spin(uint64_t ns)
-{
-	uint64_t done = 0, last = now_ns(), step = 0;
-	while (done < ns) {
-		const uint64_t now = now_ns();
-		step = now - last < 50000 ? now - last : step;
-		done += step;
-		last = now;
-	}
-	return done + (step < 100 ? step : 0); /* half a reading at each end */
-}
-
 #ifdef PLUGIN
 
 void *__libc_malloc(size_t size);
 
-static enum { NONE, CONSTANT, HEAVY, PERIODIC, CONTENDED } pattern;
+static enum pattern pattern;
+static uint64_t edge_ns; /* the part of a call that lies outside its own clock readings */
 static __thread __attribute__((tls_model("initial-exec"))) uint64_t spent, calls, state;
 static __thread __attribute__((tls_model("initial-exec"))) void *block;
-
-void set_pattern(char first, char fourth)
-{
-	pattern = first == 'h'    ? HEAVY
-	          : first == 'p'  ? PERIODIC
-	          : fourth == 't' ? CONTENDED
-	                          : CONSTANT;
-}
+static __thread __attribute__((tls_model("initial-exec"))) long switches;
 
 uint64_t spent_by_thread(void)
 {
 	return spent;
 }
 
-static uint64_t wait_and_hold(void)
+/* Whether a jump of the clock was time off the CPU, and not just an interrupt. */
+static int was_away(uint64_t jump)
+{
+	struct rusage usage;
+	const long before = switches;
+	getrusage(RUSAGE_THREAD, &usage);
+	switches = usage.ru_nivcsw;
+	return switches != before || jump > 100000;
+}
+
+/* Returns the time that it spent on a CPU. */
+uint64_t spin(uint64_t ns, uint64_t *clock)
+{
+	uint64_t done = 0;
+	while (done < ns) {
+		const uint64_t now = now_ns();
+		if (now - *clock < 4000 || !was_away(now - *clock))
+			done += now - *clock;
+		*clock = now;
+	}
+	return done;
+}
+
+static uint64_t wait_and_hold(uint64_t start)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	const uint64_t start = now_ns();
 	pthread_mutex_lock(&lock);
-	const uint64_t waited = now_ns() - start, held = spin(1000), releasing = now_ns();
+	uint64_t clock = now_ns();
+	const uint64_t waited = clock - start, held = spin(1000, &clock);
 	pthread_mutex_unlock(&lock);
-	return waited + held + now_ns() - releasing;
+	/* A thread that wakes another may lose its CPU to it. */
+	return waited + held + spin(1, &clock);
+}
+
+__attribute__((noinline)) static void delay(void)
+{
+	uint64_t clock = now_ns();
+	state = (state ? state : clock) * 6364136223846793005 + 1442695040888963407;
+	if (pattern == CONTENDED)
+		spent += wait_and_hold(clock);
+	else if (pattern == HEAVY)
+		spent += spin((state >> 33) % 100 ? 500 : 50000, &clock);
+	else
+		spent += spin(pattern == CONSTANT ? 2000 : ++calls % 64 ? 500 : 32000, &clock);
+	spent += edge_ns;
+}
+
+void set_pattern(enum pattern chosen)
+{
+	enum { ROUNDS = 5, CALLS = 100 };
+	uint64_t least = UINT64_MAX;
+	pattern = CONSTANT;
+	for (int round = 0; round < ROUNDS; round++) {
+		const uint64_t start = now_ns();
+		for (int i = 0; i < CALLS; i++)
+			delay();
+		const uint64_t edge = (now_ns() - start - spent) / CALLS;
+		least = edge < least ? edge : least;
+		spent = 0;
+	}
+	edge_ns = least;
+	pattern = chosen;
 }
 
 void *malloc(size_t size)
 {
 	if (pattern == NONE || size != 24)
 		return __libc_malloc(size);
-	state = (state ? state : now_ns()) * 6364136223846793005 + 1442695040888963407;
-	if (pattern == CONTENDED)
-		spent += wait_and_hold();
-	else if (pattern == HEAVY)
-		spent += spin((state >> 33) % 100 ? 500 : 50000);
-	else
-		spent += spin(pattern == CONSTANT ? 2000 : ++calls % 64 ? 500 : 32000);
+	delay();
 	return block ? block : (block = __libc_malloc(size));
 }
 
@@ -82,8 +116,9 @@ static void *work(void *total)
 	for (int i = 0; i < 40000; i++) {
 		void *volatile block = malloc(24);
 		(void)block;
-		spin(1000 +
-		     now_ns() * 7919 % 4000); /* at random, or two threads would fall into step */
+		/* At random, or two threads would fall into step. */
+		uint64_t clock = now_ns();
+		spin(1000 + clock * 7919 % 4000, &clock);
 	}
 	__atomic_fetch_add((uint64_t *)total, spent_by_thread(), __ATOMIC_RELAXED);
 	return NULL;
@@ -91,12 +126,18 @@ static void *work(void *total)
 
 int main(int argc, char **argv)
 {
+	static const char *const names[PATTERNS] = {"", "constant", "heavy", "periodic",
+	                                            "contended"};
+	enum pattern pattern = CONTENDED;
 	uint64_t total = 0;
 	pthread_t other;
-	if (argc != 2)
+	while (argc == 2 && pattern != NONE && strcmp(names[pattern], argv[1]) != 0)
+		pattern--;
+	if (argc != 2 || pattern == NONE)
 		return 2;
-	set_pattern(argv[1][0], argv[1][3]);
-	const int contended = argv[1][3] == 't' && pthread_create(&other, NULL, work, &total) == 0;
+	set_pattern(pattern);
+	const int contended =
+	        pattern == CONTENDED && pthread_create(&other, NULL, work, &total) == 0;
 	work(&total);
 	if (contended)
 		pthread_join(other, NULL);

@@ -10,7 +10,7 @@ enum { TOP_LEVEL = 18, RAMP_SAMPLES = 16, UNTIMED_GAP = 1 << 24 };
 
 /* A rarely used probe finds the branch predictor cold, and reads 10 to 30 ns too much. So the call
  * just before a sample goes through it as well, and its time is thrown away. */
-enum { REHEARSED_FROM_WEIGHT = 64 };
+enum { REHEARSED_FROM_WEIGHT = 64, BRANCH_HISTORY = 100 };
 
 /* The share of a thread's CPU time that each budget may use, and what it may use at once at the
  * start. */
@@ -211,6 +211,10 @@ INLINE uint64_t time_call(timed_function function, const uintptr_t *arguments, u
 NOINLINE uint64_t sampler_time(timed_function function, const uintptr_t *arguments,
                                uintptr_t *result)
 {
+	/* The same recent branches before every timed call let the predictor learn from the last.
+	 */
+	for (int i = 0; i < BRANCH_HISTORY; i++)
+		__asm__ volatile("" : "+r"(i));
 	return time_call(function, arguments, result);
 }
 
@@ -219,7 +223,7 @@ NOINLINE uint64_t sampler_time(timed_function function, const uintptr_t *argumen
 NOINLINE static uintptr_t nothing(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d)
 {
 	(void)b, (void)c, (void)d;
-	for (int loads = 0; loads < 4; loads++)
+	for (int loads = 0; loads < 6; loads++)
 		a = *(const volatile uintptr_t *)a;
 	return a;
 }

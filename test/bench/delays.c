@@ -51,9 +51,10 @@ static int was_away(uint64_t jump)
 uint64_t spin(uint64_t ns, uint64_t *clock)
 {
 	uint64_t done = 0;
-	while (done < ns) {
+	for (int jumped = 0; done < ns || jumped;) {
 		const uint64_t now = now_ns();
-		if (now - *clock < 4000 || !was_away(now - *clock))
+		jumped = now - *clock > 4000; /* then one more step, for the time of was_away() */
+		if (!jumped || !was_away(now - *clock))
 			done += now - *clock;
 		*clock = now;
 	}
@@ -86,7 +87,7 @@ __attribute__((noinline)) static void delay(void)
 
 void set_pattern(enum pattern chosen)
 {
-	enum { ROUNDS = 5, CALLS = 100 };
+	enum { ROUNDS = 50, CALLS = 8 };
 	uint64_t least = UINT64_MAX;
 	pattern = CONSTANT;
 	for (int round = 0; round < ROUNDS; round++) {

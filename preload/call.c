@@ -39,8 +39,7 @@ INLINE bool begin_call(struct call *call, word a, word b, word c, word d, enum e
 	memcpy(call->arguments, (const word[]){a, b, c, d}, sizeof call->arguments);
 	call->entry = entry;
 	call->ticket = (struct ticket){0};
-	call->sample =
-	        (struct site_sample){.cell = self.cell, .stack = (uintptr_t)__builtin_dwarf_cfa()};
+	call->sample = (struct site_sample){.cell = self.cell, .stack = arch_caller_stack()};
 	call->old.site = NULL;
 	call->old.size = call->inside = 0;
 	return true;

@@ -9,11 +9,11 @@
 #include <string.h>
 #include <sys/single_threaded.h>
 
-enum { FILTER_WATCHED = 0x80, FILTER_STUCK = 0x7f, FIRST_BITS = 7, SHORT_LIFE_NS = 100000 };
+enum { FILTER_WATCHED = 0x80, FILTER_STUCK = 0x7f, FIRST_BITS = 8, SHORT_LIFE_NS = 100000 };
 
-static struct block first_blocks[1 << FIRST_BITS], *first_buckets[1 << FIRST_BITS];
+static struct block first_blocks[1 << (FIRST_BITS - 1)], *first_buckets[1 << FIRST_BITS];
 
-/* There are as many blocks as buckets. None is ever unmapped, so a reader needs no lock. */
+/* There are two buckets to a block. Neither is ever unmapped, so a reader needs no lock. */
 static struct table {
 	struct lock lock;
 	uint32_t version; /* odd while blocks move */
@@ -81,11 +81,11 @@ bool heap_may_hold(uintptr_t address)
 static bool make_room(void)
 {
 	const size_t capacity = (size_t)1 << table.bits;
-	if (table.count < capacity)
+	if (table.count < capacity / 2)
 		return true;
 	struct block **const old = table.buckets;
 	struct block **const buckets =
-	        system_map(4 * capacity * sizeof(void *) + 3 * capacity * sizeof(struct block));
+	        system_map(4 * capacity * sizeof(void *) + 3 * capacity / 2 * sizeof(struct block));
 	if (!buckets)
 		return false;
 	for (size_t i = 0; i < capacity; i++) {

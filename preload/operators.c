@@ -16,6 +16,13 @@ DELETE_ENTRIES(DECLARE)
 
 static entry_function routes[ENTRY_COUNT];
 
+/* Starts wallprof, which may give the operator a better route than `unrouted`. */
+static bool is_routed(enum entry entry, entry_function unrouted)
+{
+	process_start();
+	return routes[entry] != unrouted;
+}
+
 /* Only the plugin's C++ library can run the new_handler and throw std::bad_alloc. */
 static entry_function plugins_operator(enum entry entry, void *caller)
 {
@@ -50,8 +57,7 @@ static word new_by_malloc(word size, word b, word c, word d, enum entry entry, v
 	}                                                                                          \
 	static word unrouted_##id(word a, word b, word c, word d)                                  \
 	{                                                                                          \
-		process_start();                                                                   \
-		if (routes[ENTRY_##id] != unrouted_##id)                                           \
+		if (is_routed(ENTRY_##id, unrouted_##id))                                          \
 			return routes[ENTRY_##id](a, b, c, d);                                     \
 		return new_by_malloc(a, b, c, d, ENTRY_##id, __builtin_return_address(0));         \
 	}                                                                                          \
@@ -70,8 +76,7 @@ NEW_ENTRIES(DEFINE_NEW)
 	}                                                                                          \
 	static word unrouted_##id(word a, word b, word c, word d)                                  \
 	{                                                                                          \
-		process_start();                                                                   \
-		if (routes[ENTRY_##id] != unrouted_##id)                                           \
+		if (is_routed(ENTRY_##id, unrouted_##id))                                          \
 			return routes[ENTRY_##id](a, b, c, d);                                     \
 		free((void *)a);                                                                   \
 		return 0;                                                                          \

@@ -145,7 +145,7 @@ void sites_sample(struct thread *thread, const struct site_sample *sample)
 	const double chance = config.stacks == STACKS_OFF ? 0 : chance_of_walk(thread, sample);
 	if (chance <= 0)
 		return;
-	struct lookup lookup = {thread, sample, trail_find(thread, sample)};
+	struct lookup lookup = {thread, sample, trail_find(sample)};
 	if (!lookup.site && !sidestack_run(find_site, &lookup, true))
 		lookup.site = site_at(sample->cell, &(uint64_t){0}, 0, false);
 	if (lookup.site)

@@ -11,8 +11,6 @@
 #include <errno.h>
 #include <sys/prctl.h>
 
-extern void *__libc_stack_end;
-
 struct record_cell detached_cell;
 static struct record_thread detached_thread = {.detour = DETOUR_DETACHED};
 
@@ -117,7 +115,7 @@ struct thread *thread_attach(uint64_t since)
 	shared->running = true;
 	name_thread(shared);
 	thread->is_main = shared->tid == record->identity.pid;
-	thread->stack_root = thread->is_main ? (uintptr_t)__libc_stack_end : 0;
+
 	thread->followed = NULL;
 	thread->pins = thread->excess = thread->open_laps = thread->open_journals = 0;
 	thread->stopwatch = (struct stopwatch){0};
@@ -232,11 +230,8 @@ static void *launch_thread(void *argument)
 	struct launch *slot = argument;
 	void *(*const routine)(void *) = slot->routine, *const its_argument = slot->argument;
 	lock_release(&slot->taken);
-	struct thread *const thread = thread_enter();
-	if (thread) {
-		thread->stack_root = arch_stack_pointer();
+	if (thread_enter())
 		thread_leave();
-	}
 	return routine(its_argument);
 }
 

@@ -63,8 +63,6 @@ struct thread {
 	uint32_t pins;   /* open stages and contexts: while there are any, it follows no stage */
 	uint32_t excess; /* scopes open beyond FRAME_LIMIT */
 	const struct path *followed;
-	uintptr_t
-	        stack_root; /* near the outermost frame of its own stack, or 0 if that is unknown */
 	uint32_t walks;
 	uint64_t rss_bytes, rss_read_at;
 	uint64_t probe_ticks; /* all that was measured, so that a scope can leave it out */

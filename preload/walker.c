@@ -78,35 +78,6 @@ uint32_t walk_stack(void **addresses)
 	return walk.count;
 }
 
-struct slot_walk {
-	struct return_slot *slots;
-	uintptr_t from;
-	uint32_t count;
-};
-
-static _Unwind_Reason_Code take_slot(struct _Unwind_Context *context, void *argument)
-{
-	struct slot_walk *const walk = argument;
-	int in_signal = 0;
-	const uintptr_t stack = _Unwind_GetCFA(context);
-	const struct return_slot slot = {(const uintptr_t *)stack - 1,
-	                                 _Unwind_GetIPInfo(context, &in_signal)};
-	if (!slot.address || (!walk->count && stack != walk->from))
-		return _URC_NO_REASON;
-	if (in_signal || walk->count == WALK_DEPTH || *slot.place != slot.address ||
-	    (walk->count && slot.place <= walk->slots[walk->count - 1].place))
-		return _URC_NORMAL_STOP;
-	walk->slots[walk->count++] = slot;
-	return _URC_NO_REASON;
-}
-
-uint32_t walk_slots(uintptr_t from, struct return_slot *slots)
-{
-	struct slot_walk walk = {slots, from, 0};
-	return ARCH_X86 && _Unwind_Backtrace(take_slot, &walk) == _URC_END_OF_STACK ? walk.count
-	                                                                            : 0;
-}
-
 static void walk_with_both(void *unused)
 {
 	void *addresses[WALK_DEPTH];

@@ -15,15 +15,6 @@ void walker_record(void);
 /* Fills in up to WALK_DEPTH return addresses, innermost first. Run it on a side stack. */
 uint32_t walk_stack(void **addresses);
 
-struct return_slot {
-	const uintptr_t *place;
-	uintptr_t address;
-};
-
-/* Fills in where the return addresses are, from the call that was made with stack pointer `from`
- * outwards. Returns 0 unless all of them lie in order on one stack. */
-uint32_t walk_slots(uintptr_t from, struct return_slot *slots);
-
 /* Between walker.c and walker_libunwind.c. */
 
 /* Returns null, or the reason why it cannot be used. */

@@ -155,6 +155,18 @@ START_TEST(students_t_agrees_with_the_tables)
 }
 END_TEST
 
+START_TEST(a_sum_of_equal_lumps_gets_the_exact_poisson_interval)
+{
+	static const double tables[][3] = {
+	        {1, 0.025, 5.572}, {5, 1.623, 11.668}, {50, 37.11, 65.92}};
+	const double *row = tables[_i];
+	const struct estimate found =
+	        estimate_of(&(struct uncertain){row[0], row[0], row[0], 0, 1000});
+	ck_assert_double_eq_tol(found.low, row[1], 0.02);
+	ck_assert_double_eq_tol(found.high, row[2], 0.02);
+}
+END_TEST
+
 START_TEST(same_against_same_seldom_differs)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -182,6 +194,7 @@ Suite *estimator_suite(void)
 	tcase_add_loop_test(tests, the_budget_holds_whatever_the_call_rate, 0, PATTERNS);
 	tcase_add_test(tests, the_samplers_arithmetic_agrees_with_libm);
 	tcase_add_test(tests, students_t_agrees_with_the_tables);
+	tcase_add_loop_test(tests, a_sum_of_equal_lumps_gets_the_exact_poisson_interval, 0, 3);
 	tcase_add_test(tests, same_against_same_seldom_differs);
 	suite_add_tcase(suite, tests);
 	return suite;

@@ -10,6 +10,9 @@ enum { ENOUGH_HITS = 50 };
 static const double enough_coverage = 0.9;
 /* Reading another core's flag skews the observer by about this share of its figure. */
 static const double observer_doubt = 0.025;
+/* Where threads wait for the allocator's lock, either method shifts their timing, and so the waits.
+ */
+static const double contention_doubt = 0.03;
 /* The hooks' calibrated cost is good to about this share of itself. */
 static const double probe_doubt = 0.2;
 
@@ -56,8 +59,9 @@ double waiting_share(const struct watching *watching)
 	       fmax((double)watching->ran_ns + (double)watching->waited_ns, 1);
 }
 
-static struct allocator_sums sums_of(const struct profile *profile, const struct costs *costs)
+static struct allocator_sums sums_of(const struct estimation *e, const struct costs *costs)
 {
+	const struct profile *profile = e->profile;
 	struct allocator_sums sums = {0};
 	for (enum op op = 0; op < OP_LEAF; op++) {
 		sums.by_op[op] = strata_time(costs->strata, op);
@@ -82,6 +86,11 @@ static struct allocator_sums sums_of(const struct profile *profile, const struct
 	const double lump = costs->hits ? value / (double)costs->hits * (1 - 2 * share) : 0;
 	sums.observed =
 	        (struct uncertain){value, variance, variance * lump, value * doubt, costs->hits};
+	if (e->contended_ns > 0) {
+		sums.sampled.systematic +=
+		        sums.has_gaps ? fabs(sums.sampled.value) * contention_doubt : 0;
+		sums.observed.systematic += fabs(value) * contention_doubt;
+	}
 	return sums;
 }
 
@@ -154,7 +163,7 @@ static void count_node(struct estimation *e, struct node *node)
 	g_hash_table_insert(e->tallies, node, tally);
 	for (enum role role = 0; role < ROLES; role++) {
 		const struct costs *costs = &node->costs[role];
-		const struct allocator_sums allocator = sums_of(e->profile, costs);
+		const struct allocator_sums allocator = sums_of(e, costs);
 		struct uncertain *time =
 		        role == ROLE_BORROWED ? &tally->borrowed : &tally->exclusive;
 		node->calls = add_saturating(node->calls, costs->calls);

@@ -103,7 +103,7 @@ static void render_process(const struct rendering *r, uint32_t snapshot, record_
 	field_unsigned(out, "thread_ns", thread_ns);
 	field_unsigned(out, "threads", lives);
 	field_nonzero(out, "cores", record->cores);
-	field_nonzero(out, "contended_ns", record->contended ? render_ns(r, preempted) : 0);
+	field_nonzero(out, "contended_ns", record->contended ? render_ns(r, preempted) + 1 : 0);
 	field_nonzero(out, "rss_bytes", record->peak_rss_bytes);
 	field_text(out, "host", id->host);
 	field_unsigned(out, "start_ns", id->start_ns);

@@ -4,7 +4,7 @@
 Contenders are interleaved in a random order and compared within each round, beside a control that
 is the baseline again. ROUNDS in the environment sets the number of rounds.
 """
-import glob, json, os, random, re, select, shlex, shutil, signal, socket, statistics, subprocess, sys, tempfile, time
+import collections, glob, json, os, random, re, select, shlex, shutil, signal, socket, statistics, subprocess, sys, tempfile, time
 
 BUILD = os.path.abspath(sys.argv[1])
 HERE = os.path.dirname(os.path.abspath(__file__))
@@ -13,7 +13,7 @@ LOGS = f"{SCRATCH}/logs"
 CLI, PROGRAMS = f"{BUILD}/wallprof", f"{BUILD}/bench"
 WORKLOADS = {"sqlite": "sqlite3", "jq": "jq", "lua": "lua5.4", "python": "python3"}
 SECTIONS = {}
-TURN = 0.02
+TURN = 0.01
 
 
 def section(function):
@@ -29,7 +29,7 @@ def preload(*settings, behind=""):
         f"WALLPROF_{setting}" for setting in settings]
 
 
-RUN = [CLI, "run", "-q", "-o", LOGS, "--"]
+RUN = [CLI, "run", "-o", LOGS, "--"]
 FORWARDER = ["env", f"LD_PRELOAD={PROGRAMS}/forwarder.so"]
 OURS = {"native": ["env"], "control": ["env"], "forwarder": FORWARDER, "wallprof": preload(), "wallprof run": RUN}
 MODES = {mode: preload(f"MODE={mode}") for mode in ("coarse", "noalloc", "full")}
@@ -122,18 +122,16 @@ def instructions(wrapper, program, repeats):
     return (count(2 * repeats) - count(repeats)) / repeats
 
 
+def loop_ratios(arguments, contenders, count):
+    results = in_turns({name: [*wrapper, f"{PROGRAMS}/loop", *map(str, arguments)] for name, wrapper in contenders.items()}, count)
+    return [1e9 * min(results["native"]) / arguments[0], *(ratio(results, name) for name in list(contenders)[1:])]
+
+
 @section
 def loop():
-    contenders = OURS | MODES
-    results = interleave(lambda wrapper: printed([*wrapper, f"{PROGRAMS}/loop", "5000000"]), contenders, rounds(21))
-    table(["malloc + free", "best ns", "median ratio"],
-          [[name, min(results[name]), ratio(results, name)] for name in contenders])
-    sizes = []
-    for size in (4096, 100000):
-        results = interleave(lambda wrapper: printed([*wrapper, f"{PROGRAMS}/loop", "10000000", "0", str(size)]),
-                             {name: OURS[name] for name in ("native", "wallprof")}, rounds(7))
-        sizes.append([size, min(results["native"]), min(results["wallprof"]), ratio(results, "wallprof")])
-    table(["every request, bytes", "native ns", "wallprof ns", "median ratio"], sizes)
+    table(["malloc + free, bytes", "native ns", *list(OURS)[1:]],
+          [[size or "16 to 128", *loop_ratios([pairs, 0, size], OURS, rounds(5))]
+           for size, pairs in ((0, 80000000), (4096, 20000000), (100000, 20000000))])
 
 
 @section
@@ -162,12 +160,9 @@ def hooks():
 
 @section
 def threads():
-    rows = []
-    for count in (1, 2, 8, 64):
-        results = interleave(lambda wrapper: printed([*wrapper, f"{PROGRAMS}/loop", "64000000", str(count)]),
-                             {name: OURS[name] for name in ("native", "wallprof")}, rounds(5))
-        rows.append([count, min(results["native"]), min(results["wallprof"]), ratio(results, "wallprof")])
-    table(["threads", "native ns", "wallprof ns", "median ratio"], rows)
+    contenders = {name: OURS[name] for name in ("native", "control", "wallprof")}
+    table(["threads", "native ns", "control", "wallprof"],
+          [[count, *loop_ratios([64000000, count], contenders, rounds(5))] for count in (1, 2, 8, 64)])
 
 
 @section
@@ -191,19 +186,7 @@ def slowdowns(contenders, count):
 
 @section
 def workloads():
-    slowdowns(OURS, rounds(11))
-
-
-@section
-def inside():
-    """The share of perf's samples that fall in wallprof: steadier than wall time on a noisy machine."""
-    row = []
-    for load in WORKLOADS:
-        run(workload(load, ["perf", "record", "-q", "-F", "2000", "-o", f"{SCRATCH}/perf", "--", *preload()]))
-        report = subprocess.run(["perf", "report", "-i", f"{SCRATCH}/perf", "--stdio", "--sort", "dso"],
-                                capture_output=True, text=True).stdout
-        row.append(sum(map(float, re.findall(r"([\d.]+)%\s+lib(?:wallprof|unwind)", report))))
-    table(["", *WORKLOADS], [["% of samples in wallprof", *row]])
+    slowdowns(OURS, rounds(5))
 
 
 @section
@@ -212,7 +195,7 @@ def rivals():
     slowdowns({"native": ["env"], **MODES, "STACKS=all": preload("STACKS=all"), "jemalloc": jemalloc,
                "jemalloc's profiler": jemalloc + ["MALLOC_CONF=prof:true,prof_final:true"],
                "memusage": ["memusage"], "heaptrack": ["heaptrack"], "perf record -g": ["perf", "record", "-qg", "-o", "perf.data", "--"]},
-              rounds(3))
+              rounds(1))
 
 
 @section
@@ -259,20 +242,39 @@ def coverage():
     table(["covered", "bare", "run", "bare, busy cores", "run, busy cores"], rows)
 
 
+def stack_key(functions, offset):
+    """What both tools can tell of a stack: names, or else the place in a page."""
+    def frame(function):
+        address = re.search(r"0x([0-9a-f]+)$", function)
+        return (int(address[1], 16) + offset) % 4096 if address else function.split(" (")[0]
+    return tuple(frame(function) for function in functions if function and not function.startswith(("_start", "__libc_")))
+
+
+def our_stacks():
+    stacks = collections.defaultdict(list)
+    for site in json.loads(subprocess.check_output([CLI, "sites", "--format", "json", LOGS])):
+        stacks[stack_key([frame["function"] for frame in reversed(site["frames"])], 0)].append(site["allocations"])
+    return {key: {end: sum(part[end] for part in parts) for end in ("estimate", "low", "high")} for key, parts in stacks.items()}
+
+
 @section
 def heap():
     rows = []
     for load in WORKLOADS:
         run(workload(load, ["heaptrack"]))
-        text = subprocess.check_output(["heaptrack_print", *glob.glob(f"{LOGS}/heaptrack*")], text=True)
+        text = subprocess.check_output(["heaptrack_print", "-F", f"{SCRATCH}/folded", *glob.glob(f"{LOGS}/heaptrack*")], text=True)
         number, unit = re.search(r"peak heap memory consumption: ([\d.]+)(\w)", text).groups()
-        theirs = float(number) * 1000 ** "BKMG".index(unit)
-        run(workload(load, preload("STACKS=all")))
-        exact = summary()["heap"]["peak_bytes"]["estimate"]
-        run(workload(load, preload()))
-        rows.append([load, f"{theirs / 1e6:.2f}", f"{exact / 1e6:.2f}", f"{summary()['heap']['peak_bytes']['estimate'] / 1e6:.1f}",
-                     os.path.getsize(glob.glob(f"{LOGS}/*.log")[0]) // 1000])
-    table(["peak heap, MB", "heaptrack", "STACKS=all", "sampled", "log, kB"], rows)
+        row, theirs = [load, f"{float(number) * 1000 ** 'BKMG'.index(unit) / 1e6:.2f}"], collections.Counter()
+        for line in open(f"{SCRATCH}/folded"):
+            stack, count = line.rsplit(" ", 1)
+            theirs[stack_key(stack.split(";"), 1)] += int(count)
+        for wrapper in (preload("STACKS=all"), preload()):
+            run(workload(load, wrapper))
+            ours = our_stacks()
+            agreed = sum(key in ours and ours[key]["low"] <= count <= ours[key]["high"] for key, count in theirs.most_common(10))
+            row += [f"{summary()['heap']['peak_bytes']['estimate'] / 1e6:.2f}", agreed]
+        rows.append([*row, os.path.getsize(glob.glob(f"{LOGS}/*.log")[0]) // 1000])
+    table(["", "heaptrack's peak, MB", "STACKS=all", "its top ten stacks", "sampled", "its top ten stacks", "log, kB"], rows)
 
 
 @section

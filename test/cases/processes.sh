@@ -108,6 +108,7 @@ test_run_says_what_it_cannot_see() {
 
 test_top_and_the_observer_see_a_running_process() {
 	"$BUILD/wallprof" run -q -o logs -- "$PROGRAMS/lives" linger stop &
+	launcher=$!
 	trap 'touch stop' EXIT
 	observed() { (expect '.allocator.observed_ns.high > 0 and (.timeline | length) > 8 and node("linger")'); }
 	eventually observed
@@ -115,8 +116,12 @@ test_top_and_the_observer_see_a_running_process() {
 	has out '^  linger +\* '
 	wallprof top --once "$(sed -n '1s/.*pid \([0-9]*\).*/\1/p' out)" >by_pid
 	has by_pid '^allocator +[0-9.]+%'
+	python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' "$BUILD/wallprof" top logs </dev/null >screen &
+	refreshed() { [ "$(grep -c '^allocator ' screen)" -ge 2 ]; }
+	eventually refreshed
 	touch stop
-	wait $!
+	wait $launcher
+	wait
 	expect '.processes[0].complete and .allocator.sampled_ns.estimate > 0 and .timeline[-1].rss_bytes > 0' \
 		'([.timeline[].allocations] | add) <= .allocator.allocations and (.timeline | length) <= 256'
 	exits 2 wallprof top --once logs

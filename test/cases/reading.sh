@@ -110,3 +110,17 @@ test_folded_stacks_sum_to_the_summary() {
 	total=$(wallprof export --format folded --value bytes "$STORED" | awk '{ sum += $NF } END { printf "%d", sum }')
 	holds stored.json ".allocator.bytes == $total"
 }
+
+test_preemption_widens_the_interval_of_an_allocator_that_blocks() {
+	mkdir logs
+	for contended in 0 1000000000; do
+		cat >logs/a.log <<-END
+			wall.process version=1 pid=1 mode=sampled wall_ns=2000000000 cpu_ns=1000000000 thread_ns=4000000000 contended_ns=$contended
+			wall.profile stage=process bucket=other exclusive_ns=4000000000 inclusive_ns=4000000000 allocations=100000
+			wall.sample stage=process bucket=allocation events=100000 samples=1000 corrected_ns=1000000 squares_ns2=1e9 weight=100 op=malloc class=small
+			wall.end complete=1
+		END
+		wallprof merge -o merged logs && mv merged logs/a.log
+		expect ".allocator.time_ns | .estimate == 1e8 and .low > 9e7 and (.high > 2e8) == ($contended > 0)"
+	done
+}

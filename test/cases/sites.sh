@@ -26,6 +26,15 @@ test_every_stack_makes_sites_and_heap_exact() {
 	done
 }
 
+test_stacks_that_look_alike_are_told_apart() {
+	profile WALLPROF_STACKS=all "$PROGRAMS/heap" twins
+	under() { echo "[.[] | select(any(.frames[]; .function == \"$1\")) | .bytes.estimate] | add"; }
+	sites logs
+	holds sites.json "$(under castor) == 5 * 40000" "$(under pollux) == 5 * 2000"
+	sites --stage again logs
+	holds sites.json "$(under castor) == 2 * 40000"
+}
+
 test_sampled_sites_are_near_the_truth() {
 	profile WALLPROF_PERIOD=128 "$PROGRAMS/heap" known
 	sites logs

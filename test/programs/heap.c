@@ -1,7 +1,9 @@
 /* Call sites with known bytes. */
 #include "scenario.h"
 
+#include <alloca.h>
 #include <pthread.h>
+#include <sys/wait.h>
 
 #define SITE __attribute__((noinline))
 static void *volatile sink;
@@ -62,6 +64,43 @@ SCENARIO(known)
 		blocks[i] = obtain(10);
 	grower();
 	CHECK(pthread_create(&id, NULL, release, NULL) == 0 && pthread_join(id, NULL) == 0);
+}
+
+/* Stacks that look alike from the inside: the same innermost frames, at the same stack pointer. */
+SITE static void shared_part(size_t room, size_t size)
+{
+	sink = alloca(room);
+	free(obtain(size));
+}
+
+#define TWIN(name, size)                                                                           \
+	SITE static void name(size_t room)                                                         \
+	{                                                                                          \
+		sink = alloca(room);                                                               \
+		shared_part(1024 - room, size);                                                    \
+	}
+TWIN(castor, 10)
+TWIN(pollux, 1)
+
+static void *alternate(void *unused)
+{
+	for (size_t i = 0; i < 6000; i++)
+		(i % 3 ? castor : pollux)(16 + i % 5 * 128);
+	return unused;
+}
+
+SCENARIO(twins)
+{
+	pthread_t id;
+	int status;
+	alternate(NULL);
+	for (int i = 0; i < 2; i++)
+		CHECK(pthread_create(&id, NULL, alternate, NULL) == 0 &&
+		      pthread_join(id, NULL) == 0);
+	const pid_t child = fork();
+	WALLPROF_STAGE("again");
+	alternate(NULL);
+	CHECK(child == 0 || (wait(&status) == child && status == 0));
 }
 
 /* Each plugin takes the place of the one before. */

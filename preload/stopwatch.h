@@ -1,8 +1,8 @@
 /* Keeps time spent waiting for a CPU out of timed samples, and time spent waiting for a lock in.
  *
  * The kernel clears a thread's rseq descriptor when it preempts it, which costs no system call to
- * see. How long the thread was away comes from its CPU clock, read every few milliseconds and again
- * after a long sample. */
+ * see. How long the thread was away comes from its CPU clock, read every few milliseconds, after a
+ * preemption, and again after a long sample. */
 #pragma once
 
 #include <stdbool.h>

@@ -44,9 +44,7 @@ void arch_call_on_stack(void *argument, void (*function)(void *), void *top);
 #error "wallprof runs on x86-64 and aarch64"
 #endif
 
-/* On x86-64: the frame pointer's DWARF number, how many registers a function may save below its
- * return address, and the caller's stack pointer. Asking for that saves the frame pointer first. */
-enum { ARCH_FRAME_REGISTER = 6, ARCH_SAVED_REGISTERS = 6 };
+/* On x86-64, the caller's stack pointer. Its return address and frame pointer lie just below. */
 #define arch_caller_stack() ((uintptr_t)__builtin_frame_address(0) + 2 * sizeof(uintptr_t))
 
 /* The host must see no floating-point flag or trap of wallprof's making. */

@@ -3,6 +3,7 @@
 #include "allocator.h"
 #include "config.h"
 #include "context.h"
+#include "lock.h"
 #include "store.h"
 
 enum { ROUNDS = 5, REPEATS = 64 };

@@ -216,9 +216,10 @@ NOINLINE static word request_with_care(word a, word b, word c, word d, enum entr
 	const word result = call.ticket.timed ? timed_call(&call) : untimed_call(&call);
 
 	const word block = block_of(&call, result);
-	if (block)
+	/* As on the fast path, a failed request counts, unless its size may be absurd. */
+	if (block || size < HUGE_FROM)
 		sample->cell->bytes_issued += size;
-	else if (call.old.site && (size || entry != ENTRY_REALLOC))
+	if (!block && call.old.site && (size || entry != ENTRY_REALLOC))
 		heap_restore(&call.old);
 	sample->block = sample->chance > 0 ? block : 0;
 	end_call(&call);

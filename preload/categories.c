@@ -1,9 +1,11 @@
 #include "categories.h"
 
 #include "config.h"
+#include "lock.h"
 #include "map.h"
 #include "store.h"
 #include "thread.h"
+#include "warn.h"
 
 #include <string.h>
 

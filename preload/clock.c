@@ -1,6 +1,7 @@
 #include "clock.h"
 
-#include "record/line.h"
+#include "store.h"
+#include "system.h"
 
 struct clock host_clock = {.ns_per_tick = 1};
 
@@ -25,7 +26,8 @@ void clock_init(void)
 	read_both(&host_clock.first_ticks, &host_clock.first_ns);
 }
 
-void clock_refine(void)
+/* Measures the tick rate over all the time since clock_init(). */
+static void refine(void)
 {
 	uint64_t ticks = 0, ns = 0;
 	if (!ARCH_X86 || host_clock.source != CLOCK_SOURCE_TICKS)
@@ -34,6 +36,15 @@ void clock_refine(void)
 	if (ticks > host_clock.first_ticks && ns > host_clock.first_ns)
 		host_clock.ns_per_tick = (double)(ns - host_clock.first_ns) /
 		                         (double)(ticks - host_clock.first_ticks);
+}
+
+void clock_note_in_record(void)
+{
+	const uint64_t cpu_ns = system_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	if (cpu_ns)
+		record->cpu_ns = cpu_ns;
+	refine();
+	record->ns_per_tick = host_clock.ns_per_tick;
 }
 
 void clock_stop(void)

@@ -12,8 +12,8 @@ extern HIDDEN struct clock {
 } host_clock;
 
 void clock_init(void);
-/* Measures the tick rate over all the time since clock_init(). */
-void clock_refine(void);
+/* Brings the tick rate and the process's CPU time up to date. */
+void clock_note_in_record(void);
 /* For a host that has switched its time stamp counter off. */
 void clock_stop(void);
 

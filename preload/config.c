@@ -2,6 +2,7 @@
 
 #include "map.h"
 #include "system.h"
+#include "warn.h"
 
 #include <string.h>
 #include <sys/auxv.h>

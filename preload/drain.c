@@ -30,7 +30,8 @@ void drain_update(struct record_cell *cell)
 	if (cell->draining && plain->left > 0 &&
 	    plain->gap == (uint32_t)plain->left + plain->rehearsal + 1) {
 		__atomic_fetch_sub(&plain->issued, (uint64_t)plain->left, __ATOMIC_RELAXED);
-		*plain = (struct record_stream){
-		        .gap = 1, .weight = 1, .strata = plain->strata, .issued = plain->issued};
+		plain->left = 0;
+		plain->gap = plain->weight = 1;
+		plain->rehearsal = false;
 	}
 }

@@ -3,6 +3,7 @@
 #include "heap.h"
 
 #include "allocator.h"
+#include "lock.h"
 #include "modules.h"
 #include "store.h"
 

@@ -1,11 +1,13 @@
 #include "logfile.h"
 
 #include "clock.h"
+#include "lock.h"
 #include "paths.h"
 #include "record/render.h"
 #include "sidestack.h"
 #include "store.h"
 #include "system.h"
+#include "warn.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -85,8 +87,10 @@ static long publish(const char *temporary)
 	long error = -EEXIST;
 	for (uint32_t attempt = 0; attempt < PATH_ATTEMPTS && error == -EEXIST; attempt++) {
 		/* Where many processes are given one name, their ids tell them apart. */
-		paths_numbered(written, record->identity.log_path,
-		               attempt < 16 ? attempt : record->identity.pid * 16 + attempt);
+		struct line_writer name = LINE_WRITER(written);
+		put_numbered_path(&name, record->identity.log_path,
+		                  attempt < 16 ? attempt : record->identity.pid * 16 + attempt);
+		line_string(&name);
 		error = move_without_replacing(temporary, written);
 	}
 	if (error)
@@ -139,11 +143,7 @@ static void measure_process(void)
 	record->peak_rss_bytes = peak;
 	record->peak_anonymous_bytes =
 	        peak > files + record->used ? peak - files - record->used : 0;
-	const uint64_t cpu_ns = system_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	if (cpu_ns)
-		record->cpu_ns = cpu_ns;
-	clock_refine();
-	record->ns_per_tick = host_clock.ns_per_tick;
+	clock_note_in_record();
 }
 
 static void write_log(void *argument)
@@ -183,11 +183,11 @@ void logfile_write(enum record_state state)
 		system_restore_signals(mask);
 	}
 	if (output.error)
-		warn_about_output("cannot write",
-		                  record->identity.log_path[0] ? record->identity.log_path
-		                                               : "stderr",
-		                  output.error,
-		                  store_path() ? "'wallprof recover' will" : "the profile is lost");
+		warn_about_output(
+		        "cannot write",
+		        record->identity.log_path[0] ? record->identity.log_path : "stderr",
+		        output.error,
+		        store_path() ? "'wallprof recover' can write it" : "the profile is lost");
 }
 
 void logfile_retract(void)

@@ -2,6 +2,7 @@
 
 #include "dynamic.h"
 #include "heap.h"
+#include "lock.h"
 #include "map.h"
 #include "store.h"
 

@@ -30,7 +30,7 @@ static void make_directories(char *path)
 void paths_init(void)
 {
 	const char *out = config.out ? config.out : pattern;
-	if (strcmp(out, "stderr") == 0) {
+	if (strcmp(out, "stderr") == 0 || strcmp(out, "/dev/stderr") == 0) {
 		pattern = NULL;
 		return;
 	}
@@ -106,18 +106,4 @@ long paths_record(char *path, uint32_t attempt)
 	put_text(&out, RECORD_SUFFIX);
 	line_string(&out);
 	return out.used == out.size ? -ENAMETOOLONG : error;
-}
-
-void paths_numbered(char *path, const char *plain, uint32_t attempt)
-{
-	struct line_writer out = path_writer(path);
-	const char *name = base_name(plain), *dot = strrchr(name, '.');
-	const size_t stem = dot && dot != name ? (size_t)(dot - plain) : strlen(plain);
-	put_bytes(&out, plain, stem);
-	if (attempt) {
-		put_text(&out, ".");
-		put_unsigned(&out, attempt);
-	}
-	put_text(&out, plain + stem);
-	line_string(&out);
 }

@@ -12,5 +12,3 @@ void paths_init(void);
 void paths_log(char *path, const struct record_identity *identity);
 /* Returns 0, or -errno if there is no safe directory. */
 long paths_record(char *path, uint32_t attempt);
-/* Puts `.attempt` before the extension. */
-void paths_numbered(char *path, const char *plain, uint32_t attempt);

@@ -14,6 +14,7 @@
 #include "spike.h"
 #include "store.h"
 #include "walker.h"
+#include "warn.h"
 #include "wrap.h"
 
 #include <errno.h>
@@ -66,9 +67,8 @@ static bool begin_record(uint64_t start_ticks, uint64_t start_ns, uint64_t start
 	cpu_set_t cores = {0};
 	sys(sched_getaffinity, 0, sizeof cores, &cores);
 	record->cores = (uint32_t)CPU_COUNT(&cores);
-	record->cpu_ns = record->cpu_baseline_ns = system_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	clock_refine();
-	record->ns_per_tick = host_clock.ns_per_tick;
+	clock_note_in_record();
+	record->cpu_baseline_ns = record->cpu_ns;
 	if (config.observed)
 		record->timeline =
 		        offset_of(store_take(RECORD_TIMELINE_POINTS * sizeof(struct record_point)));

@@ -24,7 +24,7 @@ static void reset_cells(struct record_view *view, const struct record_thread *th
 	RECORD_EACH (struct record_cell, cell, view, thread->root, newer) {
 		cell->baseline = cell->costs;
 		if (thread->running && thread->timed == (uintptr_t)cell)
-			cell->baseline.ticks += ticks_between(thread->last, now);
+			cell->baseline.ticks += rise_between(thread->last, now);
 		cell->bytes_baseline += cell_bytes(cell);
 		for (size_t i = 0; i < STREAMS; i++)
 			reset_stream(view, &cell->meter.streams[i]);
@@ -38,7 +38,7 @@ static void reset_thread(struct record_view *view, struct record_thread *thread,
 {
 	reset_cells(view, thread, now);
 	RECORD_EACH (struct record_flat, flat, view, thread->flats, next) {
-		flat->baseline = flat->ticks + (flat->depth ? ticks_between(flat->since, now) : 0);
+		flat->baseline = flat->ticks + (flat->depth ? rise_between(flat->since, now) : 0);
 		flat->longest_ns = 0;
 		RECORD_EACH (struct record_octave, octave, view, flat->octaves, next)
 			memset(octave->counts, 0, sizeof octave->counts);

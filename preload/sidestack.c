@@ -1,5 +1,6 @@
 #include "sidestack.h"
 
+#include "lock.h"
 #include "system.h"
 
 #include <sys/single_threaded.h>

@@ -36,7 +36,7 @@ static uint64_t doubled(uint64_t first, uint64_t times, uint64_t most)
 static uint64_t byte_period(const struct thread *thread)
 {
 	if (config.stacks == STACKS_OFF)
-		return UINT64_C(1) << 32;
+		return 64 << 20; /* a quarter of it is the most that a failed request adds */
 	const uint64_t period = doubled(
 	        FIRST_PERIOD_BYTES, record->heap.samples / SAMPLES_PER_PERIOD, PERIOD_DOUBLINGS);
 	return config.period ? period : period << thread->sampler.budgets[BUDGET_STACKS].level;

@@ -2,6 +2,7 @@
 
 #include "config.h"
 #include "journal.h"
+#include "lock.h"
 #include "map.h"
 #include "sidestack.h"
 #include "store.h"

@@ -68,11 +68,8 @@ static void keep_record_fresh(uint64_t now)
 	const uint64_t age = now - host_clock.first_ticks,
 	               longest = round_unsigned(clock_ticks(2e7));
 	due = now + (age < longest ? age : longest);
-	clock_refine();
-	record->ns_per_tick = host_clock.ns_per_tick;
-	const uint64_t cpu_ns = system_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	if (cpu_ns && record->state == RECORD_RUNNING)
-		record->cpu_ns = cpu_ns;
+	if (record->state == RECORD_RUNNING)
+		clock_note_in_record();
 }
 
 uint64_t stopwatch_cpu_ticks(const struct stopwatch *watch, uint64_t now)

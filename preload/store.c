@@ -4,8 +4,10 @@
  * a full disk is then an error and not SIGBUS. */
 #include "store.h"
 
+#include "lock.h"
 #include "paths.h"
 #include "system.h"
+#include "warn.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -119,59 +118,4 @@ uint64_t system_clock_ns(clockid_t clock)
 	struct timespec now = {0};
 	sys(clock_gettime, clock, &now);
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-void warn_pieces(const char *const *pieces)
-{
-	char text[768];
-	struct line_writer out = {.buffer = text, .size = sizeof text - 1};
-	put_text(&out, "wallprof: ");
-	while (*pieces)
-		put_printable(&out, *pieces++);
-	text[out.used] = '\n';
-	system_write_stderr(text, out.used + 1);
-}
-
-void warn_about_output(const char *what, const char *path, long error, const char *outcome)
-{
-	static struct lock told;
-	const char *reason = strerrordesc_np((int)-error);
-	if (lock_try(&told))
-		warn(what, " ", path, ": ", reason ? reason : "unknown error", "; ", outcome);
-}
-
-bool lock_wait(struct lock *lock)
-{
-	enum { SPINS = 2000, NAPS = 20000 };
-	for (uint32_t naps = 0; naps < NAPS; naps++) {
-		for (uint32_t spins = 0; spins < SPINS; spins++)
-			if (!__atomic_load_n(&lock->held, __ATOMIC_RELAXED) && lock_try(lock))
-				return true;
-		/* Nobody wakes a sleeper, which keeps the release a plain store. */
-		sys(futex, &lock->held, FUTEX_WAIT_PRIVATE, 1,
-		    &(struct timespec){.tv_nsec = 50000});
-	}
-	return false;
-}
-
-uint64_t parse_digits(const char **text)
-{
-	uint64_t value = 0;
-	for (; **text >= '0' && **text <= '9'; ++*text)
-		value = value < UINT64_MAX / 10 - 1 ? value * 10 + (uint64_t)(**text - '0')
-		                                    : UINT64_MAX;
-	return value;
-}
-
-const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-	return slash ? slash + 1 : path;
-}
-
-void copy_text(char *to, size_t size, const char *from)
-{
-	const size_t length = strnlen(from, size - 1);
-	memcpy(to, from, length);
-	to[length] = '\0';
 }

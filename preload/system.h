@@ -34,38 +34,3 @@ uint64_t system_clock_ns(clockid_t clock);
 /* Returns false if signals cannot be blocked. */
 bool system_block_signals(uint64_t *before);
 void system_restore_signals(uint64_t before);
-
-/* Prints "wallprof: " and the pieces as one line. */
-#define warn(...) warn_pieces((const char *const[]){__VA_ARGS__, NULL})
-void warn_pieces(const char *const *pieces);
-/* Whatever goes wrong with its files, a process is told once. */
-void warn_about_output(const char *what, const char *path, long error, const char *outcome);
-
-/* Guards wallprof's own tables. A wait ends in failure after two seconds, since the holder may have
- * left by longjmp. */
-struct lock {
-	uint32_t held;
-};
-
-bool lock_wait(struct lock *lock);
-
-INLINE bool lock_try(struct lock *lock)
-{
-	return !__atomic_exchange_n(&lock->held, 1, __ATOMIC_ACQUIRE);
-}
-
-INLINE bool lock_take(struct lock *lock)
-{
-	return lock_try(lock) || lock_wait(lock);
-}
-
-INLINE void lock_release(struct lock *lock)
-{
-	__atomic_store_n(&lock->held, 0, __ATOMIC_RELEASE);
-}
-
-/* Reads digits and moves past them. */
-uint64_t parse_digits(const char **text);
-const char *base_name(const char *path);
-/* Copies what fits, and terminates it. */
-void copy_text(char *to, size_t size, const char *from);

@@ -2,6 +2,7 @@
 
 #include "calibrate.h"
 #include "config.h"
+#include "lock.h"
 #include "next.h"
 #include "process.h"
 #include "scope.h"

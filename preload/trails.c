@@ -6,7 +6,6 @@
 #include "walker.h"
 
 #include <string.h>
-#include <unwind.h>
 
 enum { LEARN_EVERY = 16, TRAIL_LIMIT = 8192, TRAILS_PER_KEY = 16 };
 
@@ -56,44 +55,64 @@ struct record_site *trail_find(const struct site_sample *sample)
 	return trail ? trail->site : NULL;
 }
 
-struct marking {
-	uintptr_t stack;           /* of the last frame, or of the first that is wanted */
-	struct mark frame_pointer; /* of the last frame, and where it is saved if that is known */
-	uint32_t frames, count;
-	struct mark marks[2 * WALK_DEPTH];
+/* x86-64's DWARF registers. */
+enum { FRAME_POINTER = 6, STACK_POINTER = 7, RETURN_ADDRESS = 16, COLUMNS = 18 };
+enum { RULE_KEPT, RULE_AT_OFFSET };
+
+/* A frame's unwind rule, in the layout that libgcc has kept since gcc 2. */
+struct frame_rule {
+	void *unused[2];
+	long cfa_offset, argument_bytes, offsets[COLUMNS];
+	uint16_t cfa_register, return_column;
+	char rules[COLUMNS];
 };
 
-static struct mark find_saved(const uintptr_t *return_address, uintptr_t value)
+struct frame_rule *__frame_state_for(void *instruction, struct frame_rule *rule);
+
+struct marking {
+	uint32_t count, depth;
+	struct mark marks[2 * WALK_DEPTH];
+	void *addresses[WALK_DEPTH];
+};
+
+static bool is_plain_frame(void *instruction, struct frame_rule *rule)
 {
-	for (int i = 1; i <= ARCH_SAVED_REGISTERS; i++)
-		if (return_address[-i] == value)
-			return (struct mark){return_address - i, value};
-	return (struct mark){NULL, value};
+	return ARCH_X86 && walk_has_table(instruction) && __frame_state_for(instruction, rule) &&
+	       rule->rules[RETURN_ADDRESS] == RULE_AT_OFFSET &&
+	       rule->rules[STACK_POINTER] == RULE_KEPT &&
+	       rule->rules[FRAME_POINTER] <= RULE_AT_OFFSET &&
+	       (rule->cfa_register == STACK_POINTER || rule->cfa_register == FRAME_POINTER);
 }
 
-static _Unwind_Reason_Code mark_frame(struct _Unwind_Context *context, void *argument)
+static uintptr_t mark(struct marking *walk, uintptr_t place)
 {
-	struct marking *const walk = argument;
-	int in_signal = 0;
-	const uintptr_t stack = _Unwind_GetCFA(context);
-	const struct mark call = {(const uintptr_t *)stack - 1,
-	                          _Unwind_GetIPInfo(context, &in_signal)};
-	if (!call.value || (!walk->frames && stack != walk->stack))
-		return _URC_NO_REASON;
-	const bool may_vary = walk->frame_pointer.value - walk->stack < stack - walk->stack;
-	if (in_signal || stack < walk->stack || *call.place != call.value ||
-	    (may_vary && !walk->frame_pointer.place)) {
-		walk->count = 0;
-		return _URC_NORMAL_STOP;
+	walk->marks[walk->count] =
+	        (struct mark){(const uintptr_t *)place, *(const uintptr_t *)place};
+	return walk->marks[walk->count++].value;
+}
+
+/* Stops at a frame that is realigned, a signal's, or in any other way not plain. */
+static void mark_frames(struct marking *walk, uintptr_t stack)
+{
+	uintptr_t return_place = stack - sizeof stack, frame_place = return_place - sizeof stack;
+	for (struct frame_rule rule;;) {
+		char *const address = walk->addresses[walk->depth++] =
+		        (void *)mark(walk, return_place);
+		if (!address || walk->depth == WALK_DEPTH || !is_plain_frame(address - 1, &rule))
+			return;
+		stack = (rule.cfa_register == STACK_POINTER ? stack : mark(walk, frame_place)) +
+		        (uintptr_t)rule.cfa_offset;
+		return_place = stack + (uintptr_t)rule.offsets[RETURN_ADDRESS];
+		if (rule.rules[FRAME_POINTER] == RULE_AT_OFFSET)
+			frame_place = stack + (uintptr_t)rule.offsets[FRAME_POINTER];
 	}
-	if (may_vary)
-		walk->marks[walk->count++] = walk->frame_pointer;
-	walk->marks[walk->count++] = call;
-	walk->stack = stack;
-	const uintptr_t frame_pointer = _Unwind_GetGR(context, ARCH_FRAME_REGISTER);
-	if (!walk->frames || frame_pointer != walk->frame_pointer.value)
-		walk->frame_pointer = find_saved(call.place, frame_pointer);
-	return ++walk->frames < WALK_DEPTH ? _URC_NO_REASON : _URC_NORMAL_STOP;
+}
+
+static bool explains(const struct marking *walk, const struct record_site *site)
+{
+	uint64_t frames[STACK_DEPTH_LIMIT];
+	return modules_translate(walk->addresses, walk->depth, frames) == site->depth &&
+	       memcmp(frames, site->frames, site->depth * sizeof *frames) == 0;
 }
 
 static uint32_t length_of(const struct trail *trail)
@@ -112,10 +131,11 @@ void trail_offer(struct thread *thread, const struct site_sample *sample, struct
 	struct map_entry *const list = map_find(sample->stack, key);
 	if (list && length_of(list->value) >= TRAILS_PER_KEY)
 		return;
-	struct marking walk = {.stack = sample->stack};
-	_Unwind_Backtrace(mark_frame, &walk);
+	struct marking walk = {0};
+	mark_frames(&walk, sample->stack);
 	struct trail *const trail =
-	        walk.count ? arena_take(sizeof *trail + walk.count * sizeof *walk.marks) : NULL;
+	        explains(&walk, site) ? arena_take(sizeof *trail + walk.count * sizeof *walk.marks)
+	                              : NULL;
 	if (!trail)
 		return;
 	__atomic_fetch_add(&trail_count, 1, __ATOMIC_RELAXED);

@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <unwind.h>
 
+const void *_Unwind_Find_FDE(void *instruction, void *bases[3]);
+
 static bool using_libunwind;
 
 void walker_record(void)
@@ -44,6 +46,12 @@ void walker_load(void)
 {
 	if (config.stacks != STACKS_OFF && config.unwinder != UNWINDER_LIBGCC)
 		thread_run_aside(load_libunwind);
+}
+
+bool walk_has_table(void *instruction)
+{
+	void *bases[3];
+	return _Unwind_Find_FDE(instruction, bases);
 }
 
 struct walk {

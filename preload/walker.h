@@ -15,6 +15,9 @@ void walker_record(void);
 /* Fills in up to WALK_DEPTH return addresses, innermost first. Run it on a side stack. */
 uint32_t walk_stack(void **addresses);
 
+/* Whether an unwind table covers the instruction. */
+bool walk_has_table(void *instruction);
+
 /* Between walker.c and walker_libunwind.c. */
 
 /* Returns null, or the reason why it cannot be used. */

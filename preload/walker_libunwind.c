@@ -7,6 +7,7 @@
 #include "walker.h"
 
 #include "dynamic.h"
+#include "lock.h"
 #include "modules.h"
 #include "thread.h"
 
@@ -19,11 +20,6 @@
 #include <unistd.h>
 
 #define LIBUNWIND "libunwind.so.8"
-
-struct dwarf_bases {
-	void *text, *data, *function;
-};
-const void *_Unwind_Find_FDE(void *address, struct dwarf_bases *bases);
 
 static struct {
 	int (*backtrace)(void **, int);
@@ -50,11 +46,10 @@ static int find_module(int (*visit)(struct dl_phdr_info *, size_t, void *), void
 		return dl_iterate_phdr(visit, argument);
 	void *const address = *(void **)argument;
 	struct dl_find_object found;
-	struct dwarf_bases bases;
 	uint64_t offset;
 	size_t count = 0;
 	struct dl_phdr_info module = {0};
-	if (_dl_find_object(address, &found) == 0 && _Unwind_Find_FDE(address, &bases) &&
+	if (_dl_find_object(address, &found) == 0 && walk_has_table(address) &&
 	    (found.dlfo_link_map->l_ld == _DYNAMIC || modules_locate(address, &offset)))
 		module.dlpi_phdr = dynamic_segments(found.dlfo_link_map, &count);
 	if (!count)
@@ -152,7 +147,9 @@ NOINLINE static int walk_or_escape(void **addresses)
 {
 	if (__builtin_setjmp(library.escape))
 		return -1;
-	return library.backtrace(addresses, WALK_DEPTH);
+	const int count = library.backtrace(addresses, WALK_DEPTH);
+	compiler_barrier(); /* a tail call would give up the frame that the escape returns to */
+	return count;
 }
 
 int libunwind_walk(void **addresses, const char **reason)

@@ -6,6 +6,7 @@
 #include "modules.h"
 #include "store.h"
 #include "thread.h"
+#include "warn.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

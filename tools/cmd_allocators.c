@@ -3,6 +3,7 @@
 #include "command.h"
 #include "format_json.h"
 #include "launch.h"
+#include "profile/directory.h"
 #include "profile/spread.h"
 #include "table.h"
 

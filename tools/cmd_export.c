@@ -19,6 +19,14 @@ static const GOptionEntry options[] = {
         {0},
 };
 
+/* JSON Lines stream out as the logs are read, but a bad first input leaves the file alone. */
+static void stream_part(struct profile *part, void *context)
+{
+	FILE **out = context;
+	*out = *out ? *out : open_output(output);
+	write_json_lines(part, *out);
+}
+
 static int export(char **paths)
 {
 	if (!format)
@@ -33,13 +41,18 @@ static int export(char **paths)
 	if (chosen == PPROF && !output && isatty(STDOUT_FILENO))
 		die("pprof is a binary format: name a file with -o");
 
-	/* JSON Lines stream out as the logs are read. The others leave the file alone until then.
-	 */
-	FILE *out = chosen == JSON_LINES ? open_output(output) : NULL;
+	if (chosen != PPROF && output && g_str_has_suffix(output, ".gz"))
+		die("only pprof is compressed: pipe the other formats through gzip");
+	if ((sites || value) && chosen != PPROF && chosen != FOLDED)
+		die("--sites and --value are for pprof and folded");
+	spare_inputs(output, paths);
+
+	FILE *out = NULL;
 	const struct read_options streaming = {
-	        .split = SPLIT_PROCESS, .take_part = write_json_lines, .context = out};
+	        .split = SPLIT_PROCESS, .take_part = stream_part, .context = &out};
 	g_autoptr(Profile) profile = load_or_die(
-	        paths, out ? &streaming : &(struct read_options){.events = chosen == CHROME});
+	        paths, chosen == JSON_LINES ? &streaming
+	                                    : &(struct read_options){.events = chosen == CHROME});
 	out = out ? out : open_output(output);
 	if (chosen == CHROME) {
 		write_chrome(profile, out);

@@ -50,6 +50,8 @@ static json_t *json_of_flames(GPtrArray *flames)
 
 static int report(char **paths)
 {
+	const char *path = output ? output : "wallprof.html";
+	spare_inputs(path, paths);
 	g_autoptr(Profile) profile = load_or_die(paths, NULL);
 	g_autoptr(GPtrArray) stacks = profile_stacks(profile, shared_symbolizer(), NAME_ALL_FRAMES);
 	g_autofree char *title = profile_title(profile);
@@ -60,7 +62,6 @@ static int report(char **paths)
 	                    json_pack("{so so}", "stages", json_of_flames(flames_of_nodes(profile)),
 	                              "stacks", json_of_flames(flames_of_stacks(stacks))));
 
-	const char *path = output ? output : "wallprof.html";
 	g_autofree char *text = json_dumps(data, JSON_COMPACT | JSON_ENSURE_ASCII);
 	g_auto(GStrv) page = g_strsplit(report_html, "@@", 4);
 	FILE *out = open_output(path);

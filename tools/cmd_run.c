@@ -1,7 +1,9 @@
 #include "command.h"
+#include "format_summary.h"
 #include "launch.h"
 #include "observer.h"
-#include "view.h"
+#include "profile/directory.h"
+#include "recovery.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,6 +16,7 @@
 
 static char *output, *mode, *allocator, *wrap;
 static gboolean quiet;
+static bool is_temporary;
 
 static const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
@@ -37,6 +40,9 @@ static char *log_directory(void)
 	const char *named = output ? output : is_directory ? variable : NULL;
 	if (named && (g_mkdir_with_parents(named, 0777) != 0 || access(named, W_OK | X_OK) != 0))
 		die("cannot write to %s: %s", named, g_strerror(errno));
+	if (variable && !named)
+		say("WALLPROF_OUT is ignored, since it names no directory");
+	is_temporary = !named;
 	return named ? g_strdup(named) : make_run_directory();
 }
 
@@ -69,7 +75,7 @@ static void summarize(const char *directory, const GPtrArray *before)
 	        &(struct read_options){.name_function = name_function, .lenient = true}, &error);
 	if (!profile || !profile->processes->len) {
 		say("%s", profile ? "no process left a profile" : error->message);
-		if (!output)
+		if (is_temporary)
 			rmdir(directory);
 		return;
 	}

@@ -48,6 +48,8 @@ static int sites(char **paths)
 		SIZES
 	} chosen = (__typeof__(chosen))choose("--view", view, VIEWS);
 	const bool json = choose("--format", format, "text|json");
+	if (json && chosen != FLAT)
+		die("--view is for text; JSON lists whole stacks");
 	if (chosen == SIZES && (stage || function))
 		die("--view sizes is of the whole program, and takes no --stage or --function");
 	enum site_measure rank = ranks[choose("--sort", sort, RANKS)];

@@ -1,6 +1,6 @@
 #include "command.h"
 #include "format_json.h"
-#include "format_sites.h"
+#include "format_summary.h"
 #include "format_text.h"
 
 #include <unistd.h>
@@ -20,17 +20,6 @@ static const GOptionEntry options[] = {
          "At most N nodes, or 0 for all (default: 24 in text, else all)", "N"},
         {0},
 };
-
-void print_summary(const struct view *view, struct profile *profile, FILE *out)
-{
-	enum { TOP_SITES = 5 };
-	print_headline(profile, out);
-	print_tables(view, profile, out);
-	g_autoptr(GPtrArray) stacks = profile_stacks(profile, shared_symbolizer(), NAME_SITES);
-	print_sites(stacks, profile, profile->allocator.best.known ? SITE_TIME : SITE_BYTES,
-	            TOP_SITES, false, out);
-	print_warnings(profile, out);
-}
 
 static void print_as_text(const struct view *view, struct profile *profile)
 {

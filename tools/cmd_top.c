@@ -1,5 +1,6 @@
 #include "command.h"
 #include "format_text.h"
+#include "profile/directory.h"
 #include "profile/leftover.h"
 #include "table.h"
 
@@ -81,7 +82,7 @@ static void print_rates(const struct profile *now, struct profile *before, doubl
 		const struct node *then = twin_of(node, before);
 		const double spent = node->inclusive.value - then->inclusive.value;
 		table_cell(table, "%*s%s", 2 * (int)MIN(node->depth, 20), "",
-		           node->name ? node->name->text : "process");
+		           node->name ? node->name->text : ROOT_NAME);
 		table_text(table, node->open ? "*" : "");
 		table_text(table, human(UNIT_NS, node->inclusive.value).text);
 		table_text(table, human_share(fmax(spent, 0), seconds * 1e9).text);

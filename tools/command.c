@@ -1,5 +1,6 @@
 #include "command.h"
 
+#include "profile/directory.h"
 #include "table.h"
 
 #include <errno.h>
@@ -107,6 +108,13 @@ void say_warnings(const struct profile *profile, bool only_input)
 		if (!only_input || warning->source == WARNING_INPUT)
 			say("warning: %s", text);
 	}
+}
+
+void spare_inputs(const char *output, char **paths)
+{
+	for (; output && *paths; paths++)
+		if (is_same_file(output, *paths))
+			die("%s is an input, and would be overwritten", output);
 }
 
 FILE *open_output(const char *path)

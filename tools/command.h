@@ -43,14 +43,9 @@ void say_warnings(const struct profile *profile, bool only_input);
 /* A bar on stderr, if that is a terminal and the work lasts. It clears itself when done. */
 void show_progress(const char *what, size_t done, size_t count);
 
+/* Dies if `output`, which may be null, is one of the inputs. */
+void spare_inputs(const char *output, char **paths);
 /* Standard output if `path` is null or "-". */
 FILE *open_output(const char *path);
 void close_output(FILE *out, const char *path);
 void write_gzip(FILE *out, const void *bytes, size_t size);
-
-struct view;
-enum { DEFAULT_TOP = 24 };
-/* What `wallprof summary` prints by default. */
-void print_summary(const struct view *view, struct profile *profile, FILE *out);
-/* What `wallprof recover` does; null is the private directory. False if a record was refused. */
-bool recover_directory(const char *directory, bool quiet);

@@ -9,5 +9,4 @@ void write_chrome(const struct profile *profile, FILE *out);
 void write_folded(const GPtrArray *flames, enum flame_value value, FILE *out);
 void write_pprof(const GPtrArray *flames, const struct profile *profile,
                  enum flame_value shown_first, FILE *out);
-/* For read_options.take_part, with the FILE as context. */
-void write_json_lines(struct profile *part, void *out);
+void write_json_lines(const struct profile *part, FILE *out);

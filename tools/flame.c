@@ -14,7 +14,7 @@ static struct flame *add_flame(GPtrArray *flames, const struct node *node, const
 	flame->frames = g_array_new(false, false, sizeof(struct symbol));
 	for (; node; node = node->parent) {
 		const struct name *name = node->name;
-		const struct symbol frame = {name ? name->text : "process",
+		const struct symbol frame = {name ? name->text : ROOT_NAME,
 		                             name && name->file ? name->file : "",
 		                             name ? name->line : 0};
 		g_array_prepend_val(flame->frames, frame);

@@ -5,7 +5,7 @@
 
 static json_t *joined_path(const json_t *path)
 {
-	g_autoptr(GString) text = g_string_new(json_array_size(path) ? "" : "process");
+	g_autoptr(GString) text = g_string_new(json_array_size(path) ? "" : ROOT_NAME);
 	for (size_t i = 0; i < json_array_size(path); i++) {
 		g_autoptr(GString) name = g_string_new(json_string_value(json_array_get(path, i)));
 		g_string_replace(name, "%", "%25", 0);

@@ -169,7 +169,7 @@ json_t *json_of_spikes(const struct view *view, const struct profile *profile)
 	return list;
 }
 
-json_t *json_of_warnings(const struct profile *profile)
+static json_t *json_of_warnings(const struct profile *profile)
 {
 	json_t *list = json_array();
 	EACH (const struct warning, warning, profile->warnings) {

@@ -12,7 +12,6 @@ json_t *json_of_profile(const struct view *view, const struct profile *profile);
 json_t *json_of_node(const struct node *node, const struct profile *profile);
 json_t *json_of_spikes(const struct view *view, const struct profile *profile);
 json_t *json_of_counters(const struct view *view, const struct profile *profile);
-json_t *json_of_warnings(const struct profile *profile);
 /* Whole numbers, or null where it is not known. */
 json_t *json_of_estimate(struct estimate estimate);
 json_t *json_of_ratio(struct estimate estimate);

@@ -38,7 +38,7 @@ static void add_process_figures(json_t *row, const struct profile *part)
 	                    json_real(round(part->allocator.systematic)));
 }
 
-void write_json_lines(struct profile *part, void *out)
+void write_json_lines(const struct profile *part, FILE *out)
 {
 	static const struct process several = {.exe = "", .host = "", .build = "", .allocator = ""};
 	const struct process *process =

@@ -120,7 +120,7 @@ void print_sites(const GPtrArray *stacks, const struct profile *profile, enum si
 
 static char *node_label(const struct stack *stack)
 {
-	return stack->node->parent ? node_path(stack->node, "/") : g_strdup("process");
+	return stack->node->parent ? node_path(stack->node, "/") : g_strdup(ROOT_NAME);
 }
 
 void print_site_nodes(const GPtrArray *stacks, const struct profile *profile,

@@ -124,7 +124,7 @@ static void add_node(Table *table, const struct profile *profile, const struct n
 	const bool plain = node->kind <= KIND_STAGE || node->kind == KIND_OVERFLOW ||
 	                   (node->name && strcmp(node->name->text, kind_names[node->kind]) == 0);
 	table_cell(table, "%*s%s%s%s%s", 2 * (int)MIN(node->depth, 20), "",
-	           node->name ? node->name->text : "process", plain ? "" : " [",
+	           node->name ? node->name->text : ROOT_NAME, plain ? "" : " [",
 	           plain ? "" : kind_names[node->kind], plain ? "" : "]");
 	table_text(table, node->parent ? human(UNIT_COUNT, (double)node->calls).text : "");
 	add_time(table, profile, node->inclusive, node->subtree.off_work_ns, node->is_work);
@@ -255,7 +255,7 @@ static void print_stalls(const struct view *view, const struct profile *profile,
 		table_text(table, op_names[stall->op]);
 		table_text(table, human(UNIT_NS, (double)stall->duration_ns).text);
 		add_optional(table, UNIT_BYTES, (double)stall->bytes);
-		table_text(table, *path ? path : "process");
+		table_text(table, *path ? path : ROOT_NAME);
 	}
 	table_print(table, out);
 }

@@ -1,6 +1,7 @@
 #include "launch.h"
 
 #include "command.h"
+#include "profile/directory.h"
 #include "profile/leftover.h"
 
 #include <errno.h>

@@ -41,6 +41,10 @@ static int run(const struct command *command, char **arguments)
 int main(int argc, char **argv)
 {
 	setlocale(LC_CTYPE, "C.UTF-8");
+	if (argc == 3 && strcmp(argv[1], "help") == 0) {
+		argv[1] = argv[2];
+		argv[2] = "--help";
+	}
 	const char *name = argc > 1 ? argv[1] : "";
 	int status = 0;
 	size_t i = 0;

@@ -128,8 +128,8 @@ static void read_schedule(const struct record *record, struct record_thread *thr
 	schedule->read_at = now;
 	if (!read_pair(record, thread->tid, "schedstat", &ran, &waited))
 		return;
-	const double more_ran = (double)ticks_between(schedule->ran_ns, ran),
-	             more_waited = (double)ticks_between(schedule->waited_ns, waited);
+	const double more_ran = (double)rise_between(schedule->ran_ns, ran),
+	             more_waited = (double)rise_between(schedule->waited_ns, waited);
 	schedule->ran_ns = ran;
 	schedule->waited_ns = waited;
 	schedule->recent_ran = 0.9 * schedule->recent_ran + more_ran;
@@ -196,8 +196,8 @@ static void add_point(struct subject *subject, struct record_view *view, uint64_
 		subject->point_ns *= 2;
 	}
 	points[count] = (struct record_point){age_ns,
-	                                      ticks_between(subject->allocations, allocations),
-	                                      ticks_between(subject->bytes, bytes),
+	                                      rise_between(subject->allocations, allocations),
+	                                      rise_between(subject->bytes, bytes),
 	                                      pages * (uint64_t)getpagesize(),
 	                                      subject->point.watched_ns,
 	                                      subject->point.allocator_ns};
@@ -222,7 +222,7 @@ static bool look(struct subject *subject, uint64_t now)
 		}
 	}
 	const uint64_t weight = MIN(now - subject->looked_at, LONGEST_WEIGHT_NS),
-	               age_ns = ticks_between(record->identity.start_monotonic_ns, now);
+	               age_ns = rise_between(record->identity.start_monotonic_ns, now);
 	subject->looked_at = now;
 	if (!record->timeline || record->state != RECORD_RUNNING || record->spilled || !weight)
 		return true;

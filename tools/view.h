@@ -15,6 +15,8 @@ enum sort {
 	SORT_ORDER
 };
 
+enum { DEFAULT_TOP = 24 };
+
 struct view {
 	enum sort sort;
 	const char *filter; /* a glob or a substring; null for all */

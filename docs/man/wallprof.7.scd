@@ -29,7 +29,8 @@ error, and the default is used.
 *WALLPROF_OUT*
 	The log's path, with *%p* for the process id, *%e* the program and *%h*
 	the host; or a directory, which exists or ends in /; or *stderr*. The
-	default is wallprof.%e.%p.log. A name that is taken gets a number.
+	default is wallprof.%e.%p.log. A name that is taken gets a number. A
+	directory is taken literally, and is created; that of a path is not.
 
 *WALLPROF_PERIOD*
 	Mean calls for each timed sample. The default, *auto*, holds a time

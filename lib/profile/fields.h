@@ -55,8 +55,10 @@ struct fields {
 #define REAL(fields, key) (HAS(fields, key) ? (fields)->values[KEY_##key].as_real : 0)
 #define TEXT(fields, key) (HAS(fields, key) ? (fields)->values[KEY_##key].as_text : "")
 
-/* Works in place, on text that has 8 readable bytes after its end. Returns null, or the pair that
- * is malformed. */
+enum { LINE_PADDING = 16 };
+
+/* Works in place, on text that has LINE_PADDING readable bytes after its end. Returns null, or the
+ * pair that is malformed. */
 const char *fields_parse(char *text, struct fields *fields);
 
 /* In place. A stray `%` stays as it is. */

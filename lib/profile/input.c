@@ -1,5 +1,7 @@
 #include "profile/input.h"
 
+#include "profile/directory.h"
+#include "profile/fields.h"
 #include "profile/leftover.h"
 
 #include <errno.h>
@@ -8,31 +10,13 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { LINE_LIMIT = 4 << 20, READ_BYTES = 128 << 10, PADDING = 16 };
+enum { LINE_LIMIT = 4 << 20, READ_BYTES = 128 << 10 };
 
 struct loading {
 	struct reader *reader;
-	char *buffer; /* LINE_LIMIT + READ_BYTES + PADDING */
+	char *buffer; /* LINE_LIMIT + READ_BYTES + LINE_PADDING */
 	uint64_t records;
 };
-
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-GPtrArray *list_directory(const char *directory, GError **error)
-{
-	g_autoptr(GDir) entries = g_dir_open(directory, 0, error);
-	if (!entries)
-		return NULL;
-	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-	for (const char *name; (name = g_dir_read_name(entries));)
-		if (*name != '.')
-			g_ptr_array_add(paths, g_build_filename(directory, name, NULL));
-	g_ptr_array_sort(paths, by_text);
-	return paths;
-}
 
 enum outcome { READ, NOT_A_LOG, FAILED };
 #define REFUSE(outcome, ...) ((void)FAIL(__VA_ARGS__), outcome)
@@ -155,7 +139,7 @@ static bool read_directory(struct loading *loading, const char *directory,
 
 struct profile *profile_load(char *const *paths, const struct read_options *options, GError **error)
 {
-	g_autofree char *buffer = g_malloc0(LINE_LIMIT + READ_BYTES + PADDING);
+	g_autofree char *buffer = g_malloc0(LINE_LIMIT + READ_BYTES + LINE_PADDING);
 	struct loading loading = {reader_new(options), buffer, 0};
 	const size_t count = g_strv_length((char **)paths);
 	bool sound = true;

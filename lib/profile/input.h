@@ -6,6 +6,3 @@
 /* `paths` ends with null, and "-" is standard input. Returns an estimated profile, or null. */
 struct profile *profile_load(char *const *paths, const struct read_options *options,
                              GError **error);
-
-/* The sorted paths of a directory's entries that are not hidden, or null. */
-GPtrArray *list_directory(const char *directory, GError **error);

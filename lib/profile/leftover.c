@@ -1,6 +1,6 @@
 #include "profile/leftover.h"
 
-#include "profile/input.h"
+#include "profile/directory.h"
 #include "profile/write.h"
 #include "record/render.h"
 
@@ -19,7 +19,7 @@ void leftover_clear(struct leftover *leftover)
 
 uint64_t record_now(const struct record *record)
 {
-	const uint64_t age_ns = ticks_between(record->identity.start_monotonic_ns, monotonic_ns());
+	const uint64_t age_ns = rise_between(record->identity.start_monotonic_ns, monotonic_ns());
 	return record->identity.start_ticks + round_unsigned((double)age_ns / record->ns_per_tick);
 }
 
@@ -48,7 +48,7 @@ bool leftover_render(void *bytes, size_t size, struct leftover *leftover, GError
 	struct record_view view = record_view(record, size);
 	uint64_t now = record_last_seen(&view);
 	if (leftover->alive && !record->end_ticks)
-		now += ticks_between(now, record_now(record));
+		now += rise_between(now, record_now(record));
 	char buffer[4096];
 	struct line_writer out =
 	        string_writer(leftover->log = g_string_new(NULL), buffer, sizeof buffer);
@@ -102,26 +102,6 @@ bool leftover_load(const char *path, struct leftover *leftover, GError **error)
 	close(fd);
 	g_prefix_error(error, "record %s is refused: ", path);
 	return sound;
-}
-
-char *private_directory(bool create)
-{
-	const char *parent = g_getenv("TMPDIR");
-	g_autofree char *path = g_strdup_printf(
-	        "%s/wallprof-%u", parent && *parent == '/' ? parent : "/tmp", geteuid());
-	struct stat status;
-	if (create)
-		mkdir(path, 0700);
-	const bool own = lstat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
-	                 status.st_uid == geteuid() && !(status.st_mode & 077);
-	return own ? g_steal_pointer(&path) : NULL;
-}
-
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
 }
 
 void leftovers_bound_for(const char *directory, GPtrArray *paths)

@@ -20,7 +20,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Leftover, leftover_clear)
 uint64_t record_now(const struct record *record);
 /* Whether the process still has the open record mapped. */
 bool record_is_alive(int fd);
-/* Where records go when WALLPROF_OUT names no directory. Null if it is not the user's own. */
-char *private_directory(bool create);
 /* Adds the records in the private directory whose logs were meant for `directory`. */
 void leftovers_bound_for(const char *directory, GPtrArray *paths);

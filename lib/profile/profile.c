@@ -29,7 +29,7 @@ static void module_free(void *data)
 	g_free(data);
 }
 
-void spike_free(void *spike)
+static void spike_free(void *spike)
 {
 	g_array_unref(((struct spike *)spike)->steps);
 	g_free(spike);

@@ -232,7 +232,6 @@ void profile_warn(struct profile *profile, uint64_t count, enum warning_source s
                   const char *format, ...) G_GNUC_PRINTF(4, 5);
 void costs_add_stratum(struct costs *costs, const struct stratum *stratum);
 void amounts_add(struct record_amounts *sum, const struct record_amounts *amounts);
-void spike_free(void *spike);
 
 /* The values of a hash table, sorted; `compare` gets pointers to pointers. Free only the array. */
 GPtrArray *sorted_values(GHashTable *table, GCompareFunc compare);

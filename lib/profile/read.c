@@ -2,12 +2,13 @@
 #include "profile/read.h"
 
 #include "profile/estimate.h"
+#include "profile/fields.h"
 #include "profile/image.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { COMPLAINTS_PER_INPUT = 5, PADDING = 16 };
+enum { COMPLAINTS_PER_INPUT = 5 };
 
 static void snapshot_free(void *data)
 {
@@ -225,7 +226,7 @@ uint64_t reader_end(struct reader *reader)
 bool reader_text(struct reader *reader, const char *input_name, const char *text, size_t size,
                  GError **error)
 {
-	g_autofree char *copy = memcpy(g_malloc0(size + PADDING), text, size);
+	g_autofree char *copy = memcpy(g_malloc0(size + LINE_PADDING), text, size);
 	bool sound = true;
 	reader_begin(reader, input_name);
 	for (char *line = copy, *end; sound && line < copy + size; line = end + 1) {

@@ -1,5 +1,7 @@
 #include "profile/stacks.h"
 
+#include "record/text.h"
+
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
@@ -189,9 +191,7 @@ static bool skip_one_layer(const GPtrArray *stacks)
 
 static const char *module_name(struct address address)
 {
-	const char *path = address.module ? address.module->path : "(generated code)",
-	           *slash = strrchr(path, '/');
-	return slash ? slash + 1 : path;
+	return address.module ? base_name(address.module->path) : "(generated code)";
 }
 
 static bool is_all_runtime(const struct site *site)

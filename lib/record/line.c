@@ -91,6 +91,18 @@ void put_path_name(struct line_writer *out, const char *name)
 	put_escaped(out, name, true);
 }
 
+void put_numbered_path(struct line_writer *out, const char *path, uint32_t number)
+{
+	const char *name = base_name(path), *dot = strrchr(name, '.');
+	const size_t stem = dot && dot != name ? (size_t)(dot - path) : strlen(path);
+	put_bytes(out, path, stem);
+	if (number) {
+		put_text(out, ".");
+		put_unsigned(out, number);
+	}
+	put_text(out, path + stem);
+}
+
 void put_file_stamp(struct line_writer *out, const struct stat *status)
 {
 	put_text(out, "x");

@@ -1,6 +1,7 @@
 /* Writes text and key=value lines into a caller's buffer, without stdio or allocation. */
 #pragma once
 
+#include "record/text.h"
 #include "record/vocabulary.h"
 
 struct stat;
@@ -28,6 +29,8 @@ void put_escaped(struct line_writer *out, const char *text, bool is_name);
 void put_path_name(struct line_writer *out, const char *name);
 /* Text for a terminal: control characters are percent-encoded. */
 void put_printable(struct line_writer *out, const char *text);
+/* Puts `.number`, unless it is 0, before the extension. */
+void put_numbered_path(struct line_writer *out, const char *path, uint32_t number);
 /* Stands in for the build id of a binary that has none. */
 void put_file_stamp(struct line_writer *out, const struct stat *status);
 /* Terminates the buffer and returns it. */

@@ -50,7 +50,7 @@ static bool rss_is_unexplained(const struct rendering *r)
 			RECORD_EACH (const struct record_cell, cell, r->view, thread->root, newer)
 				heap += (double)cell_bytes(cell);
 	const uint64_t grown =
-	        ticks_between(record->identity.start_rss_bytes, record->peak_anonymous_bytes);
+	        rise_between(record->identity.start_rss_bytes, record->peak_anonymous_bytes);
 	return !record->resets && (double)grown > 2 * heap + (32 << 20);
 }
 
@@ -98,8 +98,8 @@ static void render_process(const struct rendering *r, uint32_t snapshot, record_
 	field_unsigned(out, "ppid", id->ppid);
 	field_text(out, "exe", id->exe);
 	field_text(out, "mode", mode_names[id->mode]);
-	field_unsigned(out, "wall_ns", render_ns(r, ticks_between(record->since, r->now)));
-	field_unsigned(out, "cpu_ns", ticks_between(record->cpu_baseline_ns, record->cpu_ns));
+	field_unsigned(out, "wall_ns", render_ns(r, rise_between(record->since, r->now)));
+	field_unsigned(out, "cpu_ns", rise_between(record->cpu_baseline_ns, record->cpu_ns));
 	field_unsigned(out, "thread_ns", thread_ns);
 	field_unsigned(out, "threads", lives);
 	field_nonzero(out, "cores", record->cores);
@@ -194,8 +194,8 @@ uint64_t record_last_seen(struct record_view *view)
 		return record->end_ticks;
 	uint64_t latest = record->since;
 	RECORD_EACH (const struct record_thread, thread, view, record->threads, next) {
-		latest += ticks_between(latest, thread->last);
-		latest += ticks_between(latest, thread->alive_at);
+		latest += rise_between(latest, thread->last);
+		latest += rise_between(latest, thread->alive_at);
 	}
 	return latest;
 }

@@ -34,7 +34,8 @@ struct rendering {
 	double ns_per_tick;
 };
 
-static inline uint64_t ticks_between(uint64_t from, uint64_t to)
+/* Zero if it fell, as a racing reader may find. */
+static inline uint64_t rise_between(uint64_t from, uint64_t to)
 {
 	return (int64_t)(to - from) > 0 ? to - from : 0;
 }

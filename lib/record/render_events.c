@@ -37,8 +37,8 @@ static void render_histogram(const struct rendering *r, const struct record_flat
 static void render_flats(const struct rendering *r, const struct record_thread *thread)
 {
 	RECORD_EACH (const struct record_flat, flat, r->view, thread->flats, next) {
-		const uint64_t open = flat->depth ? ticks_between(flat->since, r->now) : 0;
-		const uint64_t ticks = ticks_between(flat->baseline, flat->ticks + open);
+		const uint64_t open = flat->depth ? rise_between(flat->since, r->now) : 0;
+		const uint64_t ticks = rise_between(flat->baseline, flat->ticks + open);
 		if (!ticks)
 			continue;
 		begin_named(r, "wall.flat", flat->name);
@@ -92,7 +92,7 @@ static void render_stalls(const struct rendering *r, const struct record_thread 
 static void field_start(const struct rendering *r, uint64_t ticks)
 {
 	field_unsigned(r->out, "start_ns",
-	               render_ns(r, ticks_between(r->record->identity.start_ticks, ticks)));
+	               render_ns(r, rise_between(r->record->identity.start_ticks, ticks)));
 }
 
 static void render_trace(const struct rendering *r, const struct record_thread *thread)
@@ -112,7 +112,7 @@ static void render_trace(const struct rendering *r, const struct record_thread *
 		field_text(r->out, "kind", kind_names[event->kind % KINDS]);
 		field_start(r, event->start);
 		/* Both ends are rounded alike, so that intervals still nest. */
-		const uint64_t start = ticks_between(r->record->identity.start_ticks, event->start);
+		const uint64_t start = rise_between(r->record->identity.start_ticks, event->start);
 		field_unsigned(r->out, "duration_ns",
 		               render_ns(r, start + event->ticks) - render_ns(r, start));
 		end_threaded(r, thread->index);

@@ -54,7 +54,7 @@ static double probe_ticks(const struct rendering *r, const struct record_cell *c
 {
 	const struct record_calibration *cost = &r->record->calibration;
 	const struct record_costs *sums = &cell->costs, *base = &cell->baseline;
-	return (double)ticks_between(base->probe_ticks, sums->probe_ticks) +
+	return (double)rise_between(base->probe_ticks, sums->probe_ticks) +
 	       (double)(cell_allocations(cell) + cell_frees(cell)) * (cost->call + cost->flag) +
 	       (double)(sums->departures - base->departures) * cost->scope_outer +
 	       (double)(sums->calls - base->calls) * cost->scope_inner +
@@ -69,8 +69,8 @@ uint64_t render_settle(const struct rendering *r, const struct record_thread *th
 	RECORD_EACH (struct record_cell, cell, r->view, newest, older) {
 		uint64_t ticks = cell->costs.ticks;
 		if (cell == open)
-			ticks += ticks_between(thread->last, r->now);
-		cell->shown.exclusive_ns = render_ns(r, ticks_between(cell->baseline.ticks, ticks));
+			ticks += rise_between(thread->last, r->now);
+		cell->shown.exclusive_ns = render_ns(r, rise_between(cell->baseline.ticks, ticks));
 		cell->shown.inclusive_ns = cell->shown.stage_ns = cell->shown.exclusive_ns;
 		cell->shown.probe_ns = probe_ticks(r, cell) * r->ns_per_tick;
 		cell->shown.subtree_probe_ns = 0;
@@ -144,7 +144,7 @@ static void render_stream(const struct rendering *r, const struct record_thread 
 	uint64_t pending = stream_count(stream);
 	RECORD_EACH (const struct record_stratum, stratum, r->view, stream->strata, next) {
 		const struct record_stratum copy = *stratum;
-		pending = ticks_between(copy.events, pending);
+		pending = rise_between(copy.events, pending);
 		if (copy.weight == latest.weight)
 			latest = copy;
 		else if (copy.events)

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define ROOT_NAME "process"
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 enum { LOG_VERSION = 1, PATH_DEPTH_LIMIT = 1024, STACK_DEPTH_LIMIT = 64, SPIKES_KEPT = 32 };

@@ -68,3 +68,15 @@ test_allocators_checks_each_one() {
 	exits 2 wallprof allocators -- "$HOSTS/own_malloc"
 	has err 'own malloc'
 }
+
+test_a_mistake_costs_no_file() {
+	cp "$ROOT/test/logs/version-1.log" a.log
+	echo precious >kept
+	exits 2 wallprof export -f jsonl -o kept absent.log
+	exits 2 wallprof export -f jsonl -o a.log a.log
+	exits 2 wallprof report -o ./a.log a.log
+	cmp a.log "$ROOT/test/logs/version-1.log"
+	mkdir mine
+	exits 127 env WALLPROF_OUT=mine "$BUILD/wallprof" run -- ./absent
+	same "$(cat kept) $(ls -d mine)" 'precious mine'
+}

@@ -30,6 +30,12 @@ test_by_default_the_record_is_out_of_sight() {
 	has out '/here/wallprof.exit_sigterm.[0-9]+.log'
 }
 
+test_recover_keeps_the_name_that_was_asked_for() {
+	mkdir logs && touch logs/exit_sigterm.txt
+	exits 143 env LD_PRELOAD="$LIBRARY" WALLPROF_OUT=logs/%e.txt "$HOSTS/exit_sigterm"
+	same "$(wallprof recover logs)" logs/exit_sigterm.1.txt
+}
+
 test_a_damaged_record_is_refused() {
 	exits 143 profile "$HOSTS/exit_sigterm"
 	record=$(echo logs/*.record)

@@ -33,6 +33,9 @@ test_stacks_that_look_alike_are_told_apart() {
 	holds sites.json "$(under castor) == 5 * 40000" "$(under pollux) == 5 * 2000"
 	sites --stage again logs
 	holds sites.json "$(under castor) == 2 * 40000"
+	profile WALLPROF_STACKS=all "$PROGRAMS/heap" realigned
+	sites logs
+	holds sites.json "$(under deeper) == 40000" "$(under shallower) == 4000"
 }
 
 test_sampled_sites_are_near_the_truth() {

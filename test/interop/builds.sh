@@ -23,6 +23,8 @@ test_clang_builds_it_without_warnings() {
 	. "$ROOT/test/cases/wrap.sh"
 	test_everything_passes_through_with_every_binding
 	made/wallprof summary logs >out
+	. "$ROOT/test/cases/hosts.sh"
+	test_hosts_with_every_stack
 }
 
 test_aarch64_under_qemu() {

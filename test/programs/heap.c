@@ -103,6 +103,41 @@ SCENARIO(twins)
 	CHECK(child == 0 || (wait(&status) == child && status == 0));
 }
 
+/* gcc realigns this frame, so one frame pointer can stand for several callers' stack pointers. */
+SITE static void realigned(size_t room, size_t size)
+{
+	_Alignas(64) char line[64];
+	sink = line;
+	sink = alloca(room);
+	free(obtain(size));
+	sink = NULL;
+}
+
+SITE static void deeper(void)
+{
+	char room[24];
+	sink = room;
+	realigned(8, 10);
+	sink = NULL;
+}
+
+SITE static void shallower(void)
+{
+	realigned(8, 1);
+	sink = NULL;
+}
+
+SCENARIO(realigned)
+{
+	static void (*volatile const callers[])(void) = {deeper, shallower};
+	for (int shift = 0; shift < 4; shift++) {
+		sink = alloca(1);
+		for (int i = 0; i < 2000; i++)
+			callers[i / 1000]();
+	}
+	sink = NULL;
+}
+
 /* Each plugin takes the place of the one before. */
 SCENARIO(plugins)
 {

@@ -86,7 +86,7 @@ bool recover_directory(const char *directory, bool quiet)
 	g_autoptr(GPtrArray) paths = directory || home
 	                                     ? list_directory(directory ? directory : home, &error)
 	                                     : g_ptr_array_new();
-	if (!paths)
+	if (error)
 		die("%s", error->message);
 	if (directory)
 		leftovers_bound_for(directory, paths);

@@ -213,7 +213,7 @@ NOINLINE uint64_t sampler_time(timed_function function, const uintptr_t *argumen
 {
 	/* The same recent branches before every timed call let the predictor learn from the last.
 	 */
-	for (int i = 0; i < BRANCH_HISTORY; i++)
+	for (int i = BRANCH_HISTORY; i; i--)
 		__asm__ volatile("" : "+r"(i));
 	return time_call(function, arguments, result);
 }

@@ -35,8 +35,9 @@ struct ticket sampler_take_certain(struct record_stream *stream);
 void sampler_set_apart(struct record_stream *stream, struct ticket *ticket);
 /* Returns the corrected time. A sample that is not `sound` is only counted as preempted. */
 double sampler_record(const struct ticket *ticket, bool sound, uint64_t ticks, double calibration);
-/* What a timed call costs the program, in empty probes. Little of it shows on a clock: the rest is
- * in drained pipelines, and in caches and predictors that the program has to fill again. */
+/* The least that a timed call costs the program, in empty probes. Not all of it shows on a clock:
+ * the rest is in drained pipelines, and in caches and predictors that the program has to fill
+ * again. */
 enum { PROBES_PER_SAMPLE = 24 };
 /* Pays for a sample of the given weight, and adjusts the budget's level. */
 void sampler_spend(struct sampler *sampler, uint32_t budget, uint32_t weight, uint64_t ticks,

@@ -148,14 +148,19 @@ INLINE void thread_transition(struct record_cell *timed, uint64_t now)
 	shared->timed = (uintptr_t)timed;
 }
 
-/* Ends a timed call or leaf, which `budget` pays for. */
+/* Ends a timed call or leaf, whose work `budget` pays for. That began at `start`. */
 INLINE void thread_pay_sample(struct thread *thread, uint32_t budget, const struct ticket *ticket,
-                              uint64_t now)
+                              uint64_t start)
 {
+	const uint64_t now = clock_now(),
+	               least = (uint64_t)(PROBES_PER_SAMPLE * thread->shared->probe_ticks);
+	/* Twice, for its rehearsal; and not with system calls, which fewer samples would not spare.
+	 */
+	const uint64_t seen =
+	        now - thread->stopwatch.checked_at > 2 * (now - start) ? 2 * (now - start) : 0;
 	stopwatch_rest(&thread->stopwatch, now);
 	if (ticket->stratum)
-		sampler_spend(&thread->sampler, budget, ticket->weight,
-		              (uint64_t)(PROBES_PER_SAMPLE * thread->shared->probe_ticks),
+		sampler_spend(&thread->sampler, budget, ticket->weight, seen > least ? seen : least,
 		              stopwatch_cpu_ticks(&thread->stopwatch, now));
 }
 

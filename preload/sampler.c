@@ -219,11 +219,12 @@ NOINLINE uint64_t sampler_time(timed_function function, const uintptr_t *argumen
 }
 
 /* Any real call ends in a chain of loads. A fence waits for it where the program would have run on,
- * so the empty probe has such a chain too: as long as that of an allocator's thread cache. */
+ * so the empty probe has such a chain too: that of an allocator's thread cache, with one near miss.
+ */
 NOINLINE static uintptr_t nothing(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d)
 {
 	(void)b, (void)c, (void)d;
-	for (int loads = 0; loads < 6; loads++)
+	for (int loads = 0; loads < 7; loads++)
 		a = *(const volatile uintptr_t *)a;
 	return a;
 }

@@ -17,12 +17,12 @@ enum { REHEARSED_FROM_WEIGHT = 64, BRANCH_HISTORY = 100 };
 static const struct {
 	double share, burst_ns;
 } allowances[BUDGETS] = {
-        [CLASS_SMALL] = {0.003, 1e5},   [CLASS_LARGE] = {0.0015, 3e5}, [CLASS_HUGE] = {0.003, 1e6},
-        [CLASS_DRAIN] = {0.001, 1e5},   [CLASS_TOP] = {0.001, 2e5},    [CLASS_MERGE] = {0.001, 2e5},
+        [CLASS_SMALL] = {0.006, 1e5},   [CLASS_LARGE] = {0.0015, 3e5}, [CLASS_HUGE] = {0.003, 1e6},
+        [CLASS_DRAIN] = {0.0025, 1e5},  [CLASS_TOP] = {0.001, 2e5},    [CLASS_MERGE] = {0.001, 2e5},
         [BUDGET_LEAVES] = {0.005, 5e5}, [BUDGET_STACKS] = {0.02, 5e6},
 };
 /* A short run needs more than its share, which therefore starts higher and soon falls. */
-static const double youth_ns = 5e7, youth_bonus = 5;
+static const double youth_ns = 5e7, youth_bonus = 2;
 static const double full_credit_ns = 1e5;
 
 void sampler_init(struct sampler *sampler, uint64_t seed)

@@ -180,12 +180,17 @@ static double between(double first, double last)
 	return first > 2 * last ? last : last > 2 * first ? first : (first + last) / 2;
 }
 
+void calibrate_flag_again(void)
+{
+	if (config.observed)
+		record->calibration.flag = between(record->calibration.flag, measure_flag());
+}
+
 void calibrate_again(void)
 {
 	struct record_calibration last = known, *const costs = &record->calibration;
 	costs->call = between(known.call, measure_call());
-	if (config.observed)
-		costs->flag = between(known.flag, measure_flag());
+	calibrate_flag_again();
 	if (known.scope_inner <= 0 || !measure_hooks(&last))
 		return;
 	costs->scope_inner = between(known.scope_inner, last.scope_inner);

@@ -11,3 +11,5 @@ void calibrate_probe(struct thread *thread);
 void calibrate_hooks(void);
 /* The machine's speed drifts, so the end of the run counts for half. */
 void calibrate_again(void);
+/* Often, since the observer's figure for a cheap call depends on it, also in a live record. */
+void calibrate_flag_again(void);

@@ -1,5 +1,6 @@
 #include "stopwatch.h"
 
+#include "calibrate.h"
 #include "store.h"
 #include "thread.h"
 
@@ -68,8 +69,10 @@ static void keep_record_fresh(uint64_t now)
 	const uint64_t age = now - host_clock.first_ticks,
 	               longest = round_unsigned(clock_ticks(2e7));
 	due = now + (age < longest ? age : longest);
-	if (record->state == RECORD_RUNNING)
-		clock_note_in_record();
+	if (record->state != RECORD_RUNNING)
+		return;
+	clock_note_in_record();
+	calibrate_flag_again();
 }
 
 uint64_t stopwatch_cpu_ticks(const struct stopwatch *watch, uint64_t now)

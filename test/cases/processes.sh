@@ -116,7 +116,7 @@ test_top_and_the_observer_see_a_running_process() {
 	"$BUILD/wallprof" run -q -o logs -- "$PROGRAMS/lives" linger stop &
 	launcher=$!
 	trap 'touch stop' EXIT
-	observed() { (expect '.allocator.observed_ns != null and (.timeline | length) > 8 and node("linger")'); }
+	observed() { (expect '.allocator.observed_ns.high > 0 and (.timeline | length) > 8 and node("linger")'); }
 	eventually observed
 	wallprof top --once logs >out
 	has out '^  linger +\* '

@@ -16,8 +16,9 @@ CREATE TABLE IF NOT EXISTS wallprof (
 
 -- Random errors add as squares. The calibration's is common to all processes, so it adds as it is.
 CREATE VIEW IF NOT EXISTS wallprof_share AS
-SELECT build, host, processes, total_ns / threads_ns AS share,
-       greatest(total_ns - reach_ns, 0) / threads_ns AS low, (total_ns + reach_ns) / threads_ns AS high
+SELECT build, host, processes, least(total_ns / threads_ns, 1) AS share,
+       least(greatest(total_ns - reach_ns, 0) / threads_ns, 1) AS low,
+       least((total_ns + reach_ns) / threads_ns, 1) AS high
 FROM (
     SELECT build, host, count() AS processes,
            sum(process_allocator_ns) AS total_ns, sum(thread_ns) AS threads_ns,

@@ -45,14 +45,15 @@ test_clickhouse_agrees_with_the_summary() {
 	client --multiquery <"$ROOT/tools/clickhouse.sql"
 
 	for host in one two; do
-		for _ in 1 2 3; do profile "$PROGRAMS/heap" known && sed "s/ host=[^ ]*/ host=$host/" logs/*.log; done >$host.log
+		for copy in 1 2 3; do sed "s/ host=[^ ]*/ host=$host/; s/ pid=/ pid=$copy/" "$STORED"; done >$host.log
 	done
 	wallprof export --format jsonl one.log two.log "$STORED" |
 		client --input_format_skip_unknown_fields=1 --query 'INSERT INTO wallprof FORMAT JSONEachRow'
 	for host in one two; do
 		summarize $host.log
 		row=$(client --query "SELECT * FROM wallprof_share WHERE host = '$host' FORMAT JSONEachRow")
-		holds summary.json ".allocator.share as \$s | $row | .processes == \"3\" and (.share / \$s.estimate - 1 | fabs) < 0.1
+		holds summary.json ".allocator.share as \$s | (.processes | length | tostring) as \$count | $row
+			| .processes == \$count and (.share / \$s.estimate - 1 | fabs) < 0.1
 			and .low <= \$s.estimate and \$s.estimate <= .high
 			and ((.high - .low) / (\$s.high - \$s.low) | . > 0.4 and . < 2.5)"
 	done

@@ -45,7 +45,7 @@ test_clickhouse_agrees_with_the_summary() {
 	client --multiquery <"$ROOT/tools/clickhouse.sql"
 
 	for host in one two; do
-		for copy in 1 2 3; do sed "s/ host=[^ ]*/ host=$host/; s/ pid=/ pid=$copy/" "$STORED"; done >$host.log
+		for copy in 1 2 3; do sed "s/ host=[^ ]*/ host=$host/; s/ pid=/ pid=$copy/; s/ build=[^ ]*/ build=b/" "$STORED"; done >$host.log
 	done
 	wallprof export --format jsonl one.log two.log "$STORED" |
 		client --input_format_skip_unknown_fields=1 --query 'INSERT INTO wallprof FORMAT JSONEachRow'

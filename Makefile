@@ -7,7 +7,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-format-zero-length
-COMMON := -std=gnu11 -D_GNU_SOURCE -Ilib $(WARNINGS)
+COMMON := -std=gnu11 -D_GNU_SOURCE -Ilib -Ipreload -Itools $(WARNINGS)
 COMPILE = $(CC) $(COMMON) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
 .DELETE_ON_ERROR:
@@ -22,23 +22,23 @@ all: prerequisites $(BUILD)/libwallprof.so $(BUILD)/wallprof
 library: $(BUILD)/libwallprof.so
 
 setup:
-	@sh tools/packages.sh install build demo $(if $(filter-out setup all demo install deb,$(MAKECMDGOALS)),test) \
+	@sh tools/packaging/packages.sh install build demo $(if $(filter-out setup all demo install deb,$(MAKECMDGOALS)),test) \
 		$(filter bench fuzz lint,$(MAKECMDGOALS))
 
 prerequisites:
-	@CC='$(CC)' sh tools/packages.sh check
+	@CC='$(CC)' sh tools/packaging/packages.sh check
 
 demo: all
 	WRAP='$(BUILD)/wallprof run --' sh test/bench/workloads/sqlite.sh
 
 # The library. Its fast paths rely on tail calls, so it is optimised whatever CFLAGS says.
 
-PRELOAD_SOURCES := $(wildcard preload/*.c preload/*.S lib/record/*.c)
+PRELOAD_SOURCES := $(wildcard preload/*/*.c preload/*/*.S lib/log/*.c lib/record/*.c)
 # Asked only when needed: `make setup` may have yet to install the compiler.
 on_x86 = $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),$(1))
 PRELOAD_FLAGS = -O2 -fPIC -fvisibility=hidden -fno-plt -fno-lto -fasynchronous-unwind-tables \
 	-fno-math-errno -fno-stack-protector -U_FORTIFY_SOURCE $(call on_x86,-fcf-protection=none -fomit-frame-pointer)
-$(BUILD)/host/preload/wrap_call.c.o: PRELOAD_FLAGS += $(call on_x86,-mgeneral-regs-only)
+$(BUILD)/host/preload/hooks/wrap_call.c.o: PRELOAD_FLAGS += $(call on_x86,-mgeneral-regs-only)
 
 $(BUILD)/host/%.o: %
 	@mkdir -p $(@D)
@@ -51,15 +51,15 @@ $(BUILD)/libwallprof.so: $(PRELOAD_SOURCES:%=$(BUILD)/host/%.o)
 # The command-line tool.
 
 CLI_PACKAGES := glib-2.0 libdw libelf jansson zlib libprotobuf-c
-MODEL_SOURCES := $(wildcard lib/record/*.c lib/profile/*.c)
-CLI_SOURCES := $(MODEL_SOURCES) $(wildcard tools/*.c)
+MODEL_SOURCES := $(wildcard lib/*/*.c)
+CLI_SOURCES := $(MODEL_SOURCES) $(wildcard tools/*/*.c)
 CLI_FLAGS = -isystem $(BUILD)/generated -DWALLPROF_VERSION='"$(VERSION)"' -DWALLPROF_LIBDIR='"$(LIBDIR)"' \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CLI_PACKAGES)))
 CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -liberty -lm
 
-$(BUILD)/generated/pprof.pb-c.c: tools/pprof.proto | prerequisites
+$(BUILD)/generated/pprof.pb-c.c: tools/formats/pprof.proto | prerequisites
 	@mkdir -p $(@D)
-	protoc-c -Itools --c_out=$(@D) $<
+	protoc-c -Itools/formats --c_out=$(@D) $<
 
 $(BUILD)/cli/pprof.o: $(BUILD)/generated/pprof.pb-c.c
 	@mkdir -p $(@D)
@@ -69,9 +69,9 @@ $(BUILD)/cli/%.o: %.c | prerequisites
 	@mkdir -p $(@D)
 	$(COMPILE) $(CLI_FLAGS) -c $< -o $@
 
-$(BUILD)/cli/tools/format_pprof.o: $(BUILD)/generated/pprof.pb-c.c
-$(BUILD)/cli/tools/cmd_report.o: $(wildcard tools/report/*)
-$(BUILD)/cli/tools/cmd_report.o: CLI_FLAGS += -fno-lto
+$(BUILD)/cli/tools/formats/pprof.o: $(BUILD)/generated/pprof.pb-c.c
+$(BUILD)/cli/tools/commands/report.o: $(wildcard tools/formats/report/*)
+$(BUILD)/cli/tools/commands/report.o: CLI_FLAGS += -fno-lto
 
 $(BUILD)/wallprof: $(CLI_SOURCES:%.c=$(BUILD)/cli/%.o) $(BUILD)/cli/pprof.o
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) -o $@
@@ -89,8 +89,8 @@ INSTALLED := 755:$(BUILD)/wallprof:$(PREFIX)/bin/wallprof \
 	644:$(BUILD)/libwallprof.so:$(LIBDIR)/libwallprof.so \
 	644:$(BUILD)/wallprof.pc:$(LIBDIR)/pkgconfig/wallprof.pc \
 	644:lib/include/wallprof.h:$(PREFIX)/include/wallprof.h \
-	644:tools/wallprof.bash:$(PREFIX)/share/bash-completion/completions/wallprof \
-	644:tools/clickhouse.sql:$(PREFIX)/share/wallprof/clickhouse.sql \
+	644:tools/packaging/wallprof.bash:$(PREFIX)/share/bash-completion/completions/wallprof \
+	644:tools/packaging/clickhouse.sql:$(PREFIX)/share/wallprof/clickhouse.sql \
 	$(foreach page,$(MAN_PAGES),644:$(page):$(PREFIX)/share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)))
 EACH_INSTALLED = printf '%s\n' $(INSTALLED) | while IFS=: read -r mode from to; do $(1) || exit; done
 # So that LD_PRELOAD=libwallprof.so finds a system install.
@@ -111,7 +111,7 @@ uninstall:
 deb: all $(MAN_PAGES)
 	rm -rf $(BUILD)/deb
 	$(MAKE) install PREFIX=/usr LIBDIR=/usr/lib DESTDIR=$(BUILD)/deb/debian/wallprof
-	sh tools/deb.sh $(BUILD)/deb $(VERSION)
+	sh tools/packaging/deb.sh $(BUILD)/deb $(VERSION)
 
 clean:
 	rm -rf $(BUILD)

@@ -1,8 +1,8 @@
 /* For libFuzzer: the input is a log or, with -DFUZZ_RECORD, a record. What is read is written
  * again. */
-#include "profile/leftover.h"
-#include "profile/read.h"
 #include "profile/write.h"
+#include "reader/reader.h"
+#include "reader/record_file.h"
 
 #include <string.h>
 

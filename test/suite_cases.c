@@ -1,6 +1,6 @@
 /* Runs the shell cases, which drive real processes as a user would. See prelude.sh. */
-#include "profile/directory.h"
 #include "profile/profile.h"
+#include "reader/directory.h"
 #include "suites.h"
 
 #include <stdio.h>

@@ -1,11 +1,11 @@
 /* The library's real sampler, on a fake clock, feeding the tool's real estimators. The truth is the
  * sum of the durations that the test made up. */
-#include "../preload/clock.h"
-#include "../preload/config.h"
-#include "../preload/sampler.h"
-#include "../preload/store.h"
+#include "analysis/spread.h"
+#include "base/clock.h"
+#include "base/config.h"
 #include "profile/estimate.h"
-#include "profile/spread.h"
+#include "sample/sampler.h"
+#include "store/store.h"
 #include "suites.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 /* Seeded round trips through the line format, and links in a record. */
-#include "profile/fields.h"
-#include "profile/leftover.h"
-#include "profile/read.h"
 #include "profile/write.h"
+#include "reader/parse.h"
+#include "reader/reader.h"
+#include "reader/record_file.h"
 #include "suites.h"
 
 #include <math.h>

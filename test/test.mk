@@ -37,7 +37,7 @@ test-programs: $(TEST_PROGRAMS)
 
 # The suites and the tool that they drive are built again, with sanitizers.
 
-TEST_SOURCES := test/main.c $(wildcard test/suite_*.c) preload/sampler.c $(MODEL_SOURCES)
+TEST_SOURCES := test/main.c $(wildcard test/suite_*.c) preload/sample/sampler.c $(MODEL_SOURCES)
 
 $(BUILD)/tests: $(TEST_SOURCES:%.c=$(BUILD)/cli/%.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) $(shell pkg-config --libs check) -o $@
@@ -54,7 +54,7 @@ test: sanitized test-programs
 	$(RUN_TESTS)
 
 test-interop: sanitized test-programs
-	@sh tools/packages.sh install interop
+	@sh tools/packaging/packages.sh install interop
 	$(RUN_TESTS) test/interop
 
 # Benchmarks. SECTIONS picks some.
@@ -97,12 +97,12 @@ fuzz: library $(FUZZ)/log $(FUZZ)/record $(BUILD)/programs/lives
 
 PRODUCT := $(sort $(filter %.c,$(PRELOAD_SOURCES)) $(CLI_SOURCES))
 LINTED := $(PRODUCT) $(wildcard test/*.c test/*/*.c test/*/*.cpp)
-HEADERS := $(wildcard lib/*/*.h preload/*.h tools/*.h test/*.h test/*/*.h)
+HEADERS := $(wildcard lib/*/*.h preload/*/*.h tools/*/*.h test/*.h test/*/*.h)
 
 $(BUILD)/lint/%.ok: % $(HEADERS) .clang-tidy $(BUILD)/generated/pprof.pb-c.c
 	@mkdir -p $(@D)
 	@$(if $(filter $<,$(PRODUCT)),$(CC) $(COMMON) $(CLI_FLAGS) -O2 -Werror -c $< -o /dev/null)
-	@clang-tidy --quiet $< -- -std=$(if $(filter %.cpp,$<),gnu++17 -fsized-deallocation,gnu11) -Ilib $(FIXTURE_FLAGS) $(CLI_FLAGS) \
+	@clang-tidy --quiet $< -- -std=$(if $(filter %.cpp,$<),gnu++17 -fsized-deallocation,gnu11) -Ilib -Ipreload -Itools $(FIXTURE_FLAGS) $(CLI_FLAGS) \
 		2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 

@@ -1,8 +1,8 @@
 /* Writes a profile back out as one log. */
 #pragma once
 
+#include "log/writer.h"
 #include "profile/profile.h"
-#include "record/line.h"
 
 /* Reading the result gives the same profile, but that rows no longer belong to one process. */
 void profile_write(const struct profile *profile, struct line_writer *out);

@@ -9,7 +9,7 @@
  * only the build that wrote a record reads it. */
 #pragma once
 
-#include "record/vocabulary.h"
+#include "log/vocabulary.h"
 
 #include <time.h>
 

@@ -1,7 +1,7 @@
 /* Turns a record into the lines of a log. docs/log-format.md describes them. */
 #pragma once
 
-#include "record/line.h"
+#include "log/writer.h"
 #include "record/record.h"
 
 /* `now` closes whatever is still open. A `snapshot` above 0 marks a log that a later one replaces.

@@ -20,7 +20,7 @@ test_every_command_has_help_and_a_manual_entry() {
 test_bash_completes() {
 	needs bash
 	complete() { PATH=$BUILD:$PATH bash -c '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _wallprof wallprof
-		echo "${COMPREPLY[*]}"' "$ROOT/tools/wallprof.bash" wallprof "$@"; }
+		echo "${COMPREPLY[*]}"' "$ROOT/tools/packaging/wallprof.bash" wallprof "$@"; }
 	same "$(complete s), $(complete diff --fa), $(complete export --format f)" 'summary sites spikes, --fail-on, folded'
 }
 

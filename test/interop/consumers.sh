@@ -42,7 +42,7 @@ test_clickhouse_agrees_with_the_summary() {
 	trap "kill $!; wait" EXIT
 	client() { clickhouse-client --host 127.0.0.1 --port "$port" "$@"; }
 	eventually client --query 'SELECT 1'
-	client --multiquery <"$ROOT/tools/clickhouse.sql"
+	client --multiquery <"$ROOT/tools/packaging/clickhouse.sql"
 
 	for host in one two; do
 		for copy in 1 2 3; do sed "s/ host=[^ ]*/ host=$host/; s/ pid=/ pid=$copy/; s/ build=[^ ]*/ build=b/" "$STORED"; done >$host.log

@@ -1,0 +1,163 @@
+/* Switching stacks, and the trampolines for wrapped functions. */
+#include "base/arch.h"
+
+#define FUNCTION(name) .globl name; .hidden name; .type name, %function; .p2align 4; name:
+
+	.text
+
+FUNCTION(arch_call_on_stack)
+	.cfi_startproc
+#if defined(__x86_64__)
+	push	%rbp
+	.cfi_def_cfa_offset 16
+	.cfi_offset %rbp, -16
+	mov	%rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	mov	%rdx, %rsp
+	call	*%rsi
+	leave
+	.cfi_def_cfa %rsp, 8
+	ret
+#else
+	stp	x29, x30, [sp, -16]!
+	.cfi_def_cfa_offset 16
+	.cfi_offset x29, -16
+	.cfi_offset x30, -8
+	mov	x29, sp
+	.cfi_def_cfa_register x29
+	mov	sp, x2
+	blr	x1
+	mov	sp, x29
+	ldp	x29, x30, [sp], 16
+	.cfi_def_cfa sp, 0
+	.cfi_restore x29
+	.cfi_restore x30
+	ret
+#endif
+	.cfi_endproc
+
+#if ARCH_X86
+
+/* A wrapped call goes: caller -> thunk -> wrap_entry -> stub -> function -> stub -> wrap_exit.
+ *
+ * The stack keeps its layout, so every kind of argument passes through: the stub takes the place of
+ * the caller's return address. There is a stub for each call site, and wrap_call_sites holds the
+ * address that it stands for. As nothing is kept per call, longjmp and fibers cannot upset it. */
+
+FUNCTION(wrap_thunks)
+	.cfi_startproc
+	.set	index, 0
+	.rept	ARCH_WRAP_FUNCTIONS
+	mov	$index, %r11d
+	jmp	wrap_entry
+	.p2align 4
+	.set	index, index + 1
+	.endr
+	.cfi_endproc
+
+#define PUSH(register) push register; .cfi_adjust_cfa_offset 8
+#define POP(register) pop register; .cfi_adjust_cfa_offset -8
+
+/* The fast paths in wrap_call.c use no vector register. The slow ones run through here.
+ * In: r11 the function; rdi and rsi its arguments. */
+FUNCTION(call_keeping_vectors)
+	.cfi_startproc
+	PUSH(%rbp)
+	.cfi_offset %rbp, -16
+	mov	%rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	sub	$1664, %rsp
+	and	$-64, %rsp
+	xor	%edx, %edx
+	mov	wrap_vector_components(%rip), %eax
+	test	%eax, %eax
+	jz	1f
+	.irp	header, 512, 520, 528, 536, 544, 552, 560, 568
+	mov	%rdx, \header(%rsp)
+	.endr
+	xsave	(%rsp)
+	call	*%r11
+	mov	%rax, %r11
+	mov	wrap_vector_components(%rip), %eax
+	xor	%edx, %edx
+	xrstor	(%rsp)
+	jmp	2f
+1:	fxsave	(%rsp)
+	call	*%r11
+	mov	%rax, %r11
+	fxrstor	(%rsp)
+2:	mov	%r11, %rax
+	leave
+	.cfi_def_cfa %rsp, 8
+	ret
+	.cfi_endproc
+
+FUNCTION(wrap_entry)
+	.cfi_startproc
+	PUSH(%rax); PUSH(%rdi); PUSH(%rsi); PUSH(%rdx); PUSH(%rcx); PUSH(%r8); PUSH(%r9); PUSH(%r10)
+	shl	$5, %r11d
+	lea	wrapped_functions(%rip), %rdi
+	add	%r11, %rdi
+	PUSH(%rdi)
+	lea	72(%rsp), %rsi
+	call	wrap_enter_quickly
+	test	%rax, %rax
+	jnz	1f
+	mov	(%rsp), %rdi
+	lea	72(%rsp), %rsi
+	lea	wrap_enter(%rip), %r11
+	call	call_keeping_vectors
+1:	POP(%r11)
+	mov	(%r11), %r11
+	mov	%rax, %r10
+	POP(%rax) /* r10 carries a static chain, which no exported function has */
+	POP(%r9); POP(%r8); POP(%rcx); POP(%rdx); POP(%rsi); POP(%rdi); POP(%rax)
+	test	%r10, %r10
+	jz	2f
+	add	$8, %rsp
+	.cfi_def_cfa_offset 0
+	.cfi_escape 0x10, 16, 2, 0x77, 0x78 /* the return address is at rsp - 8 */
+	jmp	*%r10
+	.cfi_def_cfa_offset 8
+	.cfi_restore 16
+2:	jmp	*%r11
+	.cfi_endproc
+
+/* A stub's frame is empty, so its CFA equals its caller's, and the unwinder would take one for the
+ * other. Marking it a signal frame tells them apart; the return address is then read as exact,
+ * hence the final minus 1.
+ *   CFA = rsp + (rip % 16 >= 9 ? 8 : 0)
+ *   return address = *(stub + 9 + the push's displacement) - 1 */
+FUNCTION(wrap_stubs)
+	.cfi_startproc
+	.cfi_signal_frame
+	.cfi_personality 0x1b, wrap_personality
+	.cfi_escape 0x0f, 11, 0x77, 0, 0x80, 0, 0x3f, 0x1a, 0x39, 0x2a, 0x33, 0x24, 0x22
+	.cfi_escape 0x16, 16, 17, 0x80, 0, 0x09, 0xf0, 0x1a, 0x12, 0x23, 5, 0x94, 4, 0x22, 0x23, 9, 0x06, 0x31, 0x1c, 0x96
+	.set	index, 0
+	.rept	ARCH_WRAP_CALL_SITES
+	call	*%r11
+	push	wrap_call_sites + 8 * index(%rip)
+	jmp	wrap_exit
+	.p2align 4
+	.set	index, index + 1
+	.endr
+	.cfi_endproc
+
+FUNCTION(wrap_exit)
+	.cfi_startproc
+	PUSH(%rax); PUSH(%rdx); PUSH(%rdx)
+	lea	24(%rsp), %rdi
+	call	wrap_leave_quickly
+	test	%al, %al
+	jnz	1f
+	lea	24(%rsp), %rdi
+	lea	wrap_leave(%rip), %r11
+	call	call_keeping_vectors
+1:	POP(%rdx); POP(%rdx); POP(%rax)
+	ret
+	.cfi_endproc
+
+#endif
+
+	.section .note.GNU-stack, "", %progbits

@@ -1,0 +1,45 @@
+#include "analysis/stacks.h"
+#include "cli/command.h"
+#include "profile/write.h"
+
+static char *output;
+static gboolean with_symbols;
+
+static const GOptionEntry options[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+         "Write to FILE, compressed if it ends in .gz (default: standard output)", "FILE"},
+        {"symbolize", 0, 0, G_OPTION_ARG_NONE, &with_symbols,
+         "Add names, files and lines, so that the log needs no binaries", NULL},
+        {0},
+};
+
+static int merge(char **paths)
+{
+	g_autoptr(Profile) profile = (with_symbols ? load_or_die : load_raw_or_die)(
+	        paths, &(struct read_options){.events = true});
+	if (with_symbols)
+		g_ptr_array_unref(profile_stacks(profile, shared_symbolizer(), NAME_ALL_FRAMES));
+
+	char buffer[1 << 16];
+	g_autoptr(GString) log = g_string_new(NULL);
+	struct line_writer writer = string_writer(log, buffer, sizeof buffer);
+	profile_write(profile, &writer);
+	writer.make_room(&writer);
+
+	FILE *out = open_output(output);
+	if (output && g_str_has_suffix(output, ".gz"))
+		write_gzip(out, log->str, log->len);
+	else
+		fwrite(log->str, 1, log->len, out);
+	close_output(out, output);
+	say_warnings(profile, !with_symbols);
+	return 0;
+}
+
+const struct command merge_command = {"merge",
+                                      "LOG|DIR|-...",
+                                      "Sum many logs into one",
+                                      "--symbolize -o all.log.gz logs/",
+                                      options,
+                                      false,
+                                      merge};

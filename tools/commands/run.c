@@ -1,0 +1,147 @@
+#include "cli/command.h"
+#include "formats/summary.h"
+#include "reader/directory.h"
+#include "run/launch.h"
+#include "run/observer.h"
+#include "run/recovery.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MODE_CHOICES "sampled|full|noalloc|coarse|off"
+
+static char *output, *mode, *allocator, *wrap;
+static gboolean quiet;
+static bool is_temporary;
+
+static const GOptionEntry options[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+         "Keep the logs in DIR (default: a new temporary directory)", "DIR"},
+        {"mode", 0, 0, G_OPTION_ARG_STRING, &mode, "What to time", MODE_CHOICES},
+        {"allocator", 0, 0, G_OPTION_ARG_FILENAME, &allocator,
+         "Run on glibc, jemalloc, mimalloc, tcmalloc or a library", "NAME|PATH"},
+        {"wrap", 0, 0, G_OPTION_ARG_FILENAME, &wrap,
+         "Time these library functions: names or globs, each with an optional :stage, :leaf or "
+         ":spike=10ms",
+         "LIST"},
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
+        {0},
+};
+
+static char *log_directory(void)
+{
+	const char *variable = g_getenv("WALLPROF_OUT");
+	const bool is_directory = variable && (g_str_has_suffix(variable, "/") ||
+	                                       g_file_test(variable, G_FILE_TEST_IS_DIR));
+	const char *named = output ? output : is_directory ? variable : NULL;
+	if (named && (g_mkdir_with_parents(named, 0777) != 0 || access(named, W_OK | X_OK) != 0))
+		die("cannot write to %s: %s", named, g_strerror(errno));
+	if (variable && !named)
+		say("WALLPROF_OUT is ignored, since it names no directory");
+	is_temporary = !named;
+	return named ? g_strdup(named) : make_run_directory();
+}
+
+static char **environment_for(const char *directory, const char *allocator_path)
+{
+	char **environment = g_environ_setenv(launch_environment(directory, allocator_path),
+	                                      "WALLPROF_OBSERVED_", "1", true);
+	if (mode)
+		environment = g_environ_setenv(environment, "WALLPROF_MODE", mode, true);
+	return wrap ? g_environ_setenv(environment, "WALLPROF_WRAP", wrap, true) : environment;
+}
+
+/* The directory may hold earlier runs, which are not part of this one. */
+static void summarize(const char *directory, const GPtrArray *before)
+{
+	g_autoptr(GHashTable) earlier = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GPtrArray) after = list_directory(directory, NULL);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+	EACH (char, path, before)
+		g_hash_table_add(earlier, path);
+	for (guint i = 0; after && i < after->len; i++)
+		if (!g_hash_table_contains(earlier, after->pdata[i]) &&
+		    strstr(after->pdata[i], "/wallprof."))
+			g_ptr_array_add(paths, after->pdata[i]);
+	g_ptr_array_add(paths, NULL);
+
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Profile) profile = profile_load(
+	        (char **)paths->pdata,
+	        &(struct read_options){.name_function = name_function, .lenient = true}, &error);
+	if (!profile || !profile->processes->len) {
+		say("%s", profile ? "no process left a profile" : error->message);
+		if (is_temporary)
+			rmdir(directory);
+		return;
+	}
+	const char *used = profile_longest_process(profile)->allocator;
+	if (allocator && strcmp(allocator, used) != 0 &&
+	    (strcmp(used, "glibc") == 0 || !strpbrk(allocator, "./")))
+		profile_warn(profile, 0, WARNING_DERIVED,
+		             "--allocator %s did not take effect: the allocator was %s", allocator,
+		             used);
+	fputc('\n', stderr);
+	print_summary(&(struct view){.top = DEFAULT_TOP}, profile, stderr);
+	fputc('\n', stderr);
+	say("the logs are in %s", directory);
+}
+
+/* So that a shell sees what it would have seen of the command. */
+static int end_like(int status)
+{
+	if (!WIFSIGNALED(status))
+		return WEXITSTATUS(status);
+	sigset_t only;
+	sigemptyset(&only);
+	sigaddset(&only, WTERMSIG(status));
+	prctl(PR_SET_DUMPABLE, 0L);
+	signal(WTERMSIG(status), SIG_DFL);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	raise(WTERMSIG(status));
+	return 128 + WTERMSIG(status);
+}
+
+static int run(char **command)
+{
+	if (!*command)
+		die("name a command: wallprof run -- CMD...");
+	choose("--mode", mode, MODE_CHOICES);
+	g_autofree char *allocator_path = allocator ? find_allocator(allocator) : NULL;
+	if (allocator && !allocator_path)
+		die("cannot find the allocator '%s': name an installed one (glibc, jemalloc, "
+		    "mimalloc, tcmalloc) or a library's path",
+		    allocator);
+	g_autofree char *directory = log_directory();
+	g_auto(GStrv) environment = environment_for(directory, allocator_path);
+	g_autoptr(GError) error = NULL;
+	recover_directory(directory, true);
+	g_autoptr(GPtrArray) before = list_directory(directory, &error);
+	if (!before)
+		die("%s", error->message);
+
+	warn_if_unseen(command[0]);
+	struct observer *observer = observer_start(directory);
+	const int status = launch(command, environment, false);
+	observer_stop(observer);
+
+	signal(SIGPIPE, SIG_IGN); /* the command's status matters more than the summary */
+	if (g_file_test(directory, G_FILE_TEST_IS_DIR))
+		recover_directory(directory, true);
+	if (!quiet)
+		summarize(directory, before);
+	return end_like(status);
+}
+
+const struct command run_command = {
+        "run",
+        "[--] CMD...",
+        "Run a command and its children under the profiler, then sum up",
+        "--wrap 'sqlite3_step,sqlite3_prepare*' -- sqlite3 db.sqlite .dump",
+        options,
+        true,
+        run};

@@ -1,0 +1,95 @@
+#include "formats/sites.h"
+#include "cli/command.h"
+
+#include <string.h>
+
+#define RANKS "time|calls|bytes|peak|at-exit|short-lived"
+#define VIEWS "flat|top-down|bottom-up|nodes|sizes"
+
+static char *format, *sort, *view, *stage, *function;
+static int top = -1;
+static gboolean wrappers;
+
+static const GOptionEntry options[] = {
+        {"format", 'f', 0, G_OPTION_ARG_STRING, &format, "The output; JSON lists whole stacks",
+         "text|json"},
+        {"sort", 's', 0, G_OPTION_ARG_STRING, &sort, "What to rank by", RANKS},
+        {"view", 0, 0, G_OPTION_ARG_STRING, &view, "How to group the text", VIEWS},
+        {"stage", 0, 0, G_OPTION_ARG_FILENAME, &stage,
+         "Only under a stage or scope of this name or glob", "NAME"},
+        {"function", 0, 0, G_OPTION_ARG_FILENAME, &function,
+         "Only stacks with a function that holds this text or matches this glob", "TEXT"},
+        {"wrappers", 0, 0, G_OPTION_ARG_NONE, &wrappers, "Do not look through allocation wrappers",
+         NULL},
+        {"top", 'n', 0, G_OPTION_ARG_INT, &top,
+         "At most N rows, or in a tree branches above 1/N; 0 for all", "N"},
+        {0},
+};
+
+static bool is_wanted(const struct stack *stack)
+{
+	bool in_stage = !stage, has_function = !function;
+	for (const struct node *node = stack->node; node->name && !in_stage; node = node->parent)
+		in_stage = g_pattern_match_simple(stage, node->name->text);
+	EACH_VALUE (const struct named_frame, frame, stack->frames)
+		has_function = has_function || view_matches(function, frame->symbol.function);
+	return in_stage && has_function;
+}
+
+static int sites(char **paths)
+{
+	static const enum site_measure ranks[] = {SITE_TIME, SITE_ALLOCATIONS, SITE_BYTES,
+	                                          SITE_PEAK, SITE_LIVE,        SITE_SHORT_LIVED};
+	enum {
+		FLAT,
+		TOP_DOWN,
+		BOTTOM_UP,
+		NODES,
+		SIZES
+	} chosen = (__typeof__(chosen))choose("--view", view, VIEWS);
+	const bool json = choose("--format", format, "text|json");
+	if (json && chosen != FLAT)
+		die("--view is for text; JSON lists whole stacks");
+	if (chosen == SIZES && (stage || function))
+		die("--view sizes is of the whole program, and takes no --stage or --function");
+	enum site_measure rank = ranks[choose("--sort", sort, RANKS)];
+	g_autoptr(Profile) profile = load_or_die(paths, NULL);
+	if (!sort && !profile->allocator.best.known)
+		rank = SITE_BYTES;
+
+	g_autoptr(GPtrArray) all = profile_stacks(profile, shared_symbolizer(), NAME_ALL_FRAMES);
+	g_autoptr(GPtrArray) stacks = g_ptr_array_new();
+	EACH (struct stack, stack, all) {
+		stack->site = wrappers ? 0 : stack->site;
+		if (is_wanted(stack))
+			g_ptr_array_add(stacks, stack);
+	}
+	const guint rows = top >= 0 ? (guint)top : json ? 0 : 20;
+	if (json)
+		print_json(json_of_stacks(stacks, profile, rank, rows), stdout);
+	else if (chosen == FLAT)
+		print_sites(stacks, profile, rank, rows, true, stdout);
+	else if (chosen == NODES)
+		print_site_nodes(stacks, profile, rank, rows, stdout);
+	else if (chosen == SIZES)
+		print_sizes(profile, stdout);
+	else
+		print_site_tree(stacks, profile, rank, rows, chosen == TOP_DOWN, stdout);
+	fflush(stdout);
+	if (!stacks->len)
+		say("%s", all->len            ? "no site passes the filters"
+		          : profile->has_heap ? "no call was sampled: try WALLPROF_STACKS=all"
+		                              : "these logs hold no stacks (WALLPROF_STACKS=off, "
+		                                "or a headerless log)");
+	say_warnings(profile, false);
+	return 0;
+}
+
+const struct command sites_command = {
+        "sites",
+        "LOG|DIR|-...",
+        "Rank call sites by allocator time, calls, bytes or live heap",
+        "--sort peak --stage parse wallprof.*.log",
+        options,
+        false,
+        sites};

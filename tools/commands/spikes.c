@@ -1,0 +1,72 @@
+#include "cli/command.h"
+#include "formats/json.h"
+#include "formats/table.h"
+
+#include <inttypes.h>
+
+static char *format, *filter;
+static int top;
+
+static const GOptionEntry options[] = {
+        {"format", 'f', 0, G_OPTION_ARG_STRING, &format, "The output", "text|json"},
+        {"filter", 0, 0, G_OPTION_ARG_FILENAME, &filter,
+         "Only spikes whose name holds this text or matches this glob", "TEXT"},
+        {"top", 'n', 0, G_OPTION_ARG_INT, &top, "In text, only the N slowest", "N"},
+        {0},
+};
+
+static void add_step(Table *table, const GArray *steps, guint index, int depth)
+{
+	const struct step *step = &g_array_index(steps, struct step, index);
+	table_cell(table, "%*s%s", 2 * depth, "", step->name);
+	table_cell(table, step->calls > 1 ? "%" PRIu64 : "", step->calls);
+	table_cell(table, "%.1f", (double)step->inclusive_ns / 1000);
+	table_cell(table, "%.1f", (double)step->exclusive_ns / 1000);
+	table_cell(table, "%" PRIu64, step->allocations);
+	table_cell(table, step->stalls ? "%" PRIu64 " (%s)" : "", step->stalls,
+	           human(UNIT_NS, (double)step->stall_ns).text);
+	table_text(table, step->label ? step->label : "");
+	for (guint child = index + 1; child < steps->len; child++)
+		if (g_array_index(steps, struct step, child).parent == index)
+			add_step(table, steps, child, depth + 1);
+}
+
+static void print_spike(const struct spike *spike)
+{
+	g_autoptr(Table) table = table_new(
+	        "scope|runs summed>|inclusive µs>|exclusive µs>|allocations>|stalls>|label");
+	g_autofree char *name = printable(spike->name);
+	printf("%s%s took %s%s (limit %s), %s into pid %" PRIu64 ", thread %" PRIu64,
+	       style(stdout, YELLOW), name, human(UNIT_NS, (double)spike->duration_ns).text,
+	       style(stdout, PLAIN), human(UNIT_NS, (double)spike->limit_ns).text,
+	       human(UNIT_NS, (double)spike->start_ns).text, spike->pid, spike->thread);
+	if (spike->steps->len)
+		add_step(table, spike->steps, 0, 0);
+	table_print(table, stdout);
+	putchar('\n');
+}
+
+static int spikes(char **paths)
+{
+	const bool json = choose("--format", format, "text|json");
+	const struct view view = {.filter = filter};
+	g_autoptr(Profile) profile = load_or_die(paths, NULL);
+	g_autoptr(GPtrArray) found = view_spikes(&view, profile);
+	if (json)
+		print_json(json_of_spikes(&view, profile), stdout);
+	for (guint i = 0; !json && i < found->len && (top <= 0 || i < (guint)top); i++)
+		print_spike(found->pdata[i]);
+	if (!json && !found->len)
+		puts("No scope reached its limit. Limits come from WALLPROF_SPIKE, "
+		     "WALLPROF_SPIKE_US or --wrap NAME:spike=10ms.");
+	say_warnings(profile, true);
+	return 0;
+}
+
+const struct command spikes_command = {"spikes",
+                                       "LOG|DIR|-...",
+                                       "Show the slowest runs of scopes that passed their limit",
+                                       "--filter frame --top 3 wallprof.*.log",
+                                       options,
+                                       false,
+                                       spikes};

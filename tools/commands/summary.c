@@ -1,0 +1,101 @@
+#include "formats/summary.h"
+#include "cli/command.h"
+#include "formats/json.h"
+#include "formats/text.h"
+
+#include <unistd.h>
+
+static char *format, *sort, *filter, *by;
+static int top = -1;
+
+static const GOptionEntry options[] = {
+        {"format", 'f', 0, G_OPTION_ARG_STRING, &format, "The output; CSV has a row for each node",
+         "text|json|csv"},
+        {"sort", 's', 0, G_OPTION_ARG_STRING, &sort, "The order of rows", SORT_CHOICES},
+        {"filter", 0, 0, G_OPTION_ARG_FILENAME, &filter,
+         "Only names that hold this text or match this glob", "TEXT"},
+        {"by", 0, 0, G_OPTION_ARG_STRING, &by, "A summary for each process or thread",
+         "all|process|thread"},
+        {"top", 'n', 0, G_OPTION_ARG_INT, &top,
+         "At most N nodes, or 0 for all (default: 24 in text, else all)", "N"},
+        {0},
+};
+
+static void print_as_text(const struct view *view, struct profile *profile)
+{
+	if (!profile->parts->len) {
+		print_summary(view, profile, stdout);
+		return;
+	}
+	print_headline(profile, stdout);
+	EACH (const struct profile, part, profile->parts) {
+		putchar('\n');
+		print_headline(part, stdout);
+		print_tables(view, part, stdout);
+	}
+	print_warnings(profile, stdout);
+}
+
+static void print_as_json(const struct view *view, const struct profile *profile)
+{
+	json_t *json = json_of_profile(view, profile), *parts = json_array();
+	EACH (const struct profile, part, profile->parts)
+		json_array_append_new(parts, json_of_profile(view, part));
+	json_object_set_new(json, "parts", parts);
+	print_json(json, stdout);
+}
+
+static void add_rows(json_t *rows, const struct view *view, const struct profile *profile)
+{
+	g_autoptr(GPtrArray) nodes = view_nodes(view, profile, NULL);
+	EACH (const struct node, node, nodes) {
+		g_autoptr(json_t) object = json_of_node(node, profile);
+		if (profile->title)
+			json_object_set_new(object, "part", json_of_text(profile->title));
+		json_array_append_new(rows, json_flattened(object));
+	}
+}
+
+static void print_as_csv(const struct view *view, const struct profile *profile)
+{
+	g_autoptr(json_t) rows = json_array();
+	if (!profile->parts->len)
+		add_rows(rows, view, profile);
+	EACH (const struct profile, part, profile->parts)
+		add_rows(rows, view, part);
+	print_csv(rows, stdout);
+}
+
+static int summary(char **paths)
+{
+	enum {
+		TEXT,
+		JSON,
+		CSV
+	} chosen = (__typeof__(chosen))choose("--format", format, "text|json|csv");
+	const struct view view = {(enum sort)choose("--sort", sort, SORT_CHOICES), filter,
+	                          top >= 0         ? (guint)top
+	                          : chosen == TEXT ? DEFAULT_TOP
+	                                           : 0};
+	g_autoptr(Profile) profile = load_or_die(
+	        paths, &(struct read_options){
+	                       .split = (enum split)choose("--by", by, "all|process|thread")});
+	if (chosen == TEXT)
+		print_as_text(&view, profile);
+	else if (chosen == JSON)
+		print_as_json(&view, profile);
+	else
+		print_as_csv(&view, profile);
+	if (chosen != TEXT || !isatty(STDOUT_FILENO))
+		say_warnings(profile, chosen != CSV);
+	return 0;
+}
+
+const struct command summary_command = {
+        "summary",
+        "LOG|DIR|-...",
+        "Sum up logs: time, the allocator's share, stages, names and counters",
+        "--sort allocator wallprof.*.log",
+        options,
+        false,
+        summary};

@@ -1,0 +1,80 @@
+/* Flat rows, made from the JSON so that the two cannot drift apart. */
+#include "formats/json.h"
+
+#include <string.h>
+
+static json_t *joined_path(const json_t *path)
+{
+	g_autoptr(GString) text = g_string_new(json_array_size(path) ? "" : ROOT_NAME);
+	for (size_t i = 0; i < json_array_size(path); i++) {
+		g_autoptr(GString) name = g_string_new(json_string_value(json_array_get(path, i)));
+		g_string_replace(name, "%", "%25", 0);
+		g_string_replace(name, "/", "%2F", 0);
+		g_string_append_printf(text, "%s%s", i ? "/" : "", name->str);
+	}
+	return json_string(text->str);
+}
+
+json_t *json_flattened(const json_t *object)
+{
+	static const char *const estimates[] = {"inclusive_ns",
+	                                        "exclusive_ns",
+	                                        "allocator_ns",
+	                                        "sampled_ns",
+	                                        "observed_ns",
+	                                        "process_allocator_ns",
+	                                        NULL};
+	static const char *const parts[][2] = {
+	        {"estimate", ""}, {"low", "_low"}, {"high", "_high"}};
+	json_t *flat = json_object(), *value;
+	const char *key;
+	json_object_foreach((json_t *)object, key, value)
+	{
+		for (size_t i = 0; i < COUNT_OF(parts) && g_strv_contains(estimates, key); i++) {
+			g_autofree char *name = g_strconcat(key, parts[i][1], NULL);
+			json_object_set(flat, name,
+			                json_is_null(value) ? value
+			                                    : json_object_get(value, parts[i][0]));
+		}
+		if (json_is_array(value))
+			json_object_set_new(flat, key, joined_path(value));
+		else if (!json_is_object(value))
+			json_object_set(flat, key, value);
+	}
+	return flat;
+}
+
+static void print_field(const json_t *value, FILE *out)
+{
+	const char *text = json_string_value(value);
+	if (!text) {
+		if (!json_is_null(value))
+			json_dumpf(value, out, JSON_ENCODE_ANY);
+		return;
+	}
+	/* The apostrophe keeps a spreadsheet from taking a name for a formula. */
+	const bool risky = *text && strchr("=+-@\t\r", *text);
+	const bool quoted = risky || strpbrk(text, ",\"\r\n");
+	fprintf(out, "%s%s", quoted ? "\"" : "", risky ? "'" : "");
+	for (; *text; text++)
+		fprintf(out, *text == '"' ? "\"%c" : "%c", *text);
+	fputs(quoted ? "\"" : "", out);
+}
+
+void print_csv(const json_t *rows, FILE *out)
+{
+	for (size_t line = 0; json_array_size(rows) && line <= json_array_size(rows); line++) {
+		const char *key, *separator = "";
+		json_t *value;
+		json_object_foreach(json_array_get(rows, line ? line - 1 : 0), key, value)
+		{
+			fputs(separator, out);
+			if (line)
+				print_field(value, out);
+			else
+				fputs(key, out);
+			separator = ",";
+		}
+		fputc('\n', out);
+	}
+}

@@ -1,0 +1,108 @@
+#include "run/recovery.h"
+
+#include "cli/command.h"
+#include "formats/table.h"
+#include "log/writer.h"
+#include "reader/directory.h"
+#include "reader/record_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A dump of the same image is an earlier state of the same counts. */
+static bool is_own_snapshot(const char *path, const struct record_identity *identity)
+{
+	char line[8192];
+	g_autofree char *start = g_strdup_printf(" start_ns=%" PRIu64 " ", identity->start_ns);
+	FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+	const bool own = file && fgets(line, sizeof line, file) && strstr(line, start) &&
+	                 strstr(line, " snapshot=");
+	if (file)
+		fclose(file);
+	return own;
+}
+
+/* Returns the path that it was written to, which was free or held the image's own snapshot. */
+static char *write_log(const char *directory, const struct leftover *leftover, GError **error)
+{
+	const struct record_identity *identity = &leftover->identity;
+	g_autofree char *program = g_path_get_basename(identity->exe);
+	g_autofree char *name = *identity->log_path ? g_path_get_basename(identity->log_path)
+	                                            : g_strdup_printf("wallprof.%.128s.%u.log",
+	                                                              program, identity->pid);
+	g_autofree char *temporary =
+	        g_strdup_printf("%s/.wallprof.recovering.%d", directory, getpid());
+	if (!g_file_set_contents(temporary, leftover->log->str, (gssize)leftover->log->len, error))
+		return NULL;
+	for (unsigned attempt = 0;; attempt++) {
+		char numbered[RECORD_PATH_BYTES];
+		struct line_writer out = LINE_WRITER(numbered);
+		put_numbered_path(&out, name, attempt);
+		g_autofree char *path = g_build_filename(directory, line_string(&out), NULL);
+		if (is_own_snapshot(path, identity)
+		            ? rename(temporary, path) == 0
+		            : link(temporary, path) == 0 && unlink(temporary) == 0)
+			return g_steal_pointer(&path);
+		if (errno != EEXIST) {
+			(void)FAIL(error, "cannot write %s: %s", path, g_strerror(errno));
+			unlink(temporary);
+			return NULL;
+		}
+	}
+}
+
+static bool recover_one(const char *path, const char *directory, bool quiet, guint *found,
+                        GError **error)
+{
+	g_auto(Leftover) leftover = {0};
+	if (!leftover_load(path, &leftover, error))
+		return false;
+	*found += leftover.log != NULL;
+	if (leftover.alive) {
+		if (!quiet && leftover.log)
+			say("pid %u is still running; its record stays", leftover.identity.pid);
+		return true;
+	}
+	/* With no directory named, a log goes where the process would have put it. */
+	g_autofree char *intended = g_path_get_dirname(leftover.identity.log_path);
+	const char *to = directory ? directory : access(intended, W_OK) == 0 ? intended : ".";
+	g_autofree char *written = leftover.log ? write_log(to, &leftover, error) : NULL;
+	if (leftover.log && !written)
+		return false;
+	unlink(path);
+	g_autofree char *shown = written && !quiet ? printable(written) : NULL;
+	if (shown)
+		puts(shown);
+	return true;
+}
+
+bool recover_directory(const char *directory, bool quiet)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *home = directory ? NULL : private_directory(false);
+	g_autoptr(GPtrArray) paths = directory || home
+	                                     ? list_directory(directory ? directory : home, &error)
+	                                     : g_ptr_array_new();
+	if (error)
+		die("%s", error->message);
+	if (directory)
+		leftovers_bound_for(directory, paths);
+	bool sound = true;
+	guint found = 0;
+	EACH (const char, path, paths) {
+		if (!g_str_has_suffix(path, RECORD_SUFFIX) ||
+		    recover_one(path, directory, quiet, &found, &error))
+			continue;
+		say("%s", error->message);
+		g_clear_error(&error);
+		sound = false;
+	}
+	if (sound && !found && !quiet)
+		say("no leftover records in %s", directory ? directory
+		                                 : home    ? home
+		                                           : "the temporary directory");
+	return sound;
+}

@@ -2,8 +2,8 @@
  * the machine's drift cancels. The baseline runs twice: the second is the control. */
 #include "analysis/spread.h"
 #include "cli/command.h"
+#include "cli/table.h"
 #include "formats/json.h"
-#include "formats/table.h"
 #include "reader/directory.h"
 #include "run/launch.h"
 

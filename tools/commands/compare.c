@@ -1,8 +1,8 @@
 #include "commands/compare.h"
 
 #include "cli/command.h"
+#include "cli/table.h"
 #include "formats/sites.h"
-#include "formats/table.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "cli/command.h"
+#include "cli/table.h"
 #include "commands/compare.h"
 #include "formats/json.h"
-#include "formats/table.h"
 
 #include <math.h>
 #include <string.h>

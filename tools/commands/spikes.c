@@ -1,6 +1,6 @@
 #include "cli/command.h"
+#include "cli/table.h"
 #include "formats/json.h"
-#include "formats/table.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "formats/table.h"
+#include "cli/table.h"
 #include "formats/text.h"
 #include "reader/directory.h"
 #include "reader/record_file.h"

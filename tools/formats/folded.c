@@ -1,6 +1,6 @@
 /* Folded stacks: frames joined by semicolons, a space, and a number. */
+#include "cli/table.h"
 #include "formats/export.h"
-#include "formats/table.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "formats/text.h"
 
-#include "formats/table.h"
+#include "cli/table.h"
 #include "profile/estimate.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "run/recovery.h"
 
 #include "cli/command.h"
-#include "formats/table.h"
+#include "cli/table.h"
 #include "log/writer.h"
 #include "reader/directory.h"
 #include "reader/record_file.h"

@@ -1,6 +1,6 @@
 #include "formats/json.h"
 
-#include "formats/table.h"
+#include "cli/table.h"
 #include "log/writer.h"
 #include "profile/estimate.h"
 

@@ -23,20 +23,24 @@ static double tails(double angle, double freedom)
 
 double student_t(double alpha, double freedom)
 {
-	/* A comparison asks for the same few again and again. */
-	static struct {
-		double alpha, t;
-	} known[200];
-	const size_t whole = (size_t)CLAMP(freedom + 1e-9, 1, 199);
-	if (known[whole].alpha != alpha) {
-		double low = 0, high = G_PI / 2;
-		for (int i = 0; i < 50; i++)
-			*(tails((low + high) / 2, (double)whole) < alpha ? &low : &high) =
-			        (low + high) / 2;
-		known[whole].alpha = alpha;
-		known[whole].t = sqrt((double)whole) / tan(high);
+	enum { MOST_FREEDOM = 199, BISECTIONS = 50 };
+	/* A comparison asks for the same few values again and again. */
+	static double cached_alpha[MOST_FREEDOM + 1], cached_t[MOST_FREEDOM + 1];
+	const double rounding_error = 1e-9;
+	const size_t whole = (size_t)CLAMP(freedom + rounding_error, 1, MOST_FREEDOM);
+	if (cached_alpha[whole] == alpha)
+		return cached_t[whole];
+	double low = 0, high = G_PI / 2;
+	for (int i = 0; i < BISECTIONS; i++) {
+		const double middle = (low + high) / 2;
+		if (tails(middle, (double)whole) < alpha)
+			low = middle;
+		else
+			high = middle;
 	}
-	return known[whole].t;
+	cached_alpha[whole] = alpha;
+	cached_t[whole] = sqrt((double)whole) / tan(high);
+	return cached_t[whole];
 }
 
 static double variance_of_mean(const struct spread *spread)
@@ -45,17 +49,21 @@ static double variance_of_mean(const struct spread *spread)
 	       (spread->runs - 1) / spread->runs;
 }
 
-static struct estimate around(double value, double reach)
+struct estimate estimate_around(double value, double margin)
 {
-	return (struct estimate){value, value - reach, value + reach, true, isinf(reach)};
+	return (struct estimate){.value = value,
+	                         .low = value - margin,
+	                         .high = value + margin,
+	                         .known = true,
+	                         .few = isinf(margin)};
 }
 
 struct estimate spread_mean(const struct spread *spread, double alpha)
 {
-	return around(spread->sum / spread->runs, spread->runs < 2
-	                                                  ? INFINITY
-	                                                  : student_t(alpha, spread->runs - 1) *
-	                                                            sqrt(variance_of_mean(spread)));
+	double margin = INFINITY;
+	if (spread->runs >= 2)
+		margin = student_t(alpha, spread->runs - 1) * sqrt(variance_of_mean(spread));
+	return estimate_around(spread->sum / spread->runs, margin);
 }
 
 struct estimate spread_difference(const struct spread *before, const struct spread *after,
@@ -63,11 +71,9 @@ struct estimate spread_difference(const struct spread *before, const struct spre
 {
 	const double difference = after->sum / after->runs - before->sum / before->runs;
 	if (before->runs < 2 || after->runs < 2)
-		return around(difference, INFINITY);
+		return estimate_around(difference, INFINITY);
 	const double a = variance_of_mean(before), b = variance_of_mean(after);
-	const double freedom =
-	        a + b > 0 ? (a + b) * (a + b) /
-	                            (a * a / (before->runs - 1) + b * b / (after->runs - 1))
-	                  : 1;
-	return around(difference, student_t(alpha, freedom) * sqrt(a + b));
+	const double divisor = a * a / (before->runs - 1) + b * b / (after->runs - 1);
+	const double freedom = a + b > 0 ? (a + b) * (a + b) / divisor : 1;
+	return estimate_around(difference, student_t(alpha, freedom) * sqrt(a + b));
 }

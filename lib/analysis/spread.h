@@ -1,18 +1,22 @@
-/* The spread between runs: means and differences with Student's intervals. */
+/* The spread of a figure between runs. A spread keeps running sums and not the values themselves,
+ * which is enough to give means and differences with Student's intervals. */
 #pragma once
 
 #include "profile/profile.h"
 
-/* A running sum of one figure over runs. */
+/* The chance that a 95% interval misses. */
+#define ALPHA_95 0.05
+
 struct spread {
 	double runs, sum, squares;
 };
 
 void spread_add(struct spread *spread, double value);
-/* `alpha` is the chance that an interval misses. With fewer than two runs it is infinite. */
+/* `alpha` is the chance that the interval misses. With fewer than two runs it is infinite. */
 struct estimate spread_mean(const struct spread *spread, double alpha);
-/* after - before, by Welch's method. */
+/* Returns after - before, by Welch's method. */
 struct estimate spread_difference(const struct spread *before, const struct spread *after,
                                   double alpha);
-/* The t beyond which both tails together hold `alpha`. */
+/* Returns the t beyond which both tails together hold `alpha`. */
 double student_t(double alpha, double freedom);
+struct estimate estimate_around(double value, double margin);

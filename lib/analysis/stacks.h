@@ -1,13 +1,17 @@
-/* Sites with their frames named, and the frame in each that a user would want to see. */
+/* Call stacks with their frames named. A stack is one of a profile's sites, with a frame for each
+ * inlined call too. Its call site is the frame that a user would want to see. */
 #pragma once
 
-#include "analysis/symbols.h"
+#include "profile/profile.h"
+
+#include <string.h>
 
 struct named_frame {
 	struct symbol symbol; /* the function is module+offset where it has no name */
 	const char *module;   /* a file name */
 	uint64_t offset;
 	bool inlined;
+	bool in_runtime; /* libc, the C++ library or the loader */
 };
 
 struct stack {
@@ -20,15 +24,17 @@ struct stack {
 /* A table of sites shows none of libc's frames, whose debug file takes longest to load. */
 enum naming { NAME_ALL_FRAMES, NAME_SITES };
 
-/* An array of struct stack, one for each of the profile's sites. */
-GPtrArray *profile_stacks(struct profile *profile, struct symbolizer *symbolizer,
-                          enum naming naming);
-/* In libc, the C++ library or the loader. */
-bool frame_is_runtime(const struct named_frame *frame);
-void measures_add(struct weighted *sums, const struct weighted *measures);
+/* Returns an array of struct stack, one for each of the profile's sites. */
+GPtrArray *profile_stacks(struct profile *profile, enum naming naming);
 
+/* Returns null past the outermost frame. */
 static inline const struct named_frame *stack_frame(const struct stack *stack, guint index)
 {
 	return index < stack->frames->len ? &g_array_index(stack->frames, struct named_frame, index)
 	                                  : NULL;
+}
+
+static inline bool frame_has_name(const struct named_frame *frame)
+{
+	return !strstr(frame->symbol.function, "+0x");
 }

@@ -1,19 +1,11 @@
-/* Names addresses from the binaries on disk, with libdw. */
+/* Names addresses from the binaries on disk, with libdw. Each binary is opened and indexed once,
+ * and stays open until the program ends. The names that are found are kept in the profile. */
 #pragma once
 
 #include "profile/profile.h"
 
-struct symbolizer;
-
-struct symbolizer *symbolizer_new(void);
-void symbolizer_free(struct symbolizer *symbolizer);
-typedef struct symbolizer Symbolizer;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_free)
-
-/* The frames at a return address, innermost first, as an array of struct symbol that the profile
- * keeps. Null if nothing is known of it. A missing or rebuilt binary adds a warning. */
-const GArray *symbolize(struct symbolizer *symbolizer, struct profile *profile,
-                        struct address address);
-/* The name of the function that starts at the address, or null. */
-const char *symbolize_function(struct symbolizer *symbolizer, struct profile *profile,
-                               struct address address);
+/* Returns the frames at a return address, innermost first, as an array of struct symbol, or null if
+ * nothing is known of it. A missing or rebuilt binary adds a warning. */
+const GArray *symbolize(struct profile *profile, struct address address);
+/* Returns the name of the function that starts at the address, or null. */
+const char *symbolize_function(struct profile *profile, struct address address);

@@ -30,10 +30,6 @@ G_NORETURN void die(const char *format, ...) G_GNUC_PRINTF(1, 2);
  */
 int choose(const char *option, const char *value, const char *choices);
 
-/* One for the whole run, so that each binary is opened once. */
-struct symbolizer *shared_symbolizer(void);
-/* For read_options. */
-const char *name_function(struct profile *profile, struct address address);
 /* Loads logs, with progress on a terminal, or dies. `options` may be null. */
 struct profile *load_or_die(char **paths, const struct read_options *options);
 /* As load_or_die(), but leaves instrumented functions unnamed. */

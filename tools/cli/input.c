@@ -9,14 +9,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-struct symbolizer *shared_symbolizer(void)
-{
-	static struct symbolizer *symbolizer;
-	if (!symbolizer)
-		symbolizer = symbolizer_new();
-	return symbolizer;
-}
-
 static void show_reading(size_t done, size_t count)
 {
 	show_progress("reading", done, count);
@@ -35,15 +27,10 @@ struct profile *load_raw_or_die(char **paths, const struct read_options *options
 	return profile;
 }
 
-const char *name_function(struct profile *profile, struct address address)
-{
-	return symbolize_function(shared_symbolizer(), profile, address);
-}
-
 struct profile *load_or_die(char **paths, const struct read_options *options)
 {
 	struct read_options with_names = options ? *options : (struct read_options){0};
-	with_names.name_function = name_function;
+	with_names.name_function = symbolize_function;
 	return load_raw_or_die(paths, &with_names);
 }
 

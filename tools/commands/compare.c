@@ -187,25 +187,14 @@ static void sum_runs(struct loading *loading)
 	}
 }
 
-/* An offset changes with every build, so a site without a name goes by its nearest named caller. */
-static char *stable_label(const struct stack *stack)
-{
-	const struct named_frame *frame;
-	for (guint i = stack->site; (frame = stack_frame(stack, i)) && !frame_is_runtime(frame);
-	     i++)
-		if (!strstr(frame->symbol.function, "+0x"))
-			return g_strdup(frame->symbol.function);
-	return site_function(stack);
-}
-
 static void add_sites(const struct loading *loading, struct profile *profile)
 {
 	static const enum site_measure measures[] = {
 	        [METRIC_ALLOCATIONS] = SITE_ALLOCATIONS, [METRIC_BYTES] = SITE_BYTES};
-	g_autoptr(GPtrArray) stacks = profile_stacks(profile, shared_symbolizer(), NAME_SITES);
-	g_autoptr(GPtrArray) rows = group_stacks(stacks, stable_label, SITE_BYTES);
+	g_autoptr(GPtrArray) stacks = profile_stacks(profile, NAME_SITES);
+	g_autoptr(GPtrArray) rows = group_stacks(stacks, label_across_builds, SITE_BYTES);
 	const double runs = loading->true_runs;
-	EACH (const struct site_row, row, rows) {
+	EACH (const struct stack_group, row, rows) {
 		for (enum metric metric = 0;
 		     metric < COUNT_OF(measures) && row->measures[SITE_BYTES].sum > 0; metric++) {
 			struct change *change = change_of(loading, ROW_SITE, metric, row->label);

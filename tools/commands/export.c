@@ -60,8 +60,7 @@ static int export(char **paths)
 			say("these logs hold no events: run with WALLPROF_TRACE=1");
 	} else if (chosen != JSON_LINES) {
 		g_autoptr(GPtrArray) stacks =
-		        sites ? profile_stacks(profile, shared_symbolizer(), NAME_ALL_FRAMES)
-		              : NULL;
+		        sites ? profile_stacks(profile, NAME_ALL_FRAMES) : NULL;
 		g_autoptr(GPtrArray) flames =
 		        sites ? flames_of_stacks(stacks) : flames_of_nodes(profile);
 		if (chosen == PPROF)

@@ -18,7 +18,7 @@ static int merge(char **paths)
 	g_autoptr(Profile) profile = (with_symbols ? load_or_die : load_raw_or_die)(
 	        paths, &(struct read_options){.events = true});
 	if (with_symbols)
-		g_ptr_array_unref(profile_stacks(profile, shared_symbolizer(), NAME_ALL_FRAMES));
+		g_ptr_array_unref(profile_stacks(profile, NAME_ALL_FRAMES));
 
 	char buffer[1 << 16];
 	g_autoptr(GString) log = g_string_new(NULL);

@@ -53,7 +53,7 @@ static int report(char **paths)
 	const char *path = output ? output : "wallprof.html";
 	spare_inputs(path, paths);
 	g_autoptr(Profile) profile = load_or_die(paths, NULL);
-	g_autoptr(GPtrArray) stacks = profile_stacks(profile, shared_symbolizer(), NAME_ALL_FRAMES);
+	g_autoptr(GPtrArray) stacks = profile_stacks(profile, NAME_ALL_FRAMES);
 	g_autofree char *title = profile_title(profile);
 	g_autoptr(json_t) data = json_of_profile(&(struct view){.top = NODES_SHOWN}, profile);
 	json_object_set_new(data, "title", json_of_text(title));

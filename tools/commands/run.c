@@ -72,7 +72,8 @@ static void summarize(const char *directory, const GPtrArray *before)
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Profile) profile = profile_load(
 	        (char **)paths->pdata,
-	        &(struct read_options){.name_function = name_function, .lenient = true}, &error);
+	        &(struct read_options){.name_function = symbolize_function, .lenient = true},
+	        &error);
 	if (!profile || !profile->processes->len) {
 		say("%s", profile ? "no process left a profile" : error->message);
 		if (is_temporary)

@@ -57,7 +57,7 @@ static int sites(char **paths)
 	if (!sort && !profile->allocator.best.known)
 		rank = SITE_BYTES;
 
-	g_autoptr(GPtrArray) all = profile_stacks(profile, shared_symbolizer(), NAME_ALL_FRAMES);
+	g_autoptr(GPtrArray) all = profile_stacks(profile, NAME_ALL_FRAMES);
 	g_autoptr(GPtrArray) stacks = g_ptr_array_new();
 	EACH (struct stack, stack, all) {
 		stack->site = wrappers ? 0 : stack->site;

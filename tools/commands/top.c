@@ -49,7 +49,8 @@ static GPtrArray *records_of(const char *target)
 static struct profile *snapshot_of(const char *target)
 {
 	g_autoptr(GPtrArray) paths = records_of(target);
-	struct reader *reader = reader_new(&(struct read_options){.name_function = name_function});
+	struct reader *reader =
+	        reader_new(&(struct read_options){.name_function = symbolize_function});
 	EACH (const char, path, paths) {
 		g_auto(Leftover) leftover = {0};
 		if (g_str_has_suffix(path, RECORD_SUFFIX) && leftover_load(path, &leftover, NULL) &&

@@ -7,61 +7,12 @@
 #include <math.h>
 #include <string.h>
 
-static void row_free(void *row)
-{
-	g_free(((struct site_row *)row)->label);
-	g_free(row);
-}
-
-static int heavier_row(const void *left, const void *right, void *rank)
-{
-	const struct site_row *a = *(struct site_row *const *)left,
-	                      *b = *(struct site_row *const *)right;
-	const enum site_measure measure = *(enum site_measure *)rank;
-	const int order = COMPARE(b->measures[measure].sum, a->measures[measure].sum);
-	return order ? order : strcmp(a->label, b->label);
-}
-
-GPtrArray *group_stacks(const GPtrArray *stacks, char *(*label_of)(const struct stack *),
-                        enum site_measure rank)
-{
-	g_autoptr(GHashTable) by_label = g_hash_table_new(g_str_hash, g_str_equal);
-	GPtrArray *rows = g_ptr_array_new_with_free_func(row_free);
-	EACH (const struct stack, stack, stacks) {
-		g_autofree char *label = label_of(stack);
-		struct site_row *row = g_hash_table_lookup(by_label, label);
-		if (!row) {
-			g_ptr_array_add(rows, row = g_new0(struct site_row, 1));
-			g_hash_table_insert(by_label, row->label = g_steal_pointer(&label), row);
-		}
-		if (!row->heaviest || stack->measures[rank].sum > row->heaviest->measures[rank].sum)
-			row->heaviest = stack;
-		measures_add(row->measures, stack->measures);
-	}
-	g_ptr_array_sort_with_data(rows, heavier_row, &rank);
-	return rows;
-}
-
-char *site_function(const struct stack *stack)
-{
-	return g_strdup(stack_frame(stack, stack->site)->symbol.function);
-}
-
-static char *site_label(const struct stack *stack)
-{
-	const struct symbol *symbol = &stack_frame(stack, stack->site)->symbol;
-	g_autofree char *file = g_path_get_basename(symbol->file);
-	return symbol->line ? g_strdup_printf("%s (%s:%" PRIu64 ")", symbol->function, file,
-	                                      symbol->line)
-	                    : g_strdup(symbol->function);
-}
-
 /* The nearest caller that has a name says more than an offset does. */
 static const char *caller_of(const struct stack *stack)
 {
 	const struct named_frame *frame;
 	for (guint i = stack->site + 1; (frame = stack_frame(stack, i)); i++)
-		if (!strstr(frame->symbol.function, "+0x") && !frame_is_runtime(frame) &&
+		if (!strstr(frame->symbol.function, "+0x") && !frame->in_runtime &&
 		    strcmp(frame->symbol.function, "_start") != 0)
 			return frame->symbol.function;
 	return "";
@@ -99,7 +50,7 @@ static guint rows_shown(const GPtrArray *rows, enum site_measure rank, guint top
 	guint count = 0;
 	while (count < rows->len &&
 	       (!top || (count < top &&
-	                 ((struct site_row *)rows->pdata[count])->measures[rank].sum >= 0.5)))
+	                 ((struct stack_group *)rows->pdata[count])->measures[rank].sum >= 0.5)))
 		count++;
 	return count;
 }
@@ -108,9 +59,9 @@ void print_sites(const GPtrArray *stacks, const struct profile *profile, enum si
                  guint top, bool wide, FILE *out)
 {
 	g_autoptr(Table) table = table_new("call site|" MEASURE_TITLES "|mostly from");
-	g_autoptr(GPtrArray) rows = group_stacks(stacks, site_label, rank);
+	g_autoptr(GPtrArray) rows = group_stacks(stacks, label_by_site, rank);
 	for (guint i = 0, count = rows_shown(rows, rank, top); i < count; i++) {
-		const struct site_row *row = rows->pdata[i];
+		const struct stack_group *row = rows->pdata[i];
 		table_text(table, row->label);
 		add_measures(table, profile, row->measures, wide);
 		table_text(table, caller_of(row->heaviest));
@@ -118,19 +69,15 @@ void print_sites(const GPtrArray *stacks, const struct profile *profile, enum si
 	table_print(table, out);
 }
 
-static char *node_label(const struct stack *stack)
-{
-	return stack->node->parent ? node_path(stack->node, "/") : g_strdup(ROOT_NAME);
-}
-
 void print_site_nodes(const GPtrArray *stacks, const struct profile *profile,
                       enum site_measure rank, guint top, FILE *out)
 {
 	g_autoptr(Table) table = table_new("node|" MEASURE_TITLES);
-	g_autoptr(GPtrArray) rows = group_stacks(stacks, node_label, rank);
+	g_autoptr(GPtrArray) rows = group_stacks(stacks, label_by_node, rank);
 	for (guint i = 0, count = rows_shown(rows, rank, top); i < count; i++) {
-		table_text(table, ((struct site_row *)rows->pdata[i])->label);
-		add_measures(table, profile, ((struct site_row *)rows->pdata[i])->measures, true);
+		table_text(table, ((struct stack_group *)rows->pdata[i])->label);
+		add_measures(table, profile, ((struct stack_group *)rows->pdata[i])->measures,
+		             true);
 	}
 	table_print(table, out);
 }
@@ -146,8 +93,8 @@ struct branching {
 /* Here a stack's `site` is a cursor, so the stacks are copies. */
 static void add_branches(const struct branching *tree, const GPtrArray *stacks, int depth)
 {
-	g_autoptr(GPtrArray) rows = group_stacks(stacks, site_function, tree->rank);
-	EACH (const struct site_row, row, rows) {
+	g_autoptr(GPtrArray) rows = group_stacks(stacks, label_by_function, tree->rank);
+	EACH (const struct stack_group, row, rows) {
 		if (row->measures[tree->rank].sum <= tree->least)
 			break;
 		table_cell(tree->table, "%*s%s", MIN(depth, 40), "", row->label);
@@ -219,22 +166,13 @@ static json_t *json_of_measures(const struct profile *profile, const struct weig
 	return object;
 }
 
-static char *whole_stack_label(const struct stack *stack)
-{
-	GString *label = g_string_new(NULL);
-	EACH_VALUE (const struct named_frame, frame, stack->frames)
-		g_string_append_printf(label, "%s\n%s\n%" PRIu64 "\n", frame->symbol.function,
-		                       frame->symbol.file, frame->symbol.line);
-	return g_string_free(label, false);
-}
-
 json_t *json_of_stacks(const GPtrArray *stacks, const struct profile *profile,
                        enum site_measure rank, guint top)
 {
 	json_t *list = json_array();
-	g_autoptr(GPtrArray) rows = group_stacks(stacks, whole_stack_label, rank);
+	g_autoptr(GPtrArray) rows = group_stacks(stacks, label_by_all_frames, rank);
 	for (guint i = 0, count = rows_shown(rows, rank, top); i < count; i++) {
-		const struct site_row *row = rows->pdata[i];
+		const struct stack_group *row = rows->pdata[i];
 		json_t *frames = json_array();
 		EACH_VALUE (const struct named_frame, frame, row->heaviest->frames) {
 			const struct symbol *symbol = &frame->symbol;
@@ -258,9 +196,9 @@ json_t *json_of_sites(const GPtrArray *stacks, const struct profile *profile, gu
 {
 	json_t *list = json_array();
 	g_autoptr(GPtrArray) rows = group_stacks(
-	        stacks, site_label, profile->allocator.best.known ? SITE_TIME : SITE_BYTES);
+	        stacks, label_by_site, profile->allocator.best.known ? SITE_TIME : SITE_BYTES);
 	for (guint i = 0; i < MIN(top, rows->len); i++) {
-		const struct site_row *row = rows->pdata[i];
+		const struct stack_group *row = rows->pdata[i];
 		json_array_append_new(
 		        list, json_of_measures(profile, row->measures,
 		                               json_pack("{so so}", "site",

@@ -1,21 +1,8 @@
 /* Call sites as tables and as JSON. `stacks` are those of profile_stacks(), or some of them. */
 #pragma once
 
-#include "analysis/stacks.h"
+#include "analysis/groups.h"
 #include "formats/json.h"
-
-/* Stacks summed under one label. */
-struct site_row {
-	char *label;
-	const struct stack *heaviest;
-	struct weighted measures[SITE_MEASURES];
-};
-
-/* Sums the stacks by the label that `label_of` gives them, if any, and ranks the sums. */
-GPtrArray *group_stacks(const GPtrArray *stacks, char *(*label_of)(const struct stack *),
-                        enum site_measure rank);
-/* The function of the first frame that is not a wrapper. */
-char *site_function(const struct stack *stack);
 
 /* `top` is a number of rows, or 0 for all. */
 void print_sites(const GPtrArray *stacks, const struct profile *profile, enum site_measure rank,

@@ -1,20 +1,35 @@
 #include "cli/command.h"
 
-#include "cli/table.h"
-#include "reader/directory.h"
-
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-#include <zlib.h>
-
-int choose(const char *option, const char *value, const char *choices)
+int command_main(const struct command *command, char **arguments)
 {
-	g_auto(GStrv) words = g_strsplit(choices, "|", -1);
-	const int index =
-	        value ? word_index((const char *const *)words, g_strv_length(words), value) : 0;
-	if (index < 0)
-		die("bad %s '%s': valid values are %s", option, value, choices);
-	return index;
+	g_autofree char *name = g_strconcat("wallprof ", command->name, NULL);
+	g_autofree char *example = g_strdup_printf("Example:\n  %s %s\n", name, command->example);
+	g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+	g_autoptr(GError) error = NULL;
+	g_auto(GStrv) remaining = g_strdupv(arguments);
+	g_set_prgname(name);
+	g_option_context_set_summary(context, command->summary);
+	g_option_context_set_description(context, example);
+	g_option_context_set_strict_posix(context, command->runs_program);
+	g_option_context_add_main_entries(context, command->options, NULL);
+	if (!g_option_context_parse_strv(context, &remaining, &error))
+		die("%s; see '%s --help'", error->message, name);
+	char **operands = remaining + 1;
+	return command->run(g_strcmp0(*operands, "--") == 0 ? operands + 1 : operands);
+}
+
+guint choose(const char *option, const char *value, const char *choices)
+{
+	g_auto(GStrv) names = g_strsplit(choices, "|", -1);
+	for (guint i = 0; names[i]; i++)
+		if (!value || g_str_equal(value, names[i]))
+			return i;
+	die("bad %s '%s': valid values are %s", option, value, choices);
+}
+
+guint row_limit(int top, bool for_people, guint usual)
+{
+	if (top >= 0)
+		return (guint)top;
+	return for_people ? usual : 0;
 }

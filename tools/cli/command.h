@@ -1,47 +1,23 @@
-/* What the commands share. Each describes itself in one table, which gives its parser and its help.
- */
+/* What the commands share. Each describes itself in a struct command, which gives both its parser
+ * and its help. GLib stores the options in variables of the command's own file. */
 #pragma once
 
-#include "analysis/symbols.h"
-#include "reader/load.h"
-
-#include <stdio.h>
-
-enum { EXIT_GATE_FAILED = 1, EXIT_BAD_USAGE = 2 };
+#include "cli/input.h"
+#include "cli/output.h"
+#include "cli/terminal.h"
 
 struct command {
 	const char *name, *operands, *summary, *example;
-	const GOptionEntry *options;
-	bool runs_program; /* options end at the first operand */
-	/* `operands` ends with null. Returns the exit status. */
-	int (*run)(char **operands);
+	const GOptionEntry *options; /* ends with an empty entry */
+	bool runs_program;           /* options end at the first operand */
+	int (*run)(char **operands); /* takes a null-terminated list, and returns the exit status */
 };
 
-extern const struct command run_command, summary_command, top_command, recover_command,
-        merge_command, sites_command, spikes_command, diff_command, allocators_command,
-        export_command, report_command;
+#define LOG_OPERANDS "LOG|DIR|-..."
 
-/* Prints "wallprof: ..." on stderr. */
-void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
-/* The same, and exits as for bad usage or input. */
-G_NORETURN void die(const char *format, ...) G_GNUC_PRINTF(1, 2);
-
-/* The index of `value` in a list like "text|json"; 0 if `value` is null. Dies if it is not there.
- */
-int choose(const char *option, const char *value, const char *choices);
-
-/* Loads logs, with progress on a terminal, or dies. `options` may be null. */
-struct profile *load_or_die(char **paths, const struct read_options *options);
-/* As load_or_die(), but leaves instrumented functions unnamed. */
-struct profile *load_raw_or_die(char **paths, const struct read_options *options);
-void say_warnings(const struct profile *profile, bool only_input);
-
-/* A bar on stderr, if that is a terminal and the work lasts. It clears itself when done. */
-void show_progress(const char *what, size_t done, size_t count);
-
-/* Dies if `output`, which may be null, is one of the inputs. */
-void spare_inputs(const char *output, char **paths);
-/* Standard output if `path` is null or "-". */
-FILE *open_output(const char *path);
-void close_output(FILE *out, const char *path);
-void write_gzip(FILE *out, const void *bytes, size_t size);
+/* Parses the arguments, of which the first is the command's name, and runs it. */
+int command_main(const struct command *command, char **arguments);
+/* Returns the index of `value` in a list like "text|json", or 0 for null. Dies if it is absent. */
+guint choose(const char *option, const char *value, const char *choices);
+/* Returns the number of rows to show, where 0 is all. `top` is negative if it was not given. */
+guint row_limit(int top, bool for_people, guint usual);

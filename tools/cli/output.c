@@ -1,18 +1,16 @@
-#include "cli/command.h"
+#include "cli/output.h"
 
-#include "cli/table.h"
+#include "cli/terminal.h"
 #include "reader/directory.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <zlib.h>
 
-void spare_inputs(const char *output, char **paths)
+void refuse_to_overwrite(const char *output, char **inputs)
 {
-	for (; output && *paths; paths++)
-		if (is_same_file(output, *paths))
+	for (; output && *inputs; inputs++)
+		if (is_same_file(output, *inputs))
 			die("%s is an input, and would be overwritten", output);
 }
 

@@ -1,44 +1,26 @@
-/* Tables and units for people: aligned text, or Markdown. */
+/* Tables for people, as aligned text or Markdown. Cells are added from left to right, and a full
+ * row starts the next. A column that stays empty is left out, as is a table without rows. */
 #pragma once
 
-#include "profile/profile.h"
-
-#include <stdio.h>
+#include "cli/terminal.h"
+#include "cli/units.h"
 
 typedef struct table Table;
 
-/* `titles` is a list like "name|calls>|time>", in which > aligns right. A column that stays empty
- * is left out. Cells are added left to right, and a full row starts the next. */
+/* `titles` is a list like "name|calls>|time>", in which > aligns a column to the right. */
 Table *table_new(const char *titles);
 void table_free(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
-void table_cell(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void table_text(Table *table, const char *text);
+void table_add(Table *table, const char *text);
+#define table_add_format(table, ...) table_add_if(table, true, __VA_ARGS__)
+/* These three leave the cell empty if `shown`, `value` or `whole` is 0. */
+void table_add_if(Table *table, bool shown, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void table_add_nonzero(Table *table, enum unit unit, double value);
+void table_add_share(Table *table, double part, double whole);
+void table_add_estimate(Table *table, enum unit unit, struct estimate estimate);
 /* Fills the rest of the row with empty cells. */
 void table_end_row(Table *table);
-/* Prints a blank line and the table, unless it has no rows. */
+/* Both begin with a blank line. */
 void table_print(const Table *table, FILE *out);
 void table_print_markdown(const Table *table, FILE *out);
-
-/* Short text, returned by value. Use `.text` within the same statement. */
-struct words {
-	char text[64];
-};
-
-enum unit { UNIT_COUNT, UNIT_NS, UNIT_BYTES, UNIT_SHARE };
-
-struct words human(enum unit unit, double value);
-/* "1.2 ms ±5%", "1.2 ms" where exact, or "-" where unknown. */
-struct words human_estimate(enum unit unit, struct estimate estimate);
-/* Empty if `whole` is 0. */
-struct words human_share(double part, double whole);
-
-/* Valid UTF-8 with nothing that a terminal would obey. */
-char *printable(const char *text);
-char *warning_text(const struct warning *warning);
-/* An escape sequence if `out` is a terminal that wants colour, else empty. */
-const char *style(FILE *out, const char *sequence);
-#define BOLD "\033[1m"
-#define YELLOW "\033[33m"
-#define PLAIN "\033[0m"

@@ -1,37 +1,53 @@
-#include "cli/command.h"
+#include "cli/terminal.h"
 
-#include "cli/table.h"
-#include "reader/directory.h"
+#include <inttypes.h>
 
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-#include <zlib.h>
-
-static void say_list(const char *format, va_list arguments)
+const char *style(FILE *out, const char *sequence)
 {
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-	g_autofree char *safe = printable(text);
-	fprintf(stderr, "wallprof: %s\n", safe);
+	const char *no_color = g_getenv("NO_COLOR");
+	const bool refused = (no_color && *no_color) || g_strcmp0(g_getenv("TERM"), "dumb") == 0;
+	return isatty(fileno(out)) && !refused ? sequence : "";
+}
+
+char *printable(const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	GString *safe = g_string_new(NULL);
+	for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+		const gunichar character = g_utf8_get_char(at);
+		if (g_unichar_isprint(character))
+			g_string_append_unichar(safe, character);
+		else if (character <= UINT8_MAX)
+			g_string_append_printf(safe, "\\x%02x", character);
+		else
+			g_string_append_printf(safe, "\\u%04x", character);
+	}
+	return g_string_free(safe, false);
+}
+
+char *warning_text(const struct warning *warning)
+{
+	if (warning->count > 1)
+		return g_strdup_printf("%s (%" PRIu64 " times)", warning->text, warning->count);
+	return g_strdup(warning->text);
 }
 
 void say(const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	say_list(format, arguments);
+	g_autofree char *text = g_strdup_vprintf(format, arguments), *safe = printable(text);
 	va_end(arguments);
+	fprintf(stderr, "wallprof: %s\n", safe);
 }
 
-void die(const char *format, ...)
+void say_warnings(const struct profile *profile, bool only_input)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	say_list(format, arguments);
-	va_end(arguments);
-	fflush(NULL);
-	_exit(EXIT_BAD_USAGE);
+	EACH (const struct warning, warning, profile->warnings) {
+		g_autofree char *text = warning_text(warning);
+		if (!only_input || warning->source == WARNING_INPUT)
+			say("warning: %s", text);
+	}
 }
 
 void show_progress(const char *what, size_t done, size_t count)

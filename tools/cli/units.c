@@ -1,58 +1,49 @@
-#include "cli/table.h"
+#include "cli/units.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <string.h>
-#include <unistd.h>
 
-struct words human(enum unit unit, double value)
+/* Each limit is where rounding would add a digit. */
+static const double four_digits = 999.5, three_digits = 99.95, two_digits = 9.995;
+static const double six_digits = 99999.5, negligible = 0.005;
+
+struct short_text human(enum unit unit, double value)
 {
-	static const struct {
-		double step, whole_below;
-		const char *names[7];
-	} scales[] = {
-	        [UNIT_COUNT] = {1000, 99999.5, {"", "k", "M", "G", "T", "P", "E"}},
-	        [UNIT_NS] = {1000, 999.5, {" ns", " µs", " ms", " s"}},
-	        [UNIT_BYTES] = {1024,
-	                        999.5,
-	                        {" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"}},
+	static const char *const suffixes[][8] = {
+	        [UNIT_COUNT] = {"", "k", "M", "G", "T", "P", "E"},
+	        [UNIT_NS] = {" ns", " µs", " ms", " s"},
+	        [UNIT_BYTES] = {" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"},
 	};
-	struct words words;
+	struct short_text out;
 	if (unit == UNIT_SHARE) {
-		g_snprintf(words.text, sizeof words.text, "%.1f%%", 100 * value);
-		return words;
+		g_snprintf(out.text, sizeof out.text, "%.1f%%", 100 * value);
+		return out;
 	}
+	const bool in_full = unit == UNIT_COUNT && fabs(value) < six_digits;
 	size_t scale = 0;
-	for (; fabs(value) >= (scale ? 999.5 : scales[unit].whole_below) && scale < 6 &&
-	       scales[unit].names[scale + 1];
-	     scale++)
-		value /= scales[unit].step;
-	const bool whole = !scale && (unit != UNIT_COUNT || fabs(value) >= 10 ||
-	                              fabs(value - round(value)) < 0.005);
-	g_snprintf(words.text, sizeof words.text, "%.*f%s",
-	           whole || fabs(value) >= 99.95 ? 0
-	           : fabs(value) >= 9.995        ? 1
-	                                         : 2,
-	           value, scales[unit].names[scale]);
-	return words;
+	for (; !in_full && fabs(value) >= four_digits && suffixes[unit][scale + 1]; scale++)
+		value /= unit == UNIT_BYTES ? 1024 : 1000;
+	/* Without a prefix, only a small count, such as a mean, shows a fraction. */
+	const bool fractional =
+	        unit == UNIT_COUNT && fabs(value) < 10 && fabs(value - round(value)) >= negligible;
+	int decimals = 0;
+	if ((scale || fractional) && fabs(value) < three_digits)
+		decimals = fabs(value) < two_digits ? 2 : 1;
+	g_snprintf(out.text, sizeof out.text, "%.*f%s", decimals, value, suffixes[unit][scale]);
+	return out;
 }
 
-struct words human_estimate(enum unit unit, struct estimate estimate)
+struct short_text human_estimate(enum unit unit, struct estimate estimate)
 {
-	struct words words = estimate.known ? human(unit, estimate.value) : (struct words){"-"};
-	const double reach = fmax(estimate.high - estimate.value, estimate.value - estimate.low);
-	const size_t length = strlen(words.text);
+	const struct short_text figure =
+	        estimate.known ? human(unit, estimate.value) : (struct short_text){"-"};
+	const double margin = fmax(estimate.high - estimate.value, estimate.value - estimate.low);
+	struct short_text out = figure;
 	if (estimate.few)
-		g_strlcat(words.text, " (few samples)", sizeof words.text);
-	else if (reach > estimate.value)
-		g_snprintf(words.text, sizeof words.text, "< %s", human(unit, estimate.high).text);
-	else if (reach > estimate.value / 200)
-		g_snprintf(words.text + length, sizeof words.text - length, " ±%.0f%%",
-		           100 * reach / estimate.value);
-	return words;
-}
-
-struct words human_share(double part, double whole)
-{
-	return whole > 0 ? human(UNIT_SHARE, part / whole) : (struct words){""};
+		g_strlcat(out.text, " (few samples)", sizeof out.text);
+	else if (margin > estimate.value)
+		g_snprintf(out.text, sizeof out.text, "< %s", human(unit, estimate.high).text);
+	else if (margin > estimate.value / HALF_PERCENTS)
+		g_snprintf(out.text, sizeof out.text, "%s ±%.0f%%", figure.text,
+		           100 * margin / estimate.value);
+	return out;
 }

@@ -1,36 +1,38 @@
 #include "commands/compare.h"
 
-#include "cli/command.h"
-#include "cli/table.h"
-#include "formats/sites.h"
+#include "analysis/groups.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 const char *const metric_names[] = {"allocations", "bytes", "time", "allocator-time", "counter"};
-const char *const row_kind_names[] = {"total", "node", "counter", "site"};
 
-/* One process image's figures, until it is known which run it belongs to. */
+/* The figures of one process image, or of one merged log, until its run is known. */
 struct image {
-	uint64_t pid, ppid, start_ns, end_ns;
-	char *host;
+	char *id, *parent_id; /* null unless it is a single process */
+	uint64_t start_ns, end_ns;
 	bool execs;
-	guint roots;        /* a merged log may hold several runs */
+	guint runs;         /* a merged log may hold several */
 	GHashTable *values; /* struct change -> double */
-	struct image *run;
+	struct image *root; /* the first image of its run */
 };
 
+/* One side, while it is read. */
 struct loading {
 	struct comparison *comparison;
-	int side;
+	enum side side;
 	GPtrArray *images;
-	double true_runs; /* those inside merged logs too */
+	double all_runs; /* counts those inside merged logs too */
 };
 
 bool metric_is_time(enum metric metric)
 {
 	return metric == METRIC_TIME || metric == METRIC_ALLOCATOR_TIME;
+}
+
+double change_mean(const struct change *change, enum side side)
+{
+	return change->sides[side].sum / change->sides[side].runs;
 }
 
 static char *key_of(enum row_kind kind, enum metric metric, const char *name)
@@ -50,9 +52,8 @@ static struct change *change_of(const struct loading *loading, enum row_kind kin
 {
 	struct change *change = comparison_find(loading->comparison, kind, metric, name);
 	if (!change) {
-		change = g_memdup2(
-		        &(struct change){.kind = kind, .metric = metric, .name = g_strdup(name)},
-		        sizeof *change);
+		change = g_new(struct change, 1);
+		*change = (struct change){.kind = kind, .metric = metric, .name = g_strdup(name)};
 		g_hash_table_insert(loading->comparison->changes, key_of(kind, metric, name),
 		                    change);
 	}
@@ -60,66 +61,89 @@ static struct change *change_of(const struct loading *loading, enum row_kind kin
 	return change;
 }
 
-static void add_value(GHashTable *values, struct change *change, double value, bool is_maximum)
+static void add_value(struct image *image, struct change *change, double value)
 {
-	double *sum = g_hash_table_lookup(values, change);
-	if (!sum)
-		g_hash_table_insert(values, change, sum = g_new0(double, 1));
-	*sum = is_maximum ? fmax(*sum, value) : *sum + value;
+	if (!g_hash_table_contains(image->values, change))
+		g_hash_table_insert(image->values, change, g_new0(double, 1));
+	double *sum = g_hash_table_lookup(image->values, change);
+	*sum = change->is_maximum ? fmax(*sum, value) : *sum + value;
 }
 
-static bool is_child(const struct process *process, const struct process *of)
+static char *id_of(const struct process *process, uint64_t pid)
 {
-	return strcmp(process->host, of->host) == 0 && of != process &&
-	       process->start_ns >= of->start_ns &&
-	       (process->ppid == of->pid ||
-	        (process->pid == of->pid && strcmp(of->reason, "exec") == 0));
+	return g_strdup_printf("%" PRIu64 " %s", pid, process->host);
 }
 
-static void take_part(struct profile *part, void *context)
+static void keep_earliest(GHashTable *by_id, struct process *process)
+{
+	g_autofree char *id = id_of(process, process->pid);
+	const struct process *known = g_hash_table_lookup(by_id, id);
+	if (!known || process->start_ns < known->start_ns)
+		g_hash_table_insert(by_id, g_steal_pointer(&id), process);
+}
+
+static bool follows(const struct process *process, GHashTable *by_id, uint64_t pid)
+{
+	g_autofree char *id = id_of(process, pid);
+	const struct process *other = g_hash_table_lookup(by_id, id);
+	return other && other != process && other->start_ns <= process->start_ns;
+}
+
+/* Counts the processes that follow neither a parent nor an exec under their own id. */
+static guint count_runs(const GPtrArray *processes)
+{
+	g_autoptr(GHashTable) started =
+	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) execed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	EACH (struct process, process, processes) {
+		keep_earliest(started, process);
+		if (strcmp(process->reason, "exec") == 0)
+			keep_earliest(execed, process);
+	}
+	guint runs = 0;
+	EACH (const struct process, process, processes)
+		if (!follows(process, started, process->ppid) &&
+		    !follows(process, execed, process->pid))
+			runs++;
+	return runs;
+}
+
+static void add_image(struct profile *part, void *context)
 {
 	const struct loading *loading = context;
 	struct image *image = g_new0(struct image, 1);
 	image->values = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	image->runs = count_runs(part->processes) + (guint)part->headerless_logs;
 	g_ptr_array_add(loading->images, image);
-	EACH (const struct process, process, part->processes) {
-		bool is_root = true;
-		EACH (const struct process, other, part->processes)
-			is_root = is_root && !is_child(process, other);
-		image->roots += is_root;
-		if (part->processes->len == 1)
-			*image = (struct image){process->pid,
-			                        process->ppid,
-			                        process->start_ns,
-			                        process->start_ns + process->wall_ns,
-			                        g_strdup(process->host),
-			                        strcmp(process->reason, "exec") == 0,
-			                        1,
-			                        image->values,
-			                        NULL};
+	if (part->processes->len == 1) {
+		const struct process *process = part->processes->pdata[0];
+		image->id = id_of(process, process->pid);
+		image->parent_id = id_of(process, process->ppid);
+		image->start_ns = process->start_ns;
+		image->end_ns = process->start_ns + process->wall_ns;
+		image->execs = strcmp(process->reason, "exec") == 0;
 	}
-	image->roots += (guint)part->headerless_logs;
 	EACH (const struct node, node, part->nodes) {
 		g_autofree char *path = node_path(node, "/");
-		const double values[] = {
-		        (double)node->subtree.allocations, (double)node->subtree.bytes,
-		        node->parent ? node->inclusive.value : (double)part->wall_ns,
-		        node->subtree.allocator.value};
-		for (enum metric metric = 0;
-		     metric < COUNT_OF(values) - !node->subtree.allocator.known; metric++)
-			add_value(image->values,
-			          change_of(loading, node->parent ? ROW_NODE : ROW_TOTAL, metric,
-			                    path),
-			          values[metric], false);
+		const enum row_kind kind = node->parent ? ROW_NODE : ROW_TOTAL;
+		const double values[] = {[METRIC_ALLOCATIONS] = (double)node->subtree.allocations,
+		                         [METRIC_BYTES] = (double)node->subtree.bytes,
+		                         [METRIC_TIME] = node->parent ? node->inclusive.value
+		                                                      : (double)part->wall_ns,
+		                         [METRIC_ALLOCATOR_TIME] = node->subtree.allocator.value};
+		for (enum metric metric = 0; metric < COUNT_OF(values); metric++)
+			if (metric != METRIC_ALLOCATOR_TIME || node->subtree.allocator.known)
+				add_value(image, change_of(loading, kind, metric, path),
+				          values[metric]);
 	}
 	g_autoptr(GArray) counters = profile_counter_rows(part);
 	EACH_VALUE (const struct counter, counter, counters) {
-		g_autofree char *name = g_strdup_printf(counter->keyed ? "%s[%" PRId64 "]" : "%s",
-		                                        counter->name, counter->key);
+		g_autofree char *keyed =
+		        g_strdup_printf("%s[%" PRId64 "]", counter->name, counter->key);
+		const char *name = counter->keyed ? keyed : counter->name;
 		struct change *change = change_of(loading, ROW_COUNTER, METRIC_COUNTER, name);
 		change->is_maximum = counter->kind == KIND_HIGH_WATER;
-		add_value(image->values, change, (double)counter_figure(counter),
-		          change->is_maximum);
+		add_value(image, change, (double)counter_figure(counter));
 	}
 }
 
@@ -127,62 +151,57 @@ static void image_free(void *data)
 {
 	struct image *image = data;
 	g_hash_table_unref(image->values);
-	g_free(image->host);
+	g_free(image->id);
+	g_free(image->parent_id);
 	g_free(image);
 }
 
 static int earlier_image(const void *left, const void *right)
 {
-	return COMPARE((*(struct image *const *)left)->start_ns,
-	               (*(struct image *const *)right)->start_ns);
+	const struct image *a = *(void *const *)left, *b = *(void *const *)right;
+	return COMPARE(a->start_ns, b->start_ns);
 }
 
-/* Ids are reused, so an image descends from the latest with the id, and only if that was alive. */
-static void assign_runs(GPtrArray *images)
+/* Adds each image's figures to the first image of its run. Ids are reused, so an image descends
+ * from the latest one with the id, and only if that was alive or had just ended. */
+static void join_runs(GPtrArray *images)
 {
-	g_autoptr(GHashTable) latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	enum { JUST_ENDED_NS = 1000000000 };
+	g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
 	g_ptr_array_sort(images, earlier_image);
 	EACH (struct image, image, images) {
-		image->run = image;
-		if (!image->host)
+		image->root = image;
+		if (!image->id)
 			continue;
-		char *own = g_strdup_printf("%" PRIu64 " %s", image->pid, image->host);
-		g_autofree char *parents =
-		        g_strdup_printf("%" PRIu64 " %s", image->ppid, image->host);
-		const struct image *before = g_hash_table_lookup(latest, own),
-		                   *parent = g_hash_table_lookup(latest, parents);
-		const struct image *source = before && before->execs ? before : parent;
-		if (source && image->start_ns < source->end_ns + 1000000000)
-			image->run = source->run;
-		g_hash_table_replace(latest, own, image);
+		const struct image *source = g_hash_table_lookup(latest, image->id);
+		if (!source || !source->execs)
+			source = g_hash_table_lookup(latest, image->parent_id);
+		g_hash_table_insert(latest, image->id, image);
+		if (!source || image->start_ns >= source->end_ns + JUST_ENDED_NS)
+			continue;
+		image->root = source->root;
+		GHashTableIter iterator;
+		g_hash_table_iter_init(&iterator, image->values);
+		for (void *change, *value; g_hash_table_iter_next(&iterator, &change, &value);)
+			add_value(image->root, change, *(double *)value);
 	}
 }
 
-static void sum_runs(struct loading *loading)
+static void add_runs(struct loading *loading)
 {
-	struct comparison *comparison = loading->comparison;
-	GHashTableIter iterator;
-	void *change, *value;
-	assign_runs(loading->images);
+	g_autoptr(GPtrArray) changes = sorted_values(loading->comparison->changes, NULL);
 	EACH (const struct image, image, loading->images) {
-		g_hash_table_iter_init(&iterator, image->values);
-		while (image->run != image && g_hash_table_iter_next(&iterator, &change, &value))
-			add_value(image->run->values, change, *(double *)value,
-			          ((struct change *)change)->is_maximum);
-	}
-	g_autoptr(GPtrArray) changes = sorted_values(comparison->changes, NULL);
-	EACH (const struct image, run, loading->images) {
-		/* A merged log has lost the spread between its runs, so it counts as one: their
-		 * mean. */
-		const double roots = MAX(run->roots, 1);
-		if (run->run != run)
+		if (image->root != image)
 			continue;
-		comparison->runs[loading->side]++;
-		loading->true_runs += roots;
-		EACH (struct change, row, changes) {
-			const double *sum = g_hash_table_lookup(run->values, row);
-			spread_add(&row->sides[loading->side],
-			           sum ? *sum / (row->is_maximum ? 1 : roots) : 0);
+		/* A merged log has lost the spread between its runs, so their mean counts as one.
+		 */
+		const double runs = MAX(image->runs, 1);
+		loading->comparison->runs[loading->side]++;
+		loading->all_runs += runs;
+		EACH (struct change, change, changes) {
+			const double *sum = g_hash_table_lookup(image->values, change);
+			const double divisor = change->is_maximum ? 1 : runs;
+			spread_add(&change->sides[loading->side], sum ? *sum / divisor : 0);
 		}
 	}
 }
@@ -192,37 +211,57 @@ static void add_sites(const struct loading *loading, struct profile *profile)
 	static const enum site_measure measures[] = {
 	        [METRIC_ALLOCATIONS] = SITE_ALLOCATIONS, [METRIC_BYTES] = SITE_BYTES};
 	g_autoptr(GPtrArray) stacks = profile_stacks(profile, NAME_SITES);
-	g_autoptr(GPtrArray) rows = group_stacks(stacks, label_across_builds, SITE_BYTES);
-	const double runs = loading->true_runs;
-	EACH (const struct stack_group, row, rows) {
-		for (enum metric metric = 0;
-		     metric < COUNT_OF(measures) && row->measures[SITE_BYTES].sum > 0; metric++) {
-			struct change *change = change_of(loading, ROW_SITE, metric, row->label);
-			const struct weighted sum = row->measures[measures[metric]];
-			change->sides[loading->side] = (struct spread){1, sum.sum / runs, 0};
-			change->variances[loading->side] = sum.variance / runs / runs;
+	g_autoptr(GPtrArray) groups = group_stacks(stacks, label_across_builds, SITE_BYTES);
+	const double runs = loading->all_runs;
+	EACH (const struct stack_group, group, groups) {
+		if (group->measures[SITE_BYTES].sum <= 0)
+			continue;
+		for (enum metric metric = 0; metric < COUNT_OF(measures); metric++) {
+			struct change *change = change_of(loading, ROW_SITE, metric, group->label);
+			const struct weighted total = group->measures[measures[metric]];
+			change->sides[loading->side] =
+			        (struct spread){.runs = 1, .sum = total.sum / runs};
+			change->variances[loading->side] = total.variance / runs / runs;
 		}
 	}
 }
 
-static void load_side(struct comparison *comparison, int side, char **paths)
+static enum trend trend_of(const struct change *change)
 {
-	g_autoptr(GPtrArray) images = g_ptr_array_new_with_free_func(image_free);
-	struct loading loading = {comparison, side, images, 0};
-	g_autoptr(Profile) profile =
-	        load_or_die(paths, &(struct read_options){.split = SPLIT_PROCESS,
-	                                                  .take_part = take_part,
-	                                                  .context = &loading});
-	if (!images->len)
-		die("%s holds no run to compare", paths[0]);
-	sum_runs(&loading);
-	add_sites(&loading, profile);
-	comparison->unmeasured[METRIC_ALLOCATOR_TIME] |= !profile->allocator.best.known;
-	comparison->unmeasured[METRIC_BYTES] |= profile->headerless_logs > 0;
-	EACH (const struct warning, warning, profile->warnings) {
-		g_autofree char *text = warning_text(warning);
-		g_ptr_array_add(comparison->warnings,
-		                g_strconcat(side == BASE ? "base: " : "new: ", text, NULL));
+	const struct estimate *difference = &change->difference;
+	const bool significant = difference->low > 0 || difference->high < 0;
+	/* A site may be absent only because no sample hit it, and allocator time because of the
+	 * mode. */
+	if (change->present[BASE] != change->present[NEW] &&
+	    change->metric != METRIC_ALLOCATOR_TIME && (significant || change->kind != ROW_SITE))
+		return change->present[NEW] ? TREND_NEW : TREND_VANISHED;
+	if (significant)
+		return difference->value > 0 ? TREND_UP : TREND_DOWN;
+	return difference->low == difference->high ? TREND_SAME : TREND_INCONCLUSIVE;
+}
+
+static void estimate_changes(const struct comparison *comparison)
+{
+	g_autoptr(GPtrArray) changes = sorted_values(comparison->changes, NULL);
+	double uncertain_rows = 0;
+	EACH (const struct change, change, changes)
+		if (metric_is_time(change->metric) || change->kind == ROW_SITE)
+			uncertain_rows++;
+	const double alpha = ALPHA_95 / uncertain_rows; /* This is Bonferroni's correction. */
+	EACH (struct change, change, changes) {
+		struct spread *sides = change->sides;
+		for (enum side side = BASE; side < SIDES; side++)
+			if (sides[side].runs == 0)
+				sides[side].runs = comparison->runs[side];
+		const double rise = change_mean(change, NEW) - change_mean(change, BASE);
+		const double error =
+		        sqrt(2 * fmax(change->variances[BASE], change->variances[NEW]));
+		if (metric_is_time(change->metric))
+			change->difference = spread_difference(&sides[BASE], &sides[NEW], alpha);
+		else
+			change->difference =
+			        estimate_around(rise, student_t(alpha, INFINITY) * error);
+		change->trend = trend_of(change);
 	}
 }
 
@@ -232,55 +271,34 @@ static void change_free(void *change)
 	g_free(change);
 }
 
-void comparison_load(struct comparison *comparison, char **base_paths, char **new_paths)
+bool comparison_init(struct comparison *comparison, char *const paths[SIDES], profile_loader *load,
+                     GError **error)
 {
 	comparison->changes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, change_free);
-	comparison->warnings = g_ptr_array_new_with_free_func(g_free);
-	load_side(comparison, BASE, base_paths);
-	load_side(comparison, NEW, new_paths);
-
-	g_autoptr(GPtrArray) changes = sorted_values(comparison->changes, NULL);
-	double uncertain_rows = 0;
-	EACH (const struct change, change, changes)
-		uncertain_rows += metric_is_time(change->metric) || change->kind == ROW_SITE;
-	const double alpha = 0.05 / uncertain_rows; /* Bonferroni */
-	EACH (struct change, change, changes) {
-		for (int side = BASE; side <= NEW; side++)
-			if (change->sides[side].runs == 0)
-				change->sides[side].runs = comparison->runs[side];
-		const double difference = change_mean(change, NEW) - change_mean(change, BASE);
-		const double reach =
-		        student_t(alpha, INFINITY) *
-		        sqrt(2 * fmax(change->variances[BASE], change->variances[NEW]));
-		change->difference = (struct estimate){difference, difference - reach,
-		                                       difference + reach, true, false};
-		if (metric_is_time(change->metric))
-			change->difference =
-			        spread_difference(&change->sides[BASE], &change->sides[NEW], alpha);
+	for (enum side side = BASE; side < SIDES; side++) {
+		g_autoptr(GPtrArray) images = g_ptr_array_new_with_free_func(image_free);
+		struct loading loading = {.comparison = comparison, .side = side, .images = images};
+		const struct read_options options = {
+		        .split = SPLIT_PROCESS, .take_part = add_image, .context = &loading};
+		struct profile *profile = load((char *[]){paths[side], NULL}, options);
+		comparison->profiles[side] = profile;
+		if (!images->len)
+			return FAIL(error, "%s holds no run to compare", paths[side]);
+		join_runs(images);
+		add_runs(&loading);
+		add_sites(&loading, profile);
+		if (!profile->allocator.best.known)
+			comparison->unmeasured[METRIC_ALLOCATOR_TIME] = true;
+		if (profile->headerless_logs)
+			comparison->unmeasured[METRIC_BYTES] = true;
 	}
+	estimate_changes(comparison);
+	return true;
 }
 
-void comparison_clear(struct comparison *comparison)
+void comparison_deinit(struct comparison *comparison)
 {
 	g_clear_pointer(&comparison->changes, g_hash_table_unref);
-	g_clear_pointer(&comparison->warnings, g_ptr_array_unref);
-}
-
-double change_mean(const struct change *change, int side)
-{
-	return change->sides[side].sum / change->sides[side].runs;
-}
-
-const char *change_verdict(const struct change *change)
-{
-	const struct estimate *difference = &change->difference;
-	const bool sure = difference->low > 0 || difference->high < 0;
-	/* A site may be absent only because no sample hit it, and allocator time because of the
-	 * mode. */
-	if (change->present[BASE] != change->present[NEW] &&
-	    change->metric != METRIC_ALLOCATOR_TIME && (sure || change->kind != ROW_SITE))
-		return change->present[NEW] ? "new" : "vanished";
-	if (sure)
-		return difference->value > 0 ? "up" : "down";
-	return difference->low == difference->high ? "same" : "inconclusive";
+	for (enum side side = BASE; side < SIDES; side++)
+		g_clear_pointer(&comparison->profiles[side], profile_free);
 }

@@ -1,7 +1,10 @@
-/* Two sets of runs, row by row. A run is a process with all that it started. */
+/* Compares two sets of runs, row by row. A run is a process with all that it started. A change is
+ * one metric of one row: the whole program, a node, a counter or a call site. It holds the spread
+ * of that figure over the runs of each side. */
 #pragma once
 
 #include "analysis/spread.h"
+#include "reader/reader.h"
 
 enum metric {
 	METRIC_ALLOCATIONS,
@@ -11,40 +14,42 @@ enum metric {
 	METRIC_COUNTER,
 	METRICS
 };
-enum row_kind { ROW_TOTAL, ROW_NODE, ROW_COUNTER, ROW_SITE };
-enum { BASE, NEW };
+enum row_kind { ROW_TOTAL, ROW_NODE, ROW_COUNTER, ROW_SITE, ROW_KINDS };
+enum side { BASE, NEW, SIDES };
+enum trend { TREND_SAME, TREND_UP, TREND_DOWN, TREND_NEW, TREND_VANISHED, TREND_INCONCLUSIVE };
 
 extern const char *const metric_names[METRICS];
-extern const char *const row_kind_names[];
 
 struct change {
 	enum row_kind kind;
 	enum metric metric;
 	char *name; /* a node's path, a counter or a site's function */
-	struct spread sides[2];
-	double variances[2]; /* of a site's sums, from sampling */
-	bool present[2];
+	struct spread sides[SIDES];
+	double variances[SIDES]; /* of a site's sums, from sampling */
+	bool present[SIDES];
 	bool is_maximum;
-	/* Between the means of the runs. Exact for counts; for times it allows for the number of
-	 * rows. */
+	/* This is between the means. For counts it is exact, and else it allows for the other rows.
+	 */
 	struct estimate difference;
+	enum trend trend;
 };
 
 typedef struct comparison {
 	GHashTable *changes;
-	guint runs[2];
+	struct profile *profiles[SIDES];
+	guint runs[SIDES];
 	bool unmeasured[METRICS]; /* on either side */
-	GPtrArray *warnings;      /* of text */
 } Comparison;
 
-void comparison_load(struct comparison *comparison, char **base_paths, char **new_paths);
-void comparison_clear(struct comparison *comparison);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparison, comparison_clear)
+/* Each path is a log or a directory. `load` reads one with the options given, and does not fail. */
+typedef struct profile *profile_loader(char **paths, struct read_options options);
+bool comparison_init(struct comparison *comparison, char *const paths[SIDES], profile_loader *load,
+                     GError **error);
+void comparison_deinit(struct comparison *comparison);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparison, comparison_deinit)
 
-/* Null if neither side has it. */
+/* Returns null if neither side has it. */
 struct change *comparison_find(const struct comparison *comparison, enum row_kind kind,
                                enum metric metric, const char *name);
-double change_mean(const struct change *change, int side);
+double change_mean(const struct change *change, enum side side);
 bool metric_is_time(enum metric metric);
-/* "new", "vanished", "up", "down", "inconclusive" or "same". */
-const char *change_verdict(const struct change *change);

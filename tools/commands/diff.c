@@ -1,10 +1,13 @@
+/* `wallprof diff` prints the largest changes between two sets of runs, and judges the gates. */
 #include "cli/command.h"
 #include "cli/table.h"
-#include "commands/compare.h"
+#include "commands/gates.h"
 #include "formats/json.h"
 
 #include <math.h>
 #include <string.h>
+
+enum { USUAL_ROWS = 15 };
 
 static char *format, **gate_texts;
 static int top = -1;
@@ -20,105 +23,49 @@ static const GOptionEntry options[] = {
         {0},
 };
 
-struct gate {
-	const char *text;
-	const struct change *change;
-	struct estimate difference;
-	const char *result;
-};
+static const char *const row_kind_names[] = {"total", "node", "counter", "site"};
+static const char *const trend_names[] = {"same", "up", "down", "new", "vanished", "inconclusive"};
+static const char *const result_names[] = {"passed", "inconclusive", "failed"};
 
 static double ratio_of(const struct change *change, double difference)
 {
 	return difference == 0 ? 0 : difference / change_mean(change, BASE);
 }
 
-static const struct change *gated_change(const struct comparison *comparison, const char *what,
-                                         const char *node)
+/* Different metrics are compared by their share of the whole. */
+static double relative_size(const struct comparison *comparison, const struct change *change)
 {
-	const int metric = word_index(metric_names, METRIC_COUNTER, what);
-	if (metric >= 0 && comparison->unmeasured[metric])
-		die("--fail-on %s: one side did not measure that", what);
-	if (metric < 0 && node)
-		die("--fail-on %s: a counter belongs to no node", what);
-	const struct change *change =
-	        metric < 0 ? comparison_find(comparison, ROW_COUNTER, METRIC_COUNTER, what)
-	                   : comparison_find(comparison, node ? ROW_NODE : ROW_TOTAL,
-	                                     (enum metric)metric, node ? node : "");
-	if (!change && node)
-		die("--fail-on: neither side has a node '%s'; give its whole path, such as "
-		    "build/parse",
-		    node);
-	if (!change)
-		die("--fail-on: '%s' is not allocations, bytes, time, allocator-time or a counter "
-		    "in these logs",
-		    what);
-	return change;
+	const struct change *whole = change;
+	if (change->kind != ROW_COUNTER)
+		whole = comparison_find(comparison, ROW_TOTAL, change->metric, "");
+	const double larger = fmax(change_mean(whole, BASE), change_mean(whole, NEW));
+	return fabs(change->difference.value) / fmax(larger, 1);
 }
 
-static struct gate judge(const struct comparison *comparison, const char *text, guint gate_count)
+static int change_order(const void *left, const void *right, void *comparison)
 {
-	g_autoptr(GRegex) syntax = g_regex_new("^(.+?)=([0-9]+(?:\\.[0-9]+)?)%?(?:@(.+))?$",
-	                                       G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
-	g_auto(GStrv) parts = g_regex_split(syntax, text, 0);
-	if (g_strv_length(parts) < 4)
-		die("bad --fail-on '%s': write it like allocations=5%% or time=10%%@build/parse",
-		    text);
-	const struct change *change =
-	        gated_change(comparison, parts[1], *parts[3] ? parts[3] : NULL);
-	const double allowed = change_mean(change, BASE) * g_ascii_strtod(parts[2], NULL) / 100;
-
-	/* Each gate is a chance of a false alarm, so they share one in twenty between them. */
-	struct gate gate = {text, change, change->difference, "passed"};
-	if (metric_is_time(change->metric))
-		gate.difference = spread_difference(&change->sides[BASE], &change->sides[NEW],
-		                                    0.05 / gate_count);
-	if (gate.difference.value > allowed && gate.difference.low > 0)
-		gate.result = "failed";
-	else if (gate.difference.high > allowed)
-		gate.result = "inconclusive";
-	return gate;
-}
-
-static double size_of(const struct comparison *comparison, const struct change *change)
-{
-	const struct change *whole =
-	        change->kind == ROW_COUNTER
-	                ? change
-	                : comparison_find(comparison, ROW_TOTAL, change->metric, "");
-	return fabs(change->difference.value) /
-	       fmax(fmax(change_mean(whole, BASE), change_mean(whole, NEW)), 1);
-}
-
-static bool is_settled(const struct change *change)
-{
-	return strcmp(change_verdict(change), "inconclusive") != 0;
-}
-
-/* Different metrics compare by their share of the whole. */
-static int larger_change(const void *left, const void *right, void *comparison)
-{
-	const struct change *a = *(struct change *const *)left, *b = *(struct change *const *)right;
-	if (a->kind != b->kind || a->kind == ROW_TOTAL)
-		return a->kind != b->kind ? COMPARE(a->kind, b->kind)
-		                          : COMPARE(a->metric, b->metric);
-	if (is_settled(a) != is_settled(b))
-		return COMPARE(is_settled(b), is_settled(a));
-	const int order = COMPARE(size_of(comparison, b), size_of(comparison, a));
-	return order                    ? order
-	       : a->metric != b->metric ? COMPARE(a->metric, b->metric)
-	                                : strcmp(a->name, b->name);
+	const struct change *a = *(void *const *)left, *b = *(void *const *)right;
+	int order = COMPARE(a->kind, b->kind);
+	if (!order && a->kind != ROW_TOTAL)
+		order = COMPARE(a->trend == TREND_INCONCLUSIVE, b->trend == TREND_INCONCLUSIVE);
+	if (!order && a->kind != ROW_TOTAL)
+		order = COMPARE(relative_size(comparison, b), relative_size(comparison, a));
+	if (!order)
+		order = COMPARE(a->metric, b->metric);
+	return order ? order : strcmp(a->name, b->name);
 }
 
 static GPtrArray *changes_to_show(struct comparison *comparison, guint most)
 {
 	g_autoptr(GPtrArray) all = sorted_values(comparison->changes, NULL);
 	GPtrArray *shown = g_ptr_array_new();
-	guint counts[ROW_SITE + 1] = {0};
-	g_ptr_array_sort_with_data(all, larger_change, comparison);
+	guint counts[ROW_KINDS] = {0};
+	g_ptr_array_sort_with_data(all, change_order, comparison);
 	EACH (struct change, change, all) {
 		const bool comparable = !comparison->unmeasured[change->metric];
-		const bool noteworthy = change->difference.value != 0 &&
-		                        (change->kind != ROW_SITE || is_settled(change));
+		const bool noteworthy =
+		        change->difference.value != 0 &&
+		        (change->kind != ROW_SITE || change->trend != TREND_INCONCLUSIVE);
 		if (comparable && (change->kind == ROW_TOTAL ||
 		                   (noteworthy && (!most || counts[change->kind]++ < most))))
 			g_ptr_array_add(shown, change);
@@ -126,121 +73,139 @@ static GPtrArray *changes_to_show(struct comparison *comparison, guint most)
 	return shown;
 }
 
-static struct words change_words(const struct change *change, struct estimate difference)
+static void add_percent(Table *table, const struct change *change, struct estimate difference)
 {
-	struct words words = {""};
-	const double reach = ratio_of(change, difference.high - difference.value);
-	if (change_mean(change, BASE) > 0)
-		g_snprintf(words.text, sizeof words.text,
-		           reach > 0 && isfinite(reach) ? "%+.1f%% ±%.1f" : "%+.1f%%",
-		           100 * ratio_of(change, difference.value), 100 * reach);
-	return words;
+	const bool has_base = change_mean(change, BASE) > 0;
+	const double percent = 100 * ratio_of(change, difference.value);
+	const double margin = 100 * ratio_of(change, difference.high - difference.value);
+	if (margin > 0 && isfinite(margin))
+		table_add_if(table, has_base, "%+.1f%% ±%.1f", percent, margin);
+	else
+		table_add_if(table, has_base, "%+.1f%%", percent);
+}
+
+static GPtrArray *warnings_of(const struct comparison *comparison)
+{
+	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+	for (enum side side = BASE; side < SIDES; side++) {
+		EACH (const struct warning, warning, comparison->profiles[side]->warnings) {
+			g_autofree char *text = warning_text(warning);
+			g_ptr_array_add(texts,
+			                g_strconcat(side == BASE ? "base: " : "new: ", text, NULL));
+		}
+	}
+	return texts;
 }
 
 static void print_tables(const struct comparison *comparison, const GPtrArray *changes,
-                         const GArray *gates, bool markdown)
+                         const GArray *gates, void (*print)(const Table *, FILE *))
 {
 	static const enum unit units[METRICS] = {UNIT_COUNT, UNIT_BYTES, UNIT_NS, UNIT_NS,
 	                                         UNIT_COUNT};
+	const char *too_few = ": time needs at least two runs on each side";
 	g_autoptr(Table) table = table_new("row|name|metric|base>|new>|change>|%>|verdict");
 	g_autoptr(Table) results = table_new("gate|change>|result");
 	g_autoptr(Table) warnings = table_new("warning");
 	EACH (const struct change, change, changes) {
 		const enum unit unit = units[change->metric];
-		table_text(table, row_kind_names[change->kind]);
-		table_text(table, change->name);
-		table_text(table, change->kind == ROW_COUNTER ? "" : metric_names[change->metric]);
-		table_text(table, human(unit, change_mean(change, BASE)).text);
-		table_text(table, human(unit, change_mean(change, NEW)).text);
-		table_cell(table, "%s%s", change->difference.value > 0 ? "+" : "",
-		           human(unit, change->difference.value).text);
-		table_text(table, change_words(change, change->difference).text);
-		table_text(table, change_verdict(change));
+		table_add(table, row_kind_names[change->kind]);
+		table_add(table, change->name);
+		table_add(table, change->kind == ROW_COUNTER ? "" : metric_names[change->metric]);
+		table_add(table, human(unit, change_mean(change, BASE)).text);
+		table_add(table, human(unit, change_mean(change, NEW)).text);
+		table_add_format(table, "%s%s", change->difference.value > 0 ? "+" : "",
+		                 human(unit, change->difference.value).text);
+		add_percent(table, change, change->difference);
+		table_add(table, trend_names[change->trend]);
 	}
 	EACH_VALUE (const struct gate, gate, gates) {
-		table_text(results, gate->text);
-		table_text(results, change_words(gate->change, gate->difference).text);
-		table_cell(results, "%s%s", gate->result,
-		           gate->difference.few ? ": time needs at least two runs on each side"
-		                                : "");
+		table_add(results, gate->text);
+		add_percent(results, gate->change, gate->difference);
+		table_add_format(results, "%s%s", result_names[gate->result],
+		                 gate->difference.few ? too_few : "");
 	}
-	EACH (const char, warning, comparison->warnings)
-		table_text(warnings, warning);
+	g_autoptr(GPtrArray) texts = warnings_of(comparison);
+	EACH (const char, warning, texts)
+		table_add(warnings, warning);
 	printf("Means of %u base and %u new run(s).\n", comparison->runs[BASE],
 	       comparison->runs[NEW]);
-	const Table *const tables[] = {table, results, warnings};
-	for (size_t i = 0; i < COUNT_OF(tables); i++)
-		(markdown ? table_print_markdown : table_print)(tables[i], stdout);
-}
-
-static json_t *json_of_number(double value)
-{
-	return isfinite(value) ? json_real(value) : json_null();
+	print(table, stdout);
+	print(results, stdout);
+	print(warnings, stdout);
 }
 
 static json_t *json_of_change(const struct change *change, struct estimate difference)
 {
-	return json_pack("{ss so ss sf sf s{so so so} so ss}", "row", row_kind_names[change->kind],
-	                 "name", json_of_text(change->name), "metric", metric_names[change->metric],
-	                 "base", change_mean(change, BASE), "new", change_mean(change, NEW),
-	                 "difference", "estimate", json_of_number(difference.value), "low",
-	                 json_of_number(difference.low), "high", json_of_number(difference.high),
-	                 "ratio", json_of_number(ratio_of(change, difference.value)), "verdict",
-	                 change_verdict(change));
+	json_t *object = json_object();
+	set_text(object, "row", row_kind_names[change->kind]);
+	set_text(object, "name", change->name);
+	set_text(object, "metric", metric_names[change->metric]);
+	set_real(object, "base", change_mean(change, BASE));
+	set_real(object, "new", change_mean(change, NEW));
+	set_json(object, "difference", json_of_estimate(difference, json_of_real));
+	set_real(object, "ratio", ratio_of(change, difference.value));
+	set_text(object, "verdict", trend_names[change->trend]);
+	return object;
 }
 
 static void print_as_json(const struct comparison *comparison, const GPtrArray *changes,
                           const GArray *gates)
 {
-	json_t *rows = json_array(), *results = json_array(), *warnings = json_array();
+	json_t *json = json_object();
+	set_count(json, "base_runs", comparison->runs[BASE]);
+	set_count(json, "new_runs", comparison->runs[NEW]);
+	json_t *list = set_json(json, "changes", json_array());
 	EACH (const struct change, change, changes)
-		json_array_append_new(rows, json_of_change(change, change->difference));
-	EACH_VALUE (const struct gate, gate, gates)
-		json_array_append_new(results,
-		                      json_pack("{so ss so}", "gate", json_of_text(gate->text),
-		                                "result", gate->result, "change",
-		                                json_of_change(gate->change, gate->difference)));
-	EACH (const char, warning, comparison->warnings)
-		json_array_append_new(warnings, json_of_text(warning));
-	print_json(json_pack("{si si so so so}", "base_runs", (int)comparison->runs[BASE],
-	                     "new_runs", (int)comparison->runs[NEW], "changes", rows, "gates",
-	                     results, "warnings", warnings),
-	           stdout);
+		append_json(list, json_of_change(change, change->difference));
+	list = set_json(json, "gates", json_array());
+	EACH_VALUE (const struct gate, gate, gates) {
+		json_t *row = append_json(list, json_object());
+		set_text(row, "gate", gate->text);
+		set_text(row, "result", result_names[gate->result]);
+		set_json(row, "change", json_of_change(gate->change, gate->difference));
+	}
+	list = set_json(json, "warnings", json_array());
+	g_autoptr(GPtrArray) texts = warnings_of(comparison);
+	EACH (const char, warning, texts)
+		append_json(list, json_of_text(warning));
+	print_json(json);
 }
 
 static int diff(char **operands)
 {
-	enum {
-		TEXT,
-		JSON,
-		MARKDOWN
-	} chosen = (__typeof__(chosen))choose("--format", format, "text|json|markdown");
-	if (g_strv_length(operands) != 2)
+	enum format_choice { TEXT, JSON, MARKDOWN };
+	const enum format_choice chosen = choose("--format", format, "text|json|markdown");
+	if (g_strv_length(operands) != SIDES)
 		die("diff takes BASE and NEW, each a log or a directory of runs");
 	g_auto(Comparison) comparison = {0};
-	comparison_load(&comparison, (char *[]){operands[0], NULL}, (char *[]){operands[1], NULL});
+	g_autoptr(GError) error = NULL;
+	if (!comparison_init(&comparison, operands, load_or_die, &error))
+		die("%s", error->message);
 
 	g_autoptr(GArray) gates = g_array_new(false, false, sizeof(struct gate));
-	bool failed = false;
+	int status = 0;
 	for (char **text = gate_texts; text && *text; text++) {
-		const struct gate gate = judge(&comparison, *text, g_strv_length(gate_texts));
-		failed |= strcmp(gate.result, "failed") == 0;
+		struct gate gate;
+		if (!gate_judge(&gate, &comparison, *text, g_strv_length(gate_texts), &error))
+			die("%s", error->message);
+		if (gate.result == GATE_FAILED)
+			status = EXIT_GATE_FAILED;
 		g_array_append_val(gates, gate);
 	}
-	g_autoptr(GPtrArray) changes = changes_to_show(&comparison, top >= 0         ? (guint)top
-	                                                            : chosen == JSON ? 0
-	                                                                             : 15);
+	g_autoptr(GPtrArray) changes =
+	        changes_to_show(&comparison, row_limit(top, chosen != JSON, USUAL_ROWS));
 	if (chosen == JSON)
 		print_as_json(&comparison, changes, gates);
 	else
-		print_tables(&comparison, changes, gates, chosen == MARKDOWN);
-	return failed ? EXIT_GATE_FAILED : 0;
+		print_tables(&comparison, changes, gates,
+		             chosen == MARKDOWN ? table_print_markdown : table_print);
+	return status;
 }
 
-const struct command diff_command = {"diff",
-                                     "BASE NEW",
-                                     "Compare two sets of runs, and fail on a regression",
-                                     "--fail-on allocations=5% --fail-on time=10%@build base/ new/",
-                                     options,
-                                     false,
-                                     diff};
+const struct command diff_command = {
+        .name = "diff",
+        .operands = "BASE NEW",
+        .summary = "Compare two sets of runs, and fail on a regression",
+        .example = "--fail-on allocations=5% --fail-on time=10%@build base/ new/",
+        .options = options,
+        .run = diff};

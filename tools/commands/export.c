@@ -1,7 +1,6 @@
+/* `wallprof export` writes logs in a format that another tool reads. */
 #include "formats/export.h"
 #include "cli/command.h"
-
-#include <unistd.h>
 
 #define FORMATS "chrome|pprof|folded|jsonl"
 
@@ -13,7 +12,7 @@ static const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
          "Write to FILE (default: standard output)", "FILE"},
         {"value", 0, 0, G_OPTION_ARG_STRING, &value,
-         "What folded stacks hold, and what pprof shows first", FLAME_CHOICES},
+         "What folded stacks hold, and what pprof shows first", VALUE_CHOICES},
         {"sites", 0, 0, G_OPTION_ARG_NONE, &sites,
          "For pprof and folded: sampled call stacks in place of the stage tree", NULL},
         {0},
@@ -23,7 +22,8 @@ static const GOptionEntry options[] = {
 static void stream_part(struct profile *part, void *context)
 {
 	FILE **out = context;
-	*out = *out ? *out : open_output(output);
+	if (!*out)
+		*out = open_output(output);
 	write_json_lines(part, *out);
 }
 
@@ -31,29 +31,26 @@ static int export(char **paths)
 {
 	if (!format)
 		die("choose a --format: " FORMATS);
-	enum {
-		CHROME,
-		PPROF,
-		FOLDED,
-		JSON_LINES
-	} chosen = (__typeof__(chosen))choose("--format", format, FORMATS);
-	const enum flame_value shown = (enum flame_value)choose("--value", value, FLAME_CHOICES);
+	enum format_choice { CHROME, PPROF, FOLDED, JSON_LINES };
+	const enum format_choice chosen = choose("--format", format, FORMATS);
+	const enum sample_value shown = choose("--value", value, VALUE_CHOICES);
 	if (chosen == PPROF && !output && isatty(STDOUT_FILENO))
 		die("pprof is a binary format: name a file with -o");
-
 	if (chosen != PPROF && output && g_str_has_suffix(output, ".gz"))
 		die("only pprof is compressed: pipe the other formats through gzip");
 	if ((sites || value) && chosen != PPROF && chosen != FOLDED)
 		die("--sites and --value are for pprof and folded");
-	spare_inputs(output, paths);
+	refuse_to_overwrite(output, paths);
 
 	FILE *out = NULL;
-	const struct read_options streaming = {
-	        .split = SPLIT_PROCESS, .take_part = stream_part, .context = &out};
-	g_autoptr(Profile) profile = load_or_die(
-	        paths, chosen == JSON_LINES ? &streaming
-	                                    : &(struct read_options){.events = chosen == CHROME});
-	out = out ? out : open_output(output);
+	struct read_options reading = {.events = chosen == CHROME, .context = &out};
+	if (chosen == JSON_LINES) {
+		reading.split = SPLIT_PROCESS;
+		reading.take_part = stream_part;
+	}
+	g_autoptr(Profile) profile = load_or_die(paths, reading);
+	if (!out)
+		out = open_output(output);
 	if (chosen == CHROME) {
 		write_chrome(profile, out);
 		if (!profile->events->len)
@@ -61,12 +58,12 @@ static int export(char **paths)
 	} else if (chosen != JSON_LINES) {
 		g_autoptr(GPtrArray) stacks =
 		        sites ? profile_stacks(profile, NAME_ALL_FRAMES) : NULL;
-		g_autoptr(GPtrArray) flames =
-		        sites ? flames_of_stacks(stacks) : flames_of_nodes(profile);
+		g_autoptr(GPtrArray) samples =
+		        sites ? samples_of_stacks(stacks) : samples_of_nodes(profile);
 		if (chosen == PPROF)
-			write_pprof(flames, profile, shown, out);
+			write_pprof(samples, profile->wall_ns, shown, out);
 		else
-			write_folded(flames, shown, out);
+			write_folded(samples, shown, out);
 	}
 	close_output(out, output);
 	say_warnings(profile, false);
@@ -74,10 +71,9 @@ static int export(char **paths)
 }
 
 const struct command export_command = {
-        "export",
-        "LOG|DIR|-...",
-        "Write a Chrome trace, a pprof profile, folded stacks or JSON Lines",
-        "--format pprof --sites -o sites.pb.gz logs/",
-        options,
-        false,
-        export};
+        .name = "export",
+        .operands = LOG_OPERANDS,
+        .summary = "Write a Chrome trace, a pprof profile, folded stacks or JSON Lines",
+        .example = "--format pprof --sites -o sites.pb.gz logs/",
+        .options = options,
+        .run = export};

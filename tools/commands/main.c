@@ -1,7 +1,11 @@
+/* This is the list of commands, and the entry point that picks one of them. */
 #include "cli/command.h"
 
 #include <locale.h>
-#include <string.h>
+
+extern const struct command run_command, summary_command, sites_command, spikes_command,
+        top_command, recover_command, merge_command, diff_command, allocators_command,
+        export_command, report_command;
 
 static const struct command *const commands[] = {
         &run_command,        &summary_command, &sites_command,  &spikes_command,
@@ -21,41 +25,24 @@ static void print_usage(FILE *out)
 	      out);
 }
 
-static int run(const struct command *command, char **arguments)
-{
-	g_autofree char *name = g_strconcat("wallprof ", command->name, NULL);
-	g_autofree char *example = g_strdup_printf("Example:\n  %s %s\n", name, command->example);
-	g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
-	g_autoptr(GError) error = NULL;
-	g_auto(GStrv) words = g_strdupv(arguments);
-	g_set_prgname(name);
-	g_option_context_set_summary(context, command->summary);
-	g_option_context_set_description(context, example);
-	g_option_context_set_strict_posix(context, command->runs_program);
-	g_option_context_add_main_entries(context, command->options, NULL);
-	if (!g_option_context_parse_strv(context, &words, &error))
-		die("%s; see '%s --help'", error->message, name);
-	return command->run(words + 1 + (g_strcmp0(words[1], "--") == 0));
-}
-
 int main(int argc, char **argv)
 {
 	setlocale(LC_CTYPE, "C.UTF-8");
-	if (argc == 3 && strcmp(argv[1], "help") == 0) {
+	if (argc == 3 && g_str_equal(argv[1], "help")) {
 		argv[1] = argv[2];
 		argv[2] = "--help";
 	}
 	const char *name = argc > 1 ? argv[1] : "";
 	int status = 0;
 	size_t i = 0;
-	while (i < COUNT_OF(commands) && strcmp(commands[i]->name, name) != 0)
+	while (i < COUNT_OF(commands) && !g_str_equal(commands[i]->name, name))
 		i++;
 	if (i < COUNT_OF(commands)) {
-		status = run(commands[i], argv + 1);
-	} else if (strcmp(name, "--version") == 0) {
+		status = command_main(commands[i], argv + 1);
+	} else if (g_str_equal(name, "--version")) {
 		puts("wallprof " WALLPROF_VERSION);
-	} else if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 ||
-	           strcmp(name, "help") == 0) {
+	} else if (g_str_equal(name, "--help") || g_str_equal(name, "-h") ||
+	           g_str_equal(name, "help")) {
 		print_usage(stdout);
 	} else if (*name) {
 		die("unknown command '%s'; see 'wallprof --help'", name);

@@ -1,3 +1,4 @@
+/* `wallprof merge` sums many logs into one, which reads like any other log. */
 #include "analysis/stacks.h"
 #include "cli/command.h"
 #include "profile/write.h"
@@ -15,12 +16,14 @@ static const GOptionEntry options[] = {
 
 static int merge(char **paths)
 {
-	g_autoptr(Profile) profile = (with_symbols ? load_or_die : load_raw_or_die)(
-	        paths, &(struct read_options){.events = true});
-	if (with_symbols)
+	const struct read_options reading = {.events = true};
+	g_autoptr(Profile) profile =
+	        with_symbols ? load_or_die(paths, reading) : load_unnamed_or_die(paths, reading);
+	if (with_symbols) /* Naming the frames leaves their symbols in the profile. */
+
 		g_ptr_array_unref(profile_stacks(profile, NAME_ALL_FRAMES));
 
-	char buffer[1 << 16];
+	char buffer[BUFSIZ];
 	g_autoptr(GString) log = g_string_new(NULL);
 	struct line_writer writer = string_writer(log, buffer, sizeof buffer);
 	profile_write(profile, &writer);
@@ -36,10 +39,9 @@ static int merge(char **paths)
 	return 0;
 }
 
-const struct command merge_command = {"merge",
-                                      "LOG|DIR|-...",
-                                      "Sum many logs into one",
-                                      "--symbolize -o all.log.gz logs/",
-                                      options,
-                                      false,
-                                      merge};
+const struct command merge_command = {.name = "merge",
+                                      .operands = LOG_OPERANDS,
+                                      .summary = "Sum many logs into one",
+                                      .example = "--symbolize -o all.log.gz logs/",
+                                      .options = options,
+                                      .run = merge};

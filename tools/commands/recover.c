@@ -1,18 +1,22 @@
+/* `wallprof recover` turns the records in each directory, or in the private one, into logs. */
 #include "cli/command.h"
 #include "run/recovery.h"
 
 static int recover(char **directories)
 {
-	bool sound = *directories || recover_directory(NULL, false);
+	if (!*directories)
+		return recover_directory(NULL, false) ? 0 : EXIT_BAD_USAGE;
+	int status = 0;
 	for (; *directories; directories++)
-		sound &= recover_directory(*directories, false);
-	return sound ? 0 : EXIT_BAD_USAGE;
+		if (!recover_directory(*directories, false))
+			status = EXIT_BAD_USAGE;
+	return status;
 }
 
-const struct command recover_command = {"recover",
-                                        "[DIR...]",
-                                        "Turn the records of crashed or killed processes into logs",
-                                        "logs/",
-                                        (const GOptionEntry[]){{0}},
-                                        false,
-                                        recover};
+const struct command recover_command = {
+        .name = "recover",
+        .operands = "[DIR...]",
+        .summary = "Turn the records of crashed or killed processes into logs",
+        .example = "logs/",
+        .options = (const GOptionEntry[]){{0}},
+        .run = recover};

@@ -1,9 +1,9 @@
+/* `wallprof report` writes one HTML page. Its template has a gap, marked @@, for each of the style
+ * sheet, the profile as JSON, and the script that draws it. */
 #include "cli/command.h"
-#include "formats/flame.h"
+#include "formats/export.h"
 #include "formats/sites.h"
 #include "formats/text.h"
-
-#include <string.h>
 
 #define EMBED(name, file)                                                                          \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection");    \
@@ -23,52 +23,57 @@ static const GOptionEntry options[] = {
         {0},
 };
 
-/* Each row is its values, then the indices in `names` of its frames. Takes the flames. */
-static json_t *json_of_flames(GPtrArray *flames)
+/* Each row is its values, then the indices in `names` of its frames. The samples are freed. */
+static json_t *json_of_samples(GPtrArray *samples)
 {
 	g_autoptr(GHashTable) indices = g_hash_table_new(g_str_hash, g_str_equal);
 	json_t *names = json_array(), *rows = json_array();
-	EACH (const struct flame, flame, flames) {
-		json_t *row = json_array();
-		for (size_t i = 0; i < FLAME_VALUES; i++)
-			json_array_append_new(row, json_of_count(flame->values[i]));
-		EACH_VALUE (const struct symbol, frame, flame->frames) {
-			if (!g_hash_table_contains(indices, frame->function)) {
-				g_hash_table_insert(indices, (char *)frame->function,
-				                    GSIZE_TO_POINTER(json_array_size(names)));
-				json_array_append_new(names, json_of_text(frame->function));
+	EACH (const struct stack_sample, sample, samples) {
+		json_t *row = append_json(rows, json_array());
+		for (size_t i = 0; i < SAMPLE_VALUES; i++)
+			append_json(row, json_of_count(sample->values[i]));
+		EACH_VALUE (const struct symbol, frame, sample->frames) {
+			void *index = GSIZE_TO_POINTER(json_array_size(names));
+			if (!g_hash_table_lookup_extended(indices, frame->function, NULL, &index)) {
+				g_hash_table_insert(indices, (char *)frame->function, index);
+				append_json(names, json_of_text(frame->function));
 			}
-			json_array_append_new(
-			        row, json_of_count(GPOINTER_TO_SIZE(
-			                     g_hash_table_lookup(indices, frame->function))));
+			append_json(row, json_of_count(GPOINTER_TO_SIZE(index)));
 		}
-		json_array_append_new(rows, row);
 	}
-	g_ptr_array_unref(flames);
+	g_ptr_array_unref(samples);
 	return json_pack("{so so}", "names", names, "rows", rows);
 }
 
 static int report(char **paths)
 {
 	const char *path = output ? output : "wallprof.html";
-	spare_inputs(path, paths);
-	g_autoptr(Profile) profile = load_or_die(paths, NULL);
+	refuse_to_overwrite(path, paths);
+	g_autoptr(Profile) profile = load_or_die(paths, (struct read_options){0});
 	g_autoptr(GPtrArray) stacks = profile_stacks(profile, NAME_ALL_FRAMES);
 	g_autofree char *title = profile_title(profile);
 	g_autoptr(json_t) data = json_of_profile(&(struct view){.top = NODES_SHOWN}, profile);
-	json_object_set_new(data, "title", json_of_text(title));
-	json_object_set_new(data, "sites", json_of_sites(stacks, profile, SITES_SHOWN));
-	json_object_set_new(data, "flames",
-	                    json_pack("{so so}", "stages", json_of_flames(flames_of_nodes(profile)),
-	                              "stacks", json_of_flames(flames_of_stacks(stacks))));
+	const struct site_view sites = {.profile = profile,
+	                                .stacks = stacks,
+	                                .rank = default_rank(profile),
+	                                .top = SITES_SHOWN};
+	set_text(data, "title", title);
+	set_json(data, "sites", json_of_sites(&sites));
+	json_t *graphs = set_json(data, "flames", json_object());
+	set_json(graphs, "stages", json_of_samples(samples_of_nodes(profile)));
+	set_json(graphs, "stacks", json_of_samples(samples_of_stacks(stacks)));
 
 	g_autofree char *text = json_dumps(data, JSON_COMPACT | JSON_ENSURE_ASCII);
-	g_auto(GStrv) page = g_strsplit(report_html, "@@", 4);
+	g_auto(GStrv) page = g_strsplit(report_html, "@@", -1);
 	FILE *out = open_output(path);
 	fprintf(out, "%s%s%s", page[0], report_css, page[1]);
 	/* With no "<" in the data, no name can end its element. */
-	for (const char *at = text; *at; at++)
-		*at == '<' ? fputs("\\u003c", out) : fputc(*at, out);
+	for (const char *at = text; *at; at++) {
+		if (*at == '<')
+			fputs("\\u003c", out);
+		else
+			fputc(*at, out);
+	}
 	fprintf(out, "%s%s%s", page[2], report_js, page[3]);
 	close_output(out, path);
 	say_warnings(profile, true);
@@ -77,10 +82,10 @@ static int report(char **paths)
 	return 0;
 }
 
-const struct command report_command = {"report",
-                                       "LOG|DIR|-...",
-                                       "Write one self-contained HTML page with a flame graph",
-                                       "-o out.html logs/",
-                                       options,
-                                       false,
-                                       report};
+const struct command report_command = {
+        .name = "report",
+        .operands = LOG_OPERANDS,
+        .summary = "Write one self-contained HTML page with a flame graph",
+        .example = "-o out.html logs/",
+        .options = options,
+        .run = report};

@@ -1,16 +1,18 @@
+/* `wallprof run` launches a command under the preload and the observer, then sums up its logs. */
+#include "analysis/symbols.h"
 #include "cli/command.h"
 #include "formats/summary.h"
 #include "reader/directory.h"
+#include "run/allocator_lookup.h"
 #include "run/launch.h"
 #include "run/observer.h"
+#include "run/preload.h"
 #include "run/recovery.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #define MODE_CHOICES "sampled|full|noalloc|coarse|off"
 
@@ -37,8 +39,9 @@ static char *log_directory(void)
 	const char *variable = g_getenv("WALLPROF_OUT");
 	const bool is_directory = variable && (g_str_has_suffix(variable, "/") ||
 	                                       g_file_test(variable, G_FILE_TEST_IS_DIR));
-	const char *named = output ? output : is_directory ? variable : NULL;
-	if (named && (g_mkdir_with_parents(named, 0777) != 0 || access(named, W_OK | X_OK) != 0))
+	const char *named = !output && is_directory ? variable : output;
+	if (named &&
+	    (g_mkdir_with_parents(named, ACCESSPERMS) != 0 || access(named, W_OK | X_OK) != 0))
 		die("cannot write to %s: %s", named, g_strerror(errno));
 	if (variable && !named)
 		say("WALLPROF_OUT is ignored, since it names no directory");
@@ -48,8 +51,8 @@ static char *log_directory(void)
 
 static char **environment_for(const char *directory, const char *allocator_path)
 {
-	char **environment = g_environ_setenv(launch_environment(directory, allocator_path),
-	                                      "WALLPROF_OBSERVED_", "1", true);
+	char **environment = preload_environment(directory, allocator_path);
+	environment = g_environ_setenv(environment, "WALLPROF_OBSERVED_", "1", true);
 	if (mode)
 		environment = g_environ_setenv(environment, "WALLPROF_MODE", mode, true);
 	return wrap ? g_environ_setenv(environment, "WALLPROF_WRAP", wrap, true) : environment;
@@ -70,10 +73,8 @@ static void summarize(const char *directory, const GPtrArray *before)
 	g_ptr_array_add(paths, NULL);
 
 	g_autoptr(GError) error = NULL;
-	g_autoptr(Profile) profile = profile_load(
-	        (char **)paths->pdata,
-	        &(struct read_options){.name_function = symbolize_function, .lenient = true},
-	        &error);
+	const struct read_options reading = {.name_function = symbolize_function, .lenient = true};
+	g_autoptr(Profile) profile = profile_load((char **)paths->pdata, &reading, &error);
 	if (!profile || !profile->processes->len) {
 		say("%s", profile ? "no process left a profile" : error->message);
 		if (is_temporary)
@@ -90,21 +91,6 @@ static void summarize(const char *directory, const GPtrArray *before)
 	print_summary(&(struct view){.top = DEFAULT_TOP}, profile, stderr);
 	fputc('\n', stderr);
 	say("the logs are in %s", directory);
-}
-
-/* So that a shell sees what it would have seen of the command. */
-static int end_like(int status)
-{
-	if (!WIFSIGNALED(status))
-		return WEXITSTATUS(status);
-	sigset_t only;
-	sigemptyset(&only);
-	sigaddset(&only, WTERMSIG(status));
-	prctl(PR_SET_DUMPABLE, 0L);
-	signal(WTERMSIG(status), SIG_DFL);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
-	raise(WTERMSIG(status));
-	return 128 + WTERMSIG(status);
 }
 
 static int run(char **command)
@@ -125,24 +111,24 @@ static int run(char **command)
 	if (!before)
 		die("%s", error->message);
 
-	warn_if_unseen(command[0]);
+	warn_if_not_preloadable(command[0]);
 	struct observer *observer = observer_start(directory);
 	const int status = launch(command, environment, false);
 	observer_stop(observer);
 
-	signal(SIGPIPE, SIG_IGN); /* the command's status matters more than the summary */
+	signal(SIGPIPE, SIG_IGN); /* The command's status matters more than the summary. */
 	if (g_file_test(directory, G_FILE_TEST_IS_DIR))
 		recover_directory(directory, true);
 	if (!quiet)
 		summarize(directory, before);
-	return end_like(status);
+	return propagate_status(status);
 }
 
 const struct command run_command = {
-        "run",
-        "[--] CMD...",
-        "Run a command and its children under the profiler, then sum up",
-        "--wrap 'sqlite3_step,sqlite3_prepare*' -- sqlite3 db.sqlite .dump",
-        options,
-        true,
-        run};
+        .name = "run",
+        .operands = "[--] CMD...",
+        .summary = "Run a command and its children under the profiler, then sum up",
+        .example = "--wrap 'sqlite3_step,sqlite3_prepare*' -- sqlite3 db.sqlite .dump",
+        .options = options,
+        .runs_program = true,
+        .run = run};

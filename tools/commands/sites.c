@@ -1,10 +1,12 @@
+/* `wallprof sites` filters the call stacks, and shows them in one of several views. */
 #include "formats/sites.h"
 #include "cli/command.h"
-
-#include <string.h>
+#include "formats/view.h"
 
 #define RANKS "time|calls|bytes|peak|at-exit|short-lived"
 #define VIEWS "flat|top-down|bottom-up|nodes|sizes"
+
+enum { USUAL_ROWS = 20 };
 
 static char *format, *sort, *view, *stage, *function;
 static int top = -1;
@@ -40,23 +42,15 @@ static int sites(char **paths)
 {
 	static const enum site_measure ranks[] = {SITE_TIME, SITE_ALLOCATIONS, SITE_BYTES,
 	                                          SITE_PEAK, SITE_LIVE,        SITE_SHORT_LIVED};
-	enum {
-		FLAT,
-		TOP_DOWN,
-		BOTTOM_UP,
-		NODES,
-		SIZES
-	} chosen = (__typeof__(chosen))choose("--view", view, VIEWS);
+	enum view_choice { FLAT, TOP_DOWN, BOTTOM_UP, NODES, SIZES };
+	const enum view_choice chosen = choose("--view", view, VIEWS);
 	const bool json = choose("--format", format, "text|json");
 	if (json && chosen != FLAT)
 		die("--view is for text; JSON lists whole stacks");
 	if (chosen == SIZES && (stage || function))
 		die("--view sizes is of the whole program, and takes no --stage or --function");
-	enum site_measure rank = ranks[choose("--sort", sort, RANKS)];
-	g_autoptr(Profile) profile = load_or_die(paths, NULL);
-	if (!sort && !profile->allocator.best.known)
-		rank = SITE_BYTES;
-
+	const enum site_measure rank = ranks[choose("--sort", sort, RANKS)];
+	g_autoptr(Profile) profile = load_or_die(paths, (struct read_options){0});
 	g_autoptr(GPtrArray) all = profile_stacks(profile, NAME_ALL_FRAMES);
 	g_autoptr(GPtrArray) stacks = g_ptr_array_new();
 	EACH (struct stack, stack, all) {
@@ -64,32 +58,35 @@ static int sites(char **paths)
 		if (is_wanted(stack))
 			g_ptr_array_add(stacks, stack);
 	}
-	const guint rows = top >= 0 ? (guint)top : json ? 0 : 20;
+	const struct site_view shown = {.profile = profile,
+	                                .stacks = stacks,
+	                                .rank = sort ? rank : default_rank(profile),
+	                                .top = row_limit(top, !json, USUAL_ROWS)};
 	if (json)
-		print_json(json_of_stacks(stacks, profile, rank, rows), stdout);
+		print_json(json_of_stacks(&shown));
 	else if (chosen == FLAT)
-		print_sites(stacks, profile, rank, rows, true, stdout);
+		print_sites(&shown, stdout);
 	else if (chosen == NODES)
-		print_site_nodes(stacks, profile, rank, rows, stdout);
+		print_site_nodes(&shown, stdout);
 	else if (chosen == SIZES)
 		print_sizes(profile, stdout);
 	else
-		print_site_tree(stacks, profile, rank, rows, chosen == TOP_DOWN, stdout);
+		print_site_tree(&shown, chosen == TOP_DOWN, stdout);
 	fflush(stdout);
-	if (!stacks->len)
-		say("%s", all->len            ? "no site passes the filters"
-		          : profile->has_heap ? "no call was sampled: try WALLPROF_STACKS=all"
-		                              : "these logs hold no stacks (WALLPROF_STACKS=off, "
-		                                "or a headerless log)");
+	if (!stacks->len && all->len)
+		say("no site passes the filters");
+	else if (!stacks->len && profile->has_heap)
+		say("no call was sampled: try WALLPROF_STACKS=all");
+	else if (!stacks->len)
+		say("these logs hold no stacks (WALLPROF_STACKS=off, or a headerless log)");
 	say_warnings(profile, false);
 	return 0;
 }
 
 const struct command sites_command = {
-        "sites",
-        "LOG|DIR|-...",
-        "Rank call sites by allocator time, calls, bytes or live heap",
-        "--sort peak --stage parse wallprof.*.log",
-        options,
-        false,
-        sites};
+        .name = "sites",
+        .operands = LOG_OPERANDS,
+        .summary = "Rank call sites by allocator time, calls, bytes or live heap",
+        .example = "--sort peak --stage parse wallprof.*.log",
+        .options = options,
+        .run = sites};

@@ -1,6 +1,7 @@
+/* `wallprof spikes` shows each slow run of a scope as a tree of the steps within it. */
 #include "cli/command.h"
 #include "cli/table.h"
-#include "formats/json.h"
+#include "formats/profile_json.h"
 
 #include <inttypes.h>
 
@@ -18,14 +19,14 @@ static const GOptionEntry options[] = {
 static void add_step(Table *table, const GArray *steps, guint index, int depth)
 {
 	const struct step *step = &g_array_index(steps, struct step, index);
-	table_cell(table, "%*s%s", 2 * depth, "", step->name);
-	table_cell(table, step->calls > 1 ? "%" PRIu64 : "", step->calls);
-	table_cell(table, "%.1f", (double)step->inclusive_ns / 1000);
-	table_cell(table, "%.1f", (double)step->exclusive_ns / 1000);
-	table_cell(table, "%" PRIu64, step->allocations);
-	table_cell(table, step->stalls ? "%" PRIu64 " (%s)" : "", step->stalls,
-	           human(UNIT_NS, (double)step->stall_ns).text);
-	table_text(table, step->label ? step->label : "");
+	table_add_format(table, "%*s%s", 2 * depth, "", step->name);
+	table_add_if(table, step->calls > 1, "%" PRIu64, step->calls);
+	table_add_format(table, "%.1f", (double)step->inclusive_ns / NS_PER_US);
+	table_add_format(table, "%.1f", (double)step->exclusive_ns / NS_PER_US);
+	table_add_format(table, "%" PRIu64, step->allocations);
+	table_add_if(table, step->stalls, "%" PRIu64 " (%s)", step->stalls,
+	             AS_TIME(step->stall_ns));
+	table_add(table, step->label ? step->label : "");
 	for (guint child = index + 1; child < steps->len; child++)
 		if (g_array_index(steps, struct step, child).parent == index)
 			add_step(table, steps, child, depth + 1);
@@ -37,9 +38,8 @@ static void print_spike(const struct spike *spike)
 	        "scope|runs summed>|inclusive µs>|exclusive µs>|allocations>|stalls>|label");
 	g_autofree char *name = printable(spike->name);
 	printf("%s%s took %s%s (limit %s), %s into pid %" PRIu64 ", thread %" PRIu64,
-	       style(stdout, YELLOW), name, human(UNIT_NS, (double)spike->duration_ns).text,
-	       style(stdout, PLAIN), human(UNIT_NS, (double)spike->limit_ns).text,
-	       human(UNIT_NS, (double)spike->start_ns).text, spike->pid, spike->thread);
+	       style(stdout, YELLOW), name, AS_TIME(spike->duration_ns), style(stdout, PLAIN),
+	       AS_TIME(spike->limit_ns), AS_TIME(spike->start_ns), spike->pid, spike->thread);
 	if (spike->steps->len)
 		add_step(table, spike->steps, 0, 0);
 	table_print(table, stdout);
@@ -50,10 +50,10 @@ static int spikes(char **paths)
 {
 	const bool json = choose("--format", format, "text|json");
 	const struct view view = {.filter = filter};
-	g_autoptr(Profile) profile = load_or_die(paths, NULL);
+	g_autoptr(Profile) profile = load_or_die(paths, (struct read_options){0});
 	g_autoptr(GPtrArray) found = view_spikes(&view, profile);
 	if (json)
-		print_json(json_of_spikes(&view, profile), stdout);
+		print_json(json_of_spikes(&view, profile));
 	for (guint i = 0; !json && i < found->len && (top <= 0 || i < (guint)top); i++)
 		print_spike(found->pdata[i]);
 	if (!json && !found->len)
@@ -63,10 +63,10 @@ static int spikes(char **paths)
 	return 0;
 }
 
-const struct command spikes_command = {"spikes",
-                                       "LOG|DIR|-...",
-                                       "Show the slowest runs of scopes that passed their limit",
-                                       "--filter frame --top 3 wallprof.*.log",
-                                       options,
-                                       false,
-                                       spikes};
+const struct command spikes_command = {
+        .name = "spikes",
+        .operands = LOG_OPERANDS,
+        .summary = "Show the slowest runs of scopes that passed their limit",
+        .example = "--filter frame --top 3 wallprof.*.log",
+        .options = options,
+        .run = spikes};

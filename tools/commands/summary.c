@@ -1,9 +1,7 @@
+/* `wallprof summary` prints the sum of the logs, or a part for each process or thread. */
 #include "formats/summary.h"
 #include "cli/command.h"
-#include "formats/json.h"
-#include "formats/text.h"
-
-#include <unistd.h>
+#include "formats/export.h"
 
 static char *format, *sort, *filter, *by;
 static int top = -1;
@@ -38,11 +36,11 @@ static void print_as_text(const struct view *view, struct profile *profile)
 
 static void print_as_json(const struct view *view, const struct profile *profile)
 {
-	json_t *json = json_of_profile(view, profile), *parts = json_array();
+	json_t *json = json_of_profile(view, profile);
+	json_t *parts = set_json(json, "parts", json_array());
 	EACH (const struct profile, part, profile->parts)
-		json_array_append_new(parts, json_of_profile(view, part));
-	json_object_set_new(json, "parts", parts);
-	print_json(json, stdout);
+		append_json(parts, json_of_profile(view, part));
+	print_json(json);
 }
 
 static void add_rows(json_t *rows, const struct view *view, const struct profile *profile)
@@ -51,8 +49,8 @@ static void add_rows(json_t *rows, const struct view *view, const struct profile
 	EACH (const struct node, node, nodes) {
 		g_autoptr(json_t) object = json_of_node(node, profile);
 		if (profile->title)
-			json_object_set_new(object, "part", json_of_text(profile->title));
-		json_array_append_new(rows, json_flattened(object));
+			set_text(object, "part", profile->title);
+		append_json(rows, json_flattened(object));
 	}
 }
 
@@ -63,23 +61,18 @@ static void print_as_csv(const struct view *view, const struct profile *profile)
 		add_rows(rows, view, profile);
 	EACH (const struct profile, part, profile->parts)
 		add_rows(rows, view, part);
-	print_csv(rows, stdout);
+	write_csv(rows, stdout);
 }
 
 static int summary(char **paths)
 {
-	enum {
-		TEXT,
-		JSON,
-		CSV
-	} chosen = (__typeof__(chosen))choose("--format", format, "text|json|csv");
-	const struct view view = {(enum sort)choose("--sort", sort, SORT_CHOICES), filter,
-	                          top >= 0         ? (guint)top
-	                          : chosen == TEXT ? DEFAULT_TOP
-	                                           : 0};
-	g_autoptr(Profile) profile = load_or_die(
-	        paths, &(struct read_options){
-	                       .split = (enum split)choose("--by", by, "all|process|thread")});
+	enum format_choice { TEXT, JSON, CSV };
+	const enum format_choice chosen = choose("--format", format, "text|json|csv");
+	const struct view view = {.sort = choose("--sort", sort, SORT_CHOICES),
+	                          .filter = filter,
+	                          .top = row_limit(top, chosen == TEXT, DEFAULT_TOP)};
+	const struct read_options reading = {.split = choose("--by", by, "all|process|thread")};
+	g_autoptr(Profile) profile = load_or_die(paths, reading);
 	if (chosen == TEXT)
 		print_as_text(&view, profile);
 	else if (chosen == JSON)
@@ -92,10 +85,9 @@ static int summary(char **paths)
 }
 
 const struct command summary_command = {
-        "summary",
-        "LOG|DIR|-...",
-        "Sum up logs: time, the allocator's share, stages, names and counters",
-        "--sort allocator wallprof.*.log",
-        options,
-        false,
-        summary};
+        .name = "summary",
+        .operands = LOG_OPERANDS,
+        .summary = "Sum up logs: time, the allocator's share, stages, names and counters",
+        .example = "--sort allocator wallprof.*.log",
+        .options = options,
+        .run = summary};

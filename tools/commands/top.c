@@ -1,5 +1,7 @@
+/* `wallprof top` reads the records of running processes again and again. Its rates are the
+ * differences between two snapshots. */
+#include "analysis/symbols.h"
 #include "cli/command.h"
-#include "cli/table.h"
 #include "formats/text.h"
 #include "reader/directory.h"
 #include "reader/record_file.h"
@@ -7,7 +9,6 @@
 #include <math.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 static gboolean once;
 static double interval = 1;
@@ -37,15 +38,15 @@ static GPtrArray *records_of(const char *target)
 	                          ? strstr(maps, RECORD_SUFFIX "\n")
 	                          : NULL;
 	if (end) {
-		const char *newline = g_strrstr_len(maps, end - maps, "\n"),
-		           *path = strchr(newline ? newline : maps, '/');
+		const char *newline = g_strrstr_len(maps, end - maps, "\n");
+		const char *path = strchr(newline ? newline : maps, '/');
 		g_ptr_array_add(paths,
 		                g_strndup(path, (gsize)(end - path) + strlen(RECORD_SUFFIX)));
 	}
 	return paths;
 }
 
-/* Null if nothing is running. */
+/* Returns null if nothing is running. */
 static struct profile *snapshot_of(const char *target)
 {
 	g_autoptr(GPtrArray) paths = records_of(target);
@@ -61,16 +62,17 @@ static struct profile *snapshot_of(const char *target)
 	return profile->processes->len ? g_steal_pointer(&profile) : NULL;
 }
 
-static const struct node *twin_of(const struct node *node, struct profile *before)
+/* Finds the node with the same path, and adds an empty one if there is none. */
+static struct node *matching_node(const struct node *node, struct profile *profile)
 {
-	return node->parent ? profile_child(before, (struct node *)twin_of(node->parent, before),
-	                                    node->name->text)
-	                    : before->root;
+	if (!node->parent)
+		return profile->root;
+	return profile_child(profile, matching_node(node->parent, profile), node->name->text);
 }
 
-static void add_rate(Table *table, enum unit unit, double now, double before, double seconds)
+static double rate(uint64_t now, uint64_t before, double seconds)
 {
-	table_text(table, human(unit, fmax(now - before, 0) / seconds).text);
+	return now > before ? (double)(now - before) / seconds : 0;
 }
 
 static void print_rates(const struct profile *now, struct profile *before, double seconds,
@@ -78,37 +80,37 @@ static void print_rates(const struct profile *now, struct profile *before, doubl
 {
 	g_autoptr(Table) table = table_new(
 	        "stage tree|open|total>|busy>|calls/s>|allocations/s>|bytes/s>|allocator>");
+	const double least_busy = 0.001; /* Below this, the allocator's share is noise. */
 	g_autoptr(GPtrArray) nodes = view_nodes(&(struct view){.top = rows}, now, NULL);
 	EACH (const struct node, node, nodes) {
-		const struct node *then = twin_of(node, before);
+		const struct node *then = matching_node(node, before);
 		const double spent = node->inclusive.value - then->inclusive.value;
-		table_cell(table, "%*s%s", 2 * (int)MIN(node->depth, 20), "",
-		           node->name ? node->name->text : ROOT_NAME);
-		table_text(table, node->open ? "*" : "");
-		table_text(table, human(UNIT_NS, node->inclusive.value).text);
-		table_text(table, human_share(fmax(spent, 0), seconds * 1e9).text);
-		add_rate(table, UNIT_COUNT, node->parent ? (double)node->calls : 0,
-		         (double)then->calls, seconds);
-		add_rate(table, UNIT_COUNT, (double)node->subtree.allocations,
-		         (double)then->subtree.allocations, seconds);
-		add_rate(table, UNIT_BYTES, (double)node->subtree.bytes,
-		         (double)then->subtree.bytes, seconds);
-		const double allocator = CLAMP(
-		        node->subtree.allocator.value - then->subtree.allocator.value, 0, spent);
-		table_text(table, node->subtree.allocator.known && spent > seconds * 1e6
-		                          ? human_share(allocator, spent).text
-		                          : "");
+		const struct subtree *sums = &node->subtree, *old = &then->subtree;
+		table_add_node(table, node, NULL);
+		table_add(table, node->open ? "*" : "");
+		table_add(table, AS_TIME(node->inclusive.value));
+		table_add_share(table, fmax(spent, 0), seconds * NS_PER_SECOND);
+		table_add(table,
+		          AS_COUNT(node->parent ? rate(node->calls, then->calls, seconds) : 0));
+		table_add(table, AS_COUNT(rate(sums->allocations, old->allocations, seconds)));
+		table_add(table, AS_BYTES(rate(sums->bytes, old->bytes, seconds)));
+		const double allocator =
+		        CLAMP(sums->allocator.value - old->allocator.value, 0, spent);
+		const bool busy = spent > least_busy * seconds * NS_PER_SECOND;
+		table_add_share(table, allocator, sums->allocator.known && busy ? spent : 0);
 	}
 	table_print(table, stdout);
 }
 
 static int top(char **operands)
 {
-	if (g_strv_length(operands) != 1 || !(interval >= 0.01 && interval <= 3600))
+	enum { LINES_RESERVED = 11 }; /* The headline and the titles need them. */
+	const double shortest = 0.01, longest = 3600;
+	if (g_strv_length(operands) != 1 || !(interval >= shortest && interval <= longest))
 		die("top takes one process id or directory, and an interval from 0.01 to 3600");
 	g_autoptr(Profile) before = profile_new();
 	const bool live = !once && isatty(STDOUT_FILENO);
-	for (gint64 last = 0;; g_usleep((gulong)(interval * 1e6))) {
+	for (gint64 last = 0;; g_usleep((gulong)(interval * G_USEC_PER_SEC))) {
 		struct profile *now = snapshot_of(operands[0]);
 		const gint64 taken = g_get_monotonic_time();
 		if (!now && !last)
@@ -116,13 +118,18 @@ static int top(char **operands)
 		if (!now)
 			return 0;
 		struct winsize window = {0};
-		if (live)
+		if (live) {
 			ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
-		fputs(live ? "\033[H\033[J" : last ? "\n" : "", stdout);
+			fputs("\033[H\033[J", stdout);
+		} else if (last) {
+			putchar('\n');
+		}
 		print_headline(now, stdout);
-		const double age = (double)now->wall_ns / now->processes->len / 1e9;
-		print_rates(now, before, last ? (double)(taken - last) / 1e6 : fmax(age, 1e-6),
-		            window.ws_row > 12 ? window.ws_row - 11U : DEFAULT_TOP);
+		const double age_us = (double)now->wall_ns / now->processes->len / NS_PER_US;
+		const double elapsed_us = last ? (double)(taken - last) : fmax(age_us, 1);
+		const int rows = window.ws_row - LINES_RESERVED;
+		print_rates(now, before, elapsed_us / G_USEC_PER_SEC,
+		            rows > 1 ? (guint)rows : DEFAULT_TOP);
 		fflush(stdout);
 		profile_free(before);
 		before = now;
@@ -133,10 +140,9 @@ static int top(char **operands)
 }
 
 const struct command top_command = {
-        "top",
-        "PID|DIR",
-        "Watch a running process: stages, rates and the allocator's share",
-        "--once 4242",
-        options,
-        false,
-        top};
+        .name = "top",
+        .operands = "PID|DIR",
+        .summary = "Watch a running process: stages, rates and the allocator's share",
+        .example = "--once 4242",
+        .options = options,
+        .run = top};

@@ -1,13 +1,43 @@
-/* Trace-event JSON, for Perfetto and chrome://tracing. Its times are in microseconds. */
+/* Writes trace-event JSON, for Perfetto and chrome://tracing. Its times are in microseconds from
+ * the start of the first process. Events are written one by one, since there may be millions. */
+#include "cli/units.h"
 #include "formats/export.h"
-#include "formats/json.h"
 
-static void write_event(json_t *event, bool *first, FILE *out)
+#include <inttypes.h>
+
+struct trace {
+	FILE *out;
+	const char *separator;
+	uint64_t origin_ns;
+};
+
+static void write_event(struct trace *trace, json_t *event)
 {
-	fputs(*first ? "" : ",\n", out);
-	json_dumpf(event, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
+	fputs(trace->separator, trace->out);
+	json_dumpf(event, trace->out, JSON_COMPACT | JSON_REAL_PRECISION(15));
 	json_decref(event);
-	*first = false;
+	trace->separator = ",\n";
+}
+
+static void write_counter(struct trace *trace, const char *name, uint64_t pid, double us,
+                          double value)
+{
+	write_event(trace, json_pack("{ss ss sf so si s{sf}}", "name", name, "ph", "C", "ts", us,
+	                             "pid", json_of_count(pid), "tid", 0, "args", "value", value));
+}
+
+static void write_timeline(struct trace *trace, const struct profile *profile)
+{
+	const struct process *process = profile_longest_process(profile);
+	const uint64_t pid = process ? process->pid : 0;
+	const double process_us =
+	        process ? (double)(process->start_ns - trace->origin_ns) / NS_PER_US : 0;
+	double start_us = process_us;
+	EACH_VALUE (const struct record_point, point, profile->timeline) {
+		write_counter(trace, "allocator share", pid, start_us, allocator_share_at(point));
+		write_counter(trace, "RSS", pid, start_us, (double)point->rss_bytes);
+		start_us = process_us + (double)point->end_ns / NS_PER_US;
+	}
 }
 
 /* An interval is logged when it ends, but viewers want a parent before its children. */
@@ -18,54 +48,34 @@ static int starts_earlier(const void *left, const void *right)
 	                                  : COMPARE(b->duration_ns, a->duration_ns);
 }
 
-static void write_timeline(const struct profile *profile, uint64_t origin, bool *first, FILE *out)
-{
-	const struct process *process = profile_longest_process(profile);
-	double start_us = process ? (double)(process->start_ns - origin) / 1000 : 0;
-	const double process_us = start_us;
-	EACH_VALUE (const struct record_point, point, profile->timeline) {
-		const char *const names[] = {"allocator share", "RSS"};
-		const double values[] = {
-		        point->watched_ns > 0 ? point->allocator_ns / point->watched_ns : 0,
-		        (double)point->rss_bytes};
-		for (size_t i = 0; i < COUNT_OF(names); i++)
-			write_event(json_pack("{ss ss sf so si s{sf}}", "name", names[i], "ph", "C",
-			                      "ts", start_us, "pid",
-			                      json_of_count(process ? process->pid : 0), "tid", 0,
-			                      "args", "value", values[i]),
-			            first, out);
-		start_us = process_us + (double)point->end_ns / 1000;
-	}
-}
-
 void write_chrome(const struct profile *profile, FILE *out)
 {
-	uint64_t origin = profile->processes->len ? UINT64_MAX : 0;
-	bool first = true;
+	struct trace trace = {.out = out, .separator = ""};
+	trace.origin_ns = profile->processes->len ? UINT64_MAX : 0;
 	fputs("{\"traceEvents\":[\n", out);
 	EACH (const struct process, process, profile->processes) {
-		origin = MIN(origin, process->start_ns);
-		write_event(json_pack("{ss ss so si s{so}}", "name", "process_name", "ph", "M",
-		                      "pid", json_of_count(process->pid), "tid", 0, "args", "name",
-		                      json_of_text(process->exe)),
-		            &first, out);
+		trace.origin_ns = MIN(trace.origin_ns, process->start_ns);
+		write_event(&trace, json_pack("{ss ss so si s{so}}", "name", "process_name", "ph",
+		                              "M", "pid", json_of_count(process->pid), "tid", 0,
+		                              "args", "name", json_of_text(process->exe)));
 	}
 	g_array_sort(profile->events, starts_earlier);
 	EACH_VALUE (const struct event, event, profile->events) {
 		const bool instant = event->kind >= KIND_CACHE_HIT;
-		json_t *object =
-		        json_pack("{so ss ss sf so so}", "name", json_of_text(event->name), "cat",
-		                  kind_names[event->kind], "ph", instant ? "i" : "X", "ts",
-		                  (double)(event->start_ns - origin) / 1000, "pid",
-		                  json_of_count(event->pid), "tid", json_of_count(event->thread));
-		json_object_set_new(object, instant ? "s" : "dur",
-		                    instant ? json_string("t")
-		                            : json_real((double)event->duration_ns / 1000));
-		write_event(object, &first, out);
+		json_t *object = json_object();
+		set_text(object, "name", event->name);
+		set_text(object, "cat", kind_names[event->kind]);
+		set_text(object, "ph", instant ? "i" : "X");
+		set_real(object, "ts", (double)(event->start_ns - trace.origin_ns) / NS_PER_US);
+		set_count(object, "pid", event->pid);
+		set_count(object, "tid", event->thread);
+		if (instant)
+			set_text(object, "s", "t");
+		else
+			set_real(object, "dur", (double)event->duration_ns / NS_PER_US);
+		write_event(&trace, object);
 	}
-	write_timeline(profile, origin, &first, out);
-	fprintf(out,
-	        "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"dropped_events\":"
-	        "%" G_GUINT64_FORMAT "}}\n",
-	        profile->dropped_events);
+	write_timeline(&trace, profile);
+	fputs("\n],\"displayTimeUnit\":\"ns\",", out);
+	fprintf(out, "\"otherData\":{\"dropped_events\":%" PRIu64 "}}\n", profile->dropped_events);
 }

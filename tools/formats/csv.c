@@ -1,7 +1,5 @@
-/* Flat rows, made from the JSON so that the two cannot drift apart. */
-#include "formats/json.h"
-
-#include <string.h>
+/* Flattens JSON objects, and writes them as CSV: a row for each, under a row of their keys. */
+#include "formats/export.h"
 
 static json_t *joined_path(const json_t *path)
 {
@@ -17,34 +15,31 @@ static json_t *joined_path(const json_t *path)
 
 json_t *json_flattened(const json_t *object)
 {
-	static const char *const estimates[] = {"inclusive_ns",
-	                                        "exclusive_ns",
-	                                        "allocator_ns",
-	                                        "sampled_ns",
-	                                        "observed_ns",
-	                                        "process_allocator_ns",
-	                                        NULL};
-	static const char *const parts[][2] = {
-	        {"estimate", ""}, {"low", "_low"}, {"high", "_high"}};
+	/* They are listed because an estimate that is null must still get its three columns. */
+	static const char *const estimates[] = {"inclusive_ns", "exclusive_ns",
+	                                        "allocator_ns", "sampled_ns",
+	                                        "observed_ns",  "process_allocator_ns"};
+	static const char *const parts[] = {"estimate", "low", "high"};
+	static const char *const suffixes[] = {"", "_low", "_high"};
 	json_t *flat = json_object(), *value;
 	const char *key;
 	json_object_foreach((json_t *)object, key, value)
 	{
-		for (size_t i = 0; i < COUNT_OF(parts) && g_strv_contains(estimates, key); i++) {
-			g_autofree char *name = g_strconcat(key, parts[i][1], NULL);
-			json_object_set(flat, name,
-			                json_is_null(value) ? value
-			                                    : json_object_get(value, parts[i][0]));
+		const bool is_estimate = word_index(estimates, COUNT_OF(estimates), key) >= 0;
+		for (size_t i = 0; is_estimate && i < COUNT_OF(parts); i++) {
+			g_autofree char *name = g_strconcat(key, suffixes[i], NULL);
+			json_t *part = json_object_get(value, parts[i]);
+			json_object_set(flat, name, part ? part : json_null());
 		}
 		if (json_is_array(value))
-			json_object_set_new(flat, key, joined_path(value));
+			set_json(flat, key, joined_path(value));
 		else if (!json_is_object(value))
 			json_object_set(flat, key, value);
 	}
 	return flat;
 }
 
-static void print_field(const json_t *value, FILE *out)
+static void write_field(const json_t *value, FILE *out)
 {
 	const char *text = json_string_value(value);
 	if (!text) {
@@ -57,11 +52,11 @@ static void print_field(const json_t *value, FILE *out)
 	const bool quoted = risky || strpbrk(text, ",\"\r\n");
 	fprintf(out, "%s%s", quoted ? "\"" : "", risky ? "'" : "");
 	for (; *text; text++)
-		fprintf(out, *text == '"' ? "\"%c" : "%c", *text);
+		fprintf(out, "%s%c", *text == '"' ? "\"" : "", *text);
 	fputs(quoted ? "\"" : "", out);
 }
 
-void print_csv(const json_t *rows, FILE *out)
+void write_csv(const json_t *rows, FILE *out)
 {
 	for (size_t line = 0; json_array_size(rows) && line <= json_array_size(rows); line++) {
 		const char *key, *separator = "";
@@ -70,7 +65,7 @@ void print_csv(const json_t *rows, FILE *out)
 		{
 			fputs(separator, out);
 			if (line)
-				print_field(value, out);
+				write_field(value, out);
 			else
 				fputs(key, out);
 			separator = ",";

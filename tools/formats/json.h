@@ -1,28 +1,29 @@
-/* The summary as JSON. Keys are promises: add, but never rename. */
+/* Builds JSON with Jansson, in wallprof's conventions: a figure that is not known is null, and an
+ * estimate is {"estimate", "low", "high"}. Keys are printed in the order in which they are set. */
 #pragma once
 
-#include "formats/view.h"
+#include "profile/profile.h"
 
 #include <jansson.h>
 #include <stdio.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-json_t *json_of_profile(const struct view *view, const struct profile *profile);
-json_t *json_of_node(const struct node *node, const struct profile *profile);
-json_t *json_of_spikes(const struct view *view, const struct profile *profile);
-json_t *json_of_counters(const struct view *view, const struct profile *profile);
-/* Whole numbers, or null where it is not known. */
-json_t *json_of_estimate(struct estimate estimate);
-json_t *json_of_ratio(struct estimate estimate);
-/* Any bytes: what is not UTF-8 is replaced. Null gives null. */
+/* Replaces bytes that are not UTF-8. Null gives null. */
 json_t *json_of_text(const char *text);
 json_t *json_of_count(uint64_t count);
-/* Takes the reference. */
-void print_json(json_t *json, FILE *out);
+json_t *json_of_rounded(double value);
+json_t *json_of_real(double value);
+json_t *json_of_estimate(struct estimate estimate, json_t *(*json_of_number)(double));
 
-/* One level deep: an estimate becomes KEY, KEY_low and KEY_high, and a path is joined by slashes.
- */
-json_t *json_flattened(const json_t *object);
-/* Objects with the same keys, as rows under a header. */
-void print_csv(const json_t *rows, FILE *out);
+/* These two give `value` to its parent and return it, so that it can be filled afterwards. */
+json_t *set_json(json_t *object, const char *key, json_t *value);
+json_t *append_json(json_t *array, json_t *value);
+#define set_text(object, key, text) set_json(object, key, json_of_text(text))
+#define set_count(object, key, count) set_json(object, key, json_of_count(count))
+#define set_real(object, key, value) set_json(object, key, json_of_real(value))
+#define set_estimate(object, key, value)                                                           \
+	set_json(object, key, json_of_estimate(value, json_of_rounded))
+
+/* Prints to standard output, and frees `json`. */
+void print_json(json_t *json);

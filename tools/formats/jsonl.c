@@ -1,25 +1,29 @@
-/* JSON Lines: a flat row for each node and counter of each process, written as the logs are read.
- */
+/* Writes JSON Lines: a flat row for each node and counter, led by the identity of its process. */
 #include "formats/export.h"
-#include "formats/json.h"
 
 #include <math.h>
 
 static void write_row(const char *record, const struct process *process, const json_t *values,
                       FILE *out)
 {
-	g_autoptr(json_t) row = json_pack(
-	        "{ss so so so so so so}", "record", record, "host", json_of_text(process->host),
-	        "exe", json_of_text(process->exe), "build", json_of_text(process->build),
-	        "allocator", json_of_text(process->allocator), "pid", json_of_count(process->pid),
-	        "start_ns", json_of_count(process->start_ns));
-	g_autoptr(json_t) flat = json_flattened(values);
+	g_autoptr(json_t) row = json_object(), flat = json_flattened(values);
+	set_text(row, "record", record);
+	set_text(row, "host", process->host);
+	set_text(row, "exe", process->exe);
+	set_text(row, "build", process->build);
+	set_text(row, "allocator", process->allocator);
+	set_count(row, "pid", process->pid);
+	set_count(row, "start_ns", process->start_ns);
 	const char *key;
 	json_t *value;
-	/* What was not measured is left out, which engines take better than null. */
-	json_object_foreach(flat, key, value) if (!json_is_null(value)) json_object_set_new(
-	        row, key,
-	        json_is_boolean(value) ? json_integer(json_is_true(value)) : json_incref(value));
+	/* Query engines take numbers better than booleans, and absent keys better than nulls. */
+	json_object_foreach(flat, key, value)
+	{
+		if (json_is_boolean(value))
+			set_count(row, key, json_is_true(value) ? 1 : 0);
+		else if (!json_is_null(value))
+			json_object_set(row, key, value);
+	}
 	json_dumpf(row, out, JSON_COMPACT);
 	fputc('\n', out);
 }
@@ -27,15 +31,13 @@ static void write_row(const char *record, const struct process *process, const j
 /* The root's row also carries the whole process, with the errors that let intervals be summed. */
 static void add_process_figures(json_t *row, const struct profile *part)
 {
-	json_object_set_new(row, "wall_ns", json_of_count(part->wall_ns));
-	json_object_set_new(row, "cpu_ns", json_of_count(part->cpu_ns));
-	json_object_set_new(row, "thread_ns", json_of_count(part->thread_ns));
-	json_object_set_new(row, "timed", json_boolean(part->allocator.best.known));
-	json_object_set_new(row, "process_allocator_ns", json_of_estimate(part->allocator.best));
-	json_object_set_new(row, "random_error_ns",
-	                    json_real(round(sqrt(fmax(part->allocator.variance, 0)))));
-	json_object_set_new(row, "systematic_error_ns",
-	                    json_real(round(part->allocator.systematic)));
+	set_count(row, "wall_ns", part->wall_ns);
+	set_count(row, "cpu_ns", part->cpu_ns);
+	set_count(row, "thread_ns", part->thread_ns);
+	set_json(row, "timed", json_boolean(part->allocator.best.known));
+	set_estimate(row, "process_allocator_ns", part->allocator.best);
+	set_real(row, "random_error_ns", round(sqrt(fmax(part->allocator.variance, 0))));
+	set_real(row, "systematic_error_ns", round(part->allocator.systematic));
 }
 
 void write_json_lines(const struct profile *part, FILE *out)

@@ -1,4 +1,6 @@
-#include "cli/command.h"
+/* Writes a gzipped pprof profile. Its messages refer to strings and locations by number, so a
+ * builder numbers each distinct one. A location has one function, with the same number. */
+#include "cli/output.h"
 #include "formats/export.h"
 #include "pprof.pb-c.h"
 
@@ -10,18 +12,20 @@ struct builder {
 	GHashTable *string_ids, *location_ids;
 };
 
-static void *own(struct builder *builder, const void *like, size_t size)
+/* Returns a copy that lasts as long as the builder, or zeroed memory if `source` is null. */
+static void *keep(struct builder *builder, const void *source, size_t size)
 {
-	g_ptr_array_add(builder->owned, like ? g_memdup2(like, size) : g_malloc0(size + 1));
-	return builder->owned->pdata[builder->owned->len - 1];
+	void *copy = source ? g_memdup2(source, size) : g_malloc0(size + 1);
+	g_ptr_array_add(builder->owned, copy);
+	return copy;
 }
 
 static int64_t string_id(struct builder *builder, const char *text)
 {
 	void *id;
 	if (!g_hash_table_lookup_extended(builder->string_ids, text, NULL, &id)) {
-		g_hash_table_insert(builder->string_ids, (char *)text,
-		                    id = GSIZE_TO_POINTER(builder->strings->len));
+		id = GSIZE_TO_POINTER(builder->strings->len);
+		g_hash_table_insert(builder->string_ids, (char *)text, id);
 		g_ptr_array_add(builder->strings, g_utf8_make_valid(text, -1));
 	}
 	return (int64_t)GPOINTER_TO_SIZE(id);
@@ -43,33 +47,30 @@ static uint64_t location_id(struct builder *builder, const struct symbol *symbol
 	line.line = (int64_t)symbol->line;
 	location.n_lines = 1;
 	location.lines =
-	        own(builder, &(Pprof__Line *){own(builder, &line, sizeof line)}, sizeof(void *));
-	g_ptr_array_add(builder->functions, own(builder, &function, sizeof function));
-	g_ptr_array_add(builder->locations, own(builder, &location, sizeof location));
+	        keep(builder, &(Pprof__Line *){keep(builder, &line, sizeof line)}, sizeof(void *));
+	g_ptr_array_add(builder->functions, keep(builder, &function, sizeof function));
+	g_ptr_array_add(builder->locations, keep(builder, &location, sizeof location));
 	g_hash_table_insert(builder->location_ids, g_steal_pointer(&key),
 	                    GSIZE_TO_POINTER(location.id));
 	return location.id;
 }
 
-static Pprof__Sample *sample_of(struct builder *builder, const struct flame *flame)
+static Pprof__Sample *sample_of(struct builder *builder, const struct stack_sample *sample)
 {
-	Pprof__Sample sample = PPROF__SAMPLE__INIT;
-	sample.locations = own(builder, NULL, flame->frames->len * sizeof *sample.locations);
-	for (guint i = flame->frames->len; i--;)
-		sample.locations[sample.n_locations++] =
-		        location_id(builder, &g_array_index(flame->frames, struct symbol, i));
-	sample.n_values = FLAME_VALUES;
-	sample.values = own(builder, flame->values, sizeof flame->values);
-	return own(builder, &sample, sizeof sample);
+	Pprof__Sample message = PPROF__SAMPLE__INIT;
+	message.locations = keep(builder, NULL, sample->frames->len * sizeof *message.locations);
+	for (guint i = sample->frames->len; i--;)
+		message.locations[message.n_locations++] =
+		        location_id(builder, &g_array_index(sample->frames, struct symbol, i));
+	message.n_values = SAMPLE_VALUES;
+	message.values = keep(builder, sample->values, sizeof sample->values);
+	return keep(builder, &message, sizeof message);
 }
 
-void write_pprof(const GPtrArray *flames, const struct profile *profile,
-                 enum flame_value shown_first, FILE *out)
+void write_pprof(const GPtrArray *samples, uint64_t wall_ns, enum sample_value shown, FILE *out)
 {
-	static const char *const units[FLAME_VALUES][2] = {{"time", "nanoseconds"},
-	                                                   {"allocator", "nanoseconds"},
-	                                                   {"allocations", "count"},
-	                                                   {"bytes", "bytes"}};
+	static const char *const units[] = {"nanoseconds", "nanoseconds", "count", "bytes"};
+	g_auto(GStrv) names = g_strsplit(VALUE_CHOICES, "|", -1);
 	g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) locations = g_ptr_array_new();
@@ -77,28 +78,33 @@ void write_pprof(const GPtrArray *flames, const struct profile *profile,
 	g_autoptr(GHashTable) string_ids = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) location_ids =
 	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct builder builder = {owned, strings, locations, functions, string_ids, location_ids};
-	string_id(&builder, "");
+	struct builder builder = {.owned = owned,
+	                          .strings = strings,
+	                          .locations = locations,
+	                          .functions = functions,
+	                          .string_ids = string_ids,
+	                          .location_ids = location_ids};
+	string_id(&builder, ""); /* The format reserves number 0 for it. */
 
 	Pprof__Profile message = PPROF__PROFILE__INIT;
-	message.units = own(&builder, NULL, FLAME_VALUES * sizeof(void *));
-	for (size_t i = 0; i < FLAME_VALUES; i++) {
+	message.units = keep(&builder, NULL, SAMPLE_VALUES * sizeof(void *));
+	for (size_t i = 0; i < SAMPLE_VALUES; i++) {
 		Pprof__Unit unit = PPROF__UNIT__INIT;
-		unit.name = string_id(&builder, units[i][0]);
-		unit.unit = string_id(&builder, units[i][1]);
-		message.units[message.n_units++] = own(&builder, &unit, sizeof unit);
+		unit.name = string_id(&builder, names[i]);
+		unit.unit = string_id(&builder, units[i]);
+		message.units[message.n_units++] = keep(&builder, &unit, sizeof unit);
 	}
-	message.default_unit = message.units[shown_first]->name;
-	message.duration_ns = (int64_t)profile->wall_ns;
-	message.samples = own(&builder, NULL, flames->len * sizeof(void *));
-	EACH (const struct flame, flame, flames)
-		message.samples[message.n_samples++] = sample_of(&builder, flame);
+	message.default_unit = message.units[shown]->name;
+	message.duration_ns = (int64_t)wall_ns;
+	message.samples = keep(&builder, NULL, samples->len * sizeof(void *));
+	EACH (const struct stack_sample, sample, samples)
+		message.samples[message.n_samples++] = sample_of(&builder, sample);
 	message.n_locations = message.n_functions = locations->len;
 	message.locations = (Pprof__Location **)locations->pdata;
 	message.functions = (Pprof__Function **)functions->pdata;
 	message.n_strings = strings->len;
 	message.strings = (char **)strings->pdata;
 
-	uint8_t *bytes = own(&builder, NULL, pprof__profile__get_packed_size(&message));
+	uint8_t *bytes = keep(&builder, NULL, pprof__profile__get_packed_size(&message));
 	write_gzip(out, bytes, pprof__profile__pack(&message, bytes));
 }

@@ -1,46 +1,9 @@
-#include "formats/json.h"
+#include "formats/profile_json.h"
 
-#include "cli/table.h"
-#include "log/writer.h"
+#include "cli/terminal.h"
 #include "profile/estimate.h"
 
 #include <inttypes.h>
-
-#define SET json_object_set_new
-
-json_t *json_of_text(const char *text)
-{
-	g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-	return valid ? json_string(valid) : json_null();
-}
-
-json_t *json_of_count(uint64_t count)
-{
-	return json_integer((json_int_t)MIN(count, INT64_MAX));
-}
-
-static json_t *json_of_whole(double value)
-{
-	return json_integer(round_signed(value));
-}
-
-static json_t *interval(struct estimate estimate, json_t *(*number)(double))
-{
-	if (!estimate.known)
-		return json_null();
-	return json_pack("{so so so}", "estimate", number(estimate.value), "low",
-	                 number(estimate.low), "high", number(estimate.high));
-}
-
-json_t *json_of_estimate(struct estimate estimate)
-{
-	return interval(estimate, json_of_whole);
-}
-
-json_t *json_of_ratio(struct estimate estimate)
-{
-	return interval(estimate, json_real);
-}
 
 static json_t *json_of_path(const struct node *node)
 {
@@ -52,14 +15,13 @@ static json_t *json_of_path(const struct node *node)
 
 static void set_methods(json_t *object, const struct allocator_time *time)
 {
-	SET(object, "method", json_string(method_names[time->method]));
-	SET(object, "few_samples", json_boolean(time->best.few));
-	SET(object, "sampled_ns", json_of_estimate(time->sampled));
-	SET(object, "observed_ns", json_of_estimate(time->observed));
-	json_t *by_op = json_object();
+	set_text(object, "method", method_names[time->method]);
+	set_json(object, "few_samples", json_boolean(time->best.few));
+	set_estimate(object, "sampled_ns", time->sampled);
+	set_estimate(object, "observed_ns", time->observed);
+	json_t *by_op = set_json(object, "operations", json_object());
 	for (size_t op = 0; op < OP_LEAF; op++)
-		SET(by_op, op_names[op], json_of_estimate(time->by_op[op]));
-	SET(object, "operations", by_op);
+		set_estimate(by_op, op_names[op], time->by_op[op]);
 }
 
 /* A headerless log counts no bytes and no frees. */
@@ -71,64 +33,62 @@ static json_t *if_counted(const struct profile *profile, uint64_t count)
 json_t *json_of_node(const struct node *node, const struct profile *profile)
 {
 	json_t *object = json_object();
-	SET(object, "path", json_of_path(node));
-	SET(object, "kind", json_string(node->parent ? kind_names[node->kind] : "process"));
-	SET(object, "calls", json_of_count(node->calls));
-	SET(object, "inclusive_ns", json_of_estimate(node->inclusive));
-	SET(object, "exclusive_ns", json_of_estimate(node->exclusive));
-	SET(object, "allocations", json_of_count(node->allocations));
-	SET(object, "frees", if_counted(profile, node->frees));
-	SET(object, "bytes", if_counted(profile, node->bytes));
-	SET(object, "allocator_ns", json_of_estimate(node->allocator.best));
+	set_json(object, "path", json_of_path(node));
+	set_text(object, "kind", node->parent ? kind_names[node->kind] : "process");
+	set_count(object, "calls", node->calls);
+	set_estimate(object, "inclusive_ns", node->inclusive);
+	set_estimate(object, "exclusive_ns", node->exclusive);
+	set_count(object, "allocations", node->allocations);
+	set_json(object, "frees", if_counted(profile, node->frees));
+	set_json(object, "bytes", if_counted(profile, node->bytes));
+	set_estimate(object, "allocator_ns", node->allocator.best);
 	set_methods(object, &node->allocator);
-	SET(object, "other_threads_ns", json_of_whole(node->other_threads_ns));
-	SET(object, "rss_delta_bytes",
-	    node->has_rss ? json_integer(node->rss_delta_bytes) : json_null());
-	SET(object, "open", json_boolean(node->open));
+	set_json(object, "other_threads_ns", json_of_rounded(node->other_threads_ns));
+	set_json(object, "rss_delta_bytes",
+	         node->has_rss ? json_integer(node->rss_delta_bytes) : json_null());
+	set_json(object, "open", json_boolean(node->open));
 	return object;
 }
 
 static json_t *json_of_name(const struct name *name)
 {
 	json_t *object = json_object();
-	SET(object, "name", json_of_text(name->text));
-	SET(object, "calls", json_of_count(name->calls));
-	SET(object, "inclusive_ns", json_of_estimate(name->inclusive));
-	SET(object, "exclusive_ns", json_of_estimate(name->exclusive));
-	SET(object, "cache_hits", json_of_count(name->cache_hits));
-	SET(object, "blocked_ns", json_of_count(name->blocked_ns));
-	SET(object, "load_ns", json_of_count(name->load_ns));
-	SET(object, "category", json_of_text(name->category));
-	SET(object, "module", json_of_text(name->module));
-	SET(object, "file", json_of_text(name->file));
-	SET(object, "line", json_of_count(name->line));
+	set_text(object, "name", name->text);
+	set_count(object, "calls", name->calls);
+	set_estimate(object, "inclusive_ns", name->inclusive);
+	set_estimate(object, "exclusive_ns", name->exclusive);
+	set_count(object, "cache_hits", name->cache_hits);
+	set_count(object, "blocked_ns", name->blocked_ns);
+	set_count(object, "load_ns", name->load_ns);
+	set_text(object, "category", name->category);
+	set_text(object, "module", name->module);
+	set_text(object, "file", name->file);
+	set_count(object, "line", name->line);
 	for (size_t i = 0; i < COUNT_OF(quantiles); i++)
-		SET(object, quantiles[i].key,
-		    name->histogram ? json_of_whole(histogram_quantile(name, quantiles[i].fraction))
-		                    : json_null());
-	SET(object, "max_ns", name->histogram ? json_of_count(name->longest_ns) : json_null());
+		set_json(object, quantiles[i].key,
+		         name->histogram
+		                 ? json_of_rounded(histogram_quantile(name, quantiles[i].fraction))
+		                 : json_null());
+	set_json(object, "max_ns", name->histogram ? json_of_count(name->longest_ns) : json_null());
 	return object;
 }
 
 json_t *json_of_counters(const struct view *view, const struct profile *profile)
 {
 	json_t *list = json_array();
-	g_autoptr(GArray) rows = profile_counter_rows(profile);
-	EACH_VALUE (const struct counter, counter, rows) {
-		double rate;
-		if (!view_matches(view->filter, counter->name))
-			continue;
-		json_t *object = json_object();
-		SET(object, "name", json_of_text(counter->name));
-		SET(object, "key",
-		    counter->keyed ? json_sprintf("%" PRId64, counter->key) : json_null());
-		SET(object, "count", json_sprintf("%" PRIu64, counter->amounts.count));
-		SET(object, "total", json_sprintf("%" PRIu64, counter_figure(counter)));
-		SET(object, "max", json_sprintf("%" PRIu64, counter->amounts.max));
-		SET(object, "kind", json_string(kind_names[counter->kind]));
-		SET(object, "hit_rate",
-		    hit_rate(rows, counter, &rate) ? json_real(rate) : json_null());
-		json_array_append_new(list, object);
+	g_autoptr(GArray) rows = view_counters(view, profile);
+	EACH_VALUE (const struct counter_row, row, rows) {
+		const struct counter *counter = &row->counter;
+		json_t *object = append_json(list, json_object());
+		set_text(object, "name", counter->name);
+		/* The numbers are strings, since many readers of JSON lose the low bits of 64. */
+		set_json(object, "key",
+		         counter->keyed ? json_sprintf("%" PRId64, counter->key) : json_null());
+		set_json(object, "count", json_sprintf("%" PRIu64, counter->amounts.count));
+		set_json(object, "total", json_sprintf("%" PRIu64, counter_figure(counter)));
+		set_json(object, "max", json_sprintf("%" PRIu64, counter->amounts.max));
+		set_text(object, "kind", kind_names[counter->kind]);
+		set_real(object, "hit_rate", row->hit_rate);
 	}
 	return list;
 }
@@ -136,26 +96,29 @@ json_t *json_of_counters(const struct view *view, const struct profile *profile)
 static json_t *json_of_spike(const struct spike *spike)
 {
 	json_t *objects[RECORD_SPIKE_STEPS];
-	json_t *root = json_pack("{so so so so so so s[]}", "name", json_of_text(spike->name),
-	                         "duration_ns", json_of_count(spike->duration_ns), "limit_ns",
-	                         json_of_count(spike->limit_ns), "start_ns",
-	                         json_of_count(spike->start_ns), "pid", json_of_count(spike->pid),
-	                         "thread", json_of_count(spike->thread), "children");
+	json_t *root = json_object();
+	set_text(root, "name", spike->name);
+	set_count(root, "duration_ns", spike->duration_ns);
+	set_count(root, "limit_ns", spike->limit_ns);
+	set_count(root, "start_ns", spike->start_ns);
+	set_count(root, "pid", spike->pid);
+	set_count(root, "thread", spike->thread);
+	set_json(root, "children", json_array());
 	for (guint i = 0; i < spike->steps->len; i++) {
 		const struct step *step = &g_array_index(spike->steps, struct step, i);
-		json_t *object = objects[i] = i ? json_object() : root;
-		SET(object, "name", json_of_text(step->name));
-		SET(object, "inclusive_ns", json_of_count(step->inclusive_ns));
-		SET(object, "exclusive_ns", json_of_count(step->exclusive_ns));
-		SET(object, "calls", json_of_count(step->calls));
-		SET(object, "allocations", json_of_count(step->allocations));
-		SET(object, "stalls", json_of_count(step->stalls));
-		SET(object, "stall_ns", json_of_count(step->stall_ns));
-		SET(object, "label", json_of_text(step->label));
-		SET(object, "children", json_array());
+		json_t *object = i ? json_object() : root;
+		objects[i] = object;
+		set_text(object, "name", step->name);
+		set_count(object, "inclusive_ns", step->inclusive_ns);
+		set_count(object, "exclusive_ns", step->exclusive_ns);
+		set_count(object, "calls", step->calls);
+		set_count(object, "allocations", step->allocations);
+		set_count(object, "stalls", step->stalls);
+		set_count(object, "stall_ns", step->stall_ns);
+		set_text(object, "label", step->label);
+		set_json(object, "children", json_array());
 		if (i)
-			json_array_append_new(json_object_get(objects[step->parent], "children"),
-			                      object);
+			append_json(json_object_get(objects[step->parent], "children"), object);
 	}
 	return root;
 }
@@ -165,127 +128,114 @@ json_t *json_of_spikes(const struct view *view, const struct profile *profile)
 	json_t *list = json_array();
 	g_autoptr(GPtrArray) spikes = view_spikes(view, profile);
 	EACH (const struct spike, spike, spikes)
-		json_array_append_new(list, json_of_spike(spike));
+		append_json(list, json_of_spike(spike));
 	return list;
 }
 
-static json_t *json_of_warnings(const struct profile *profile)
+static json_t *json_of_process(const struct process *process)
 {
-	json_t *list = json_array();
-	EACH (const struct warning, warning, profile->warnings) {
-		g_autofree char *text = warning_text(warning);
-		json_array_append_new(list, json_of_text(text));
-	}
-	return list;
-}
-
-static json_t *json_of_processes(const struct profile *profile)
-{
-	json_t *list = json_array();
-	EACH (const struct process, process, profile->processes)
-		json_array_append_new(list, json_pack("{so so so sb so so so so ss so so}", "pid",
-		                                      json_of_count(process->pid), "ppid",
-		                                      json_of_count(process->ppid), "exe",
-		                                      json_of_text(process->exe), "complete",
-		                                      process->complete, "reason",
-		                                      json_of_text(process->reason), "host",
-		                                      json_of_text(process->host), "build",
-		                                      json_of_text(process->build), "allocator",
-		                                      json_of_text(process->allocator), "mode",
-		                                      mode_names[process->mode], "wall_ns",
-		                                      json_of_count(process->wall_ns), "threads",
-		                                      json_of_count(process->threads)));
-	return list;
+	json_t *object = json_object();
+	set_count(object, "pid", process->pid);
+	set_count(object, "ppid", process->ppid);
+	set_text(object, "exe", process->exe);
+	set_json(object, "complete", json_boolean(process->complete));
+	set_text(object, "reason", process->reason);
+	set_text(object, "host", process->host);
+	set_text(object, "build", process->build);
+	set_text(object, "allocator", process->allocator);
+	set_text(object, "mode", mode_names[process->mode]);
+	set_count(object, "wall_ns", process->wall_ns);
+	set_count(object, "threads", process->threads);
+	return object;
 }
 
 static json_t *json_of_allocator(const struct profile *profile)
 {
-	json_t *object = json_object(), *stalls = json_array();
-	SET(object, "allocations", json_of_count(profile->allocations));
-	SET(object, "frees", if_counted(profile, profile->frees));
-	SET(object, "bytes", if_counted(profile, profile->bytes));
-	SET(object, "time_ns", json_of_estimate(profile->allocator.best));
-	SET(object, "share", json_of_ratio(profile->share));
+	json_t *object = json_object();
+	set_count(object, "allocations", profile->allocations);
+	set_json(object, "frees", if_counted(profile, profile->frees));
+	set_json(object, "bytes", if_counted(profile, profile->bytes));
+	set_estimate(object, "time_ns", profile->allocator.best);
+	set_json(object, "share", json_of_estimate(profile->share, json_real));
 	set_methods(object, &profile->allocator);
-	EACH_VALUE (const struct stall, stall, profile->stalls)
-		json_array_append_new(stalls,
-		                      json_pack("{so ss so so}", "path", json_of_path(stall->node),
-		                                "operation", op_names[stall->op], "duration_ns",
-		                                json_of_count(stall->duration_ns), "bytes",
-		                                json_of_count(stall->bytes)));
-	SET(object, "slowest", stalls);
+	json_t *stalls = set_json(object, "slowest", json_array());
+	EACH_VALUE (const struct stall, stall, profile->stalls) {
+		json_t *row = append_json(stalls, json_object());
+		set_json(row, "path", json_of_path(stall->node));
+		set_text(row, "operation", op_names[stall->op]);
+		set_count(row, "duration_ns", stall->duration_ns);
+		set_count(row, "bytes", stall->bytes);
+	}
 	return object;
 }
 
 static json_t *json_of_heap(const struct profile *profile)
 {
-	json_t *sizes = json_array();
-	for (size_t i = 0; i < RECORD_SIZE_BUCKETS; i++)
-		if (profile->sizes[i].allocations.sum > 0)
-			json_array_append_new(
-			        sizes, json_pack("{so so so}", "up_to_bytes",
-			                         json_of_count(UINT64_C(1) << i), "allocations",
-			                         json_of_estimate(estimate_of_weighted(
-			                                 profile->sizes[i].allocations)),
-			                         "bytes",
-			                         json_of_estimate(estimate_of_weighted(
-			                                 profile->sizes[i].bytes))));
-	return json_pack(
-	        "{so so so}", "peak_bytes",
-	        json_of_estimate(heap_estimate(profile, profile->peak_bytes)), "at_exit_bytes",
-	        json_of_estimate(heap_estimate(profile, profile->live_bytes)), "sizes", sizes);
+	json_t *object = json_object();
+	set_estimate(object, "peak_bytes", heap_estimate(profile, profile->peak_bytes));
+	set_estimate(object, "at_exit_bytes", heap_estimate(profile, profile->live_bytes));
+	json_t *sizes = set_json(object, "sizes", json_array());
+	for (size_t i = 0; i < RECORD_SIZE_BUCKETS; i++) {
+		const struct record_size *size = &profile->sizes[i];
+		if (size->allocations.sum <= 0)
+			continue;
+		json_t *row = append_json(sizes, json_object());
+		set_count(row, "up_to_bytes", UINT64_C(1) << i);
+		set_estimate(row, "allocations", estimate_of_weighted(size->allocations));
+		set_estimate(row, "bytes", estimate_of_weighted(size->bytes));
+	}
+	return object;
 }
 
-static json_t *json_of_timeline(const struct profile *profile)
+double allocator_share_at(const struct record_point *point)
 {
-	json_t *list = json_array();
-	EACH_VALUE (const struct record_point, point, profile->timeline)
-		json_array_append_new(list,
-		                      json_pack("{so sf so so so}", "end_ns",
-		                                json_of_count(point->end_ns), "share",
-		                                point->watched_ns > 0
-		                                        ? point->allocator_ns / point->watched_ns
-		                                        : 0.,
-		                                "allocations", json_of_count(point->allocations),
-		                                "bytes", json_of_count(point->bytes), "rss_bytes",
-		                                json_of_count(point->rss_bytes)));
-	return list;
+	return point->watched_ns > 0 ? point->allocator_ns / point->watched_ns : 0;
+}
+
+static json_t *json_of_point(const struct record_point *point)
+{
+	json_t *object = json_object();
+	set_count(object, "end_ns", point->end_ns);
+	set_real(object, "share", allocator_share_at(point));
+	set_count(object, "allocations", point->allocations);
+	set_count(object, "bytes", point->bytes);
+	set_count(object, "rss_bytes", point->rss_bytes);
+	return object;
 }
 
 json_t *json_of_profile(const struct view *view, const struct profile *profile)
 {
-	json_t *object = json_object(), *nodes = json_array(), *names = json_array();
-	g_autoptr(GPtrArray) node_rows = view_nodes(view, profile, NULL);
-	g_autoptr(GPtrArray) name_rows = view_names(view, profile);
-	EACH (const struct node, node, node_rows)
-		json_array_append_new(nodes, json_of_node(node, profile));
-	EACH (const struct name, name, name_rows)
-		json_array_append_new(names, json_of_name(name));
-
+	g_autoptr(GPtrArray) nodes = view_nodes(view, profile, NULL);
+	g_autoptr(GPtrArray) names = view_names(view, profile);
+	json_t *object = json_object();
 	if (profile->title)
-		SET(object, "title", json_of_text(profile->title));
-	SET(object, "wall_ns", json_of_count(profile->wall_ns));
-	SET(object, "cpu_ns",
-	    profile->cpu_ns  ? json_of_count(profile->cpu_ns)
-	    : profile->title ? json_null()
-	                     : if_counted(profile, 0));
-	SET(object, "thread_ns", json_of_count(profile->thread_ns));
-	SET(object, "probe_ns", json_of_whole(profile->probe_ns));
-	SET(object, "processes", json_of_processes(profile));
-	SET(object, "allocator", json_of_allocator(profile));
-	SET(object, "nodes", nodes);
-	SET(object, "names", names);
-	SET(object, "counters", json_of_counters(view, profile));
-	SET(object, "spikes", json_of_spikes(view, profile));
-	SET(object, "heap", json_of_heap(profile));
-	SET(object, "timeline", json_of_timeline(profile));
-	SET(object, "warnings", json_of_warnings(profile));
+		set_text(object, "title", profile->title);
+	set_count(object, "wall_ns", profile->wall_ns);
+	/* In a part, which has a title, no CPU time means that it was not measured. */
+	const bool has_cpu = profile->cpu_ns || !profile->title;
+	set_json(object, "cpu_ns", has_cpu ? if_counted(profile, profile->cpu_ns) : json_null());
+	set_count(object, "thread_ns", profile->thread_ns);
+	set_json(object, "probe_ns", json_of_rounded(profile->probe_ns));
+	json_t *list = set_json(object, "processes", json_array());
+	EACH (const struct process, process, profile->processes)
+		append_json(list, json_of_process(process));
+	set_json(object, "allocator", json_of_allocator(profile));
+	list = set_json(object, "nodes", json_array());
+	EACH (const struct node, node, nodes)
+		append_json(list, json_of_node(node, profile));
+	list = set_json(object, "names", json_array());
+	EACH (const struct name, name, names)
+		append_json(list, json_of_name(name));
+	set_json(object, "counters", json_of_counters(view, profile));
+	set_json(object, "spikes", json_of_spikes(view, profile));
+	set_json(object, "heap", json_of_heap(profile));
+	list = set_json(object, "timeline", json_array());
+	EACH_VALUE (const struct record_point, point, profile->timeline)
+		append_json(list, json_of_point(point));
+	list = set_json(object, "warnings", json_array());
+	EACH (const struct warning, warning, profile->warnings) {
+		g_autofree char *text = warning_text(warning);
+		append_json(list, json_of_text(text));
+	}
 	return object;
-}
-
-void print_json(json_t *json, FILE *out)
-{
-	json_dumpf(json, out, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
-	fputc('\n', out);
-	json_decref(json);
 }

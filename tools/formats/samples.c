@@ -1,61 +1,63 @@
-#include "formats/flame.h"
-
+/* Turns the stage tree, or call stacks, into the samples that export.h describes. */
+#include "formats/export.h"
 #include "log/writer.h"
 
-static void flame_free(void *flame)
+static void sample_free(void *sample)
 {
-	g_array_unref(((struct flame *)flame)->frames);
-	g_free(flame);
+	g_array_unref(((struct stack_sample *)sample)->frames);
+	g_free(sample);
 }
 
-static struct flame *add_flame(GPtrArray *flames, const struct node *node, const char *last)
+static struct stack_sample *add_sample(GPtrArray *samples, const struct node *node,
+                                       const char *leaf)
 {
-	struct flame *flame = g_new0(struct flame, 1);
-	flame->frames = g_array_new(false, false, sizeof(struct symbol));
+	struct stack_sample *sample = g_new0(struct stack_sample, 1);
+	sample->frames = g_array_new(false, false, sizeof(struct symbol));
 	for (; node; node = node->parent) {
 		const struct name *name = node->name;
-		const struct symbol frame = {name ? name->text : ROOT_NAME,
-		                             name && name->file ? name->file : "",
-		                             name ? name->line : 0};
-		g_array_prepend_val(flame->frames, frame);
+		const struct symbol frame = {.function = name ? name->text : ROOT_NAME,
+		                             .file = name && name->file ? name->file : "",
+		                             .line = name ? name->line : 0};
+		g_array_prepend_val(sample->frames, frame);
 	}
-	if (last)
-		g_array_append_vals(flame->frames, &(struct symbol){last, "", 0}, 1);
-	g_ptr_array_add(flames, flame);
-	return flame;
+	if (leaf)
+		g_array_append_vals(sample->frames, &(struct symbol){.function = leaf, .file = ""},
+		                    1);
+	g_ptr_array_add(samples, sample);
+	return sample;
 }
 
-GPtrArray *flames_of_nodes(const struct profile *profile)
+GPtrArray *samples_of_nodes(const struct profile *profile)
 {
-	GPtrArray *flames = g_ptr_array_new_with_free_func(flame_free);
+	GPtrArray *samples = g_ptr_array_new_with_free_func(sample_free);
 	EACH (const struct node, node, profile->nodes) {
-		uint64_t *own = add_flame(flames, node, NULL)->values;
-		own[FLAME_TIME] = round_unsigned(node->exclusive.value + node->other_threads_ns);
-		own[FLAME_ALLOCATIONS] = node->allocations;
-		own[FLAME_BYTES] = node->bytes;
+		uint64_t *own = add_sample(samples, node, NULL)->values;
+		own[VALUE_TIME] = round_unsigned(node->exclusive.value + node->other_threads_ns);
+		own[VALUE_ALLOCATIONS] = node->allocations;
+		own[VALUE_BYTES] = node->bytes;
 		if (node->allocator.best.value > 0) {
-			uint64_t *allocator = add_flame(flames, node, "(allocator)")->values;
-			allocator[FLAME_TIME] = allocator[FLAME_ALLOCATOR] =
-			        round_unsigned(node->allocator.best.value);
+			uint64_t *allocator = add_sample(samples, node, "(allocator)")->values;
+			allocator[VALUE_ALLOCATOR] = round_unsigned(node->allocator.best.value);
+			allocator[VALUE_TIME] = allocator[VALUE_ALLOCATOR];
 		}
 	}
-	add_flame(flames, profile->root, "(wallprof)")->values[FLAME_TIME] =
+	add_sample(samples, profile->root, "(wallprof)")->values[VALUE_TIME] =
 	        round_unsigned(profile->probe_ns);
-	return flames;
+	return samples;
 }
 
-GPtrArray *flames_of_stacks(const GPtrArray *stacks)
+GPtrArray *samples_of_stacks(const GPtrArray *stacks)
 {
-	GPtrArray *flames = g_ptr_array_new_with_free_func(flame_free);
+	GPtrArray *samples = g_ptr_array_new_with_free_func(sample_free);
 	EACH (const struct stack, stack, stacks) {
-		struct flame *flame = add_flame(flames, stack->node, NULL);
+		struct stack_sample *sample = add_sample(samples, stack->node, NULL);
 		for (guint i = stack->frames->len; i--;)
-			g_array_append_val(flame->frames, stack_frame(stack, i)->symbol);
-		flame->values[FLAME_TIME] = flame->values[FLAME_ALLOCATOR] =
-		        round_unsigned(stack->measures[SITE_TIME].sum);
-		flame->values[FLAME_ALLOCATIONS] =
+			g_array_append_val(sample->frames, stack_frame(stack, i)->symbol);
+		sample->values[VALUE_TIME] = round_unsigned(stack->measures[SITE_TIME].sum);
+		sample->values[VALUE_ALLOCATOR] = sample->values[VALUE_TIME];
+		sample->values[VALUE_ALLOCATIONS] =
 		        round_unsigned(stack->measures[SITE_ALLOCATIONS].sum);
-		flame->values[FLAME_BYTES] = round_unsigned(stack->measures[SITE_BYTES].sum);
+		sample->values[VALUE_BYTES] = round_unsigned(stack->measures[SITE_BYTES].sum);
 	}
-	return flames;
+	return samples;
 }

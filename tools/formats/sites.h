@@ -1,18 +1,22 @@
-/* Call sites as tables and as JSON. `stacks` are those of profile_stacks(), or some of them. */
+/* Shows call sites as tables and as JSON. A row is a group of the stacks in a site view. */
 #pragma once
 
 #include "analysis/groups.h"
 #include "formats/json.h"
 
-/* `top` is a number of rows, or 0 for all. */
-void print_sites(const GPtrArray *stacks, const struct profile *profile, enum site_measure rank,
-                 guint top, bool wide, FILE *out);
-void print_site_nodes(const GPtrArray *stacks, const struct profile *profile,
-                      enum site_measure rank, guint top, FILE *out);
-void print_site_tree(const GPtrArray *stacks, const struct profile *profile, enum site_measure rank,
-                     guint top, bool top_down, FILE *out);
+struct site_view {
+	const struct profile *profile;
+	const GPtrArray *stacks; /* those of profile_stacks(), or some of them */
+	enum site_measure rank;
+	guint top;  /* a number of rows, or 0 for all */
+	bool brief; /* leaves out the columns about blocks' lifetimes */
+};
+
+void print_sites(const struct site_view *view, FILE *out);
+void print_site_nodes(const struct site_view *view, FILE *out);
+/* Leaves out the branches that hold no more than 1/top of the whole. */
+void print_site_tree(const struct site_view *view, bool top_down, FILE *out);
 void print_sizes(const struct profile *profile, FILE *out);
-json_t *json_of_stacks(const GPtrArray *stacks, const struct profile *profile,
-                       enum site_measure rank, guint top);
-/* The rows of print_sites(). */
-json_t *json_of_sites(const GPtrArray *stacks, const struct profile *profile, guint top);
+json_t *json_of_stacks(const struct site_view *view);
+/* Gives the first `top` rows of print_sites(), however small they are. */
+json_t *json_of_sites(const struct site_view *view);

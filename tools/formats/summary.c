@@ -1,8 +1,6 @@
 #include "formats/summary.h"
 
-#include "cli/command.h"
 #include "formats/sites.h"
-#include "formats/text.h"
 
 void print_summary(const struct view *view, struct profile *profile, FILE *out)
 {
@@ -10,7 +8,11 @@ void print_summary(const struct view *view, struct profile *profile, FILE *out)
 	print_headline(profile, out);
 	print_tables(view, profile, out);
 	g_autoptr(GPtrArray) stacks = profile_stacks(profile, NAME_SITES);
-	print_sites(stacks, profile, profile->allocator.best.known ? SITE_TIME : SITE_BYTES,
-	            TOP_SITES, false, out);
+	const struct site_view sites = {.profile = profile,
+	                                .stacks = stacks,
+	                                .rank = default_rank(profile),
+	                                .top = TOP_SITES,
+	                                .brief = true};
+	print_sites(&sites, out);
 	print_warnings(profile, out);
 }

@@ -1,8 +1,6 @@
-/* The summary as users see it: the summarizer's tables, and the top call sites. */
+/* Prints the summary as users see it: the summarizer's text, with the top call sites added. */
 #pragma once
 
-#include "formats/view.h"
-
-#include <stdio.h>
+#include "formats/text.h"
 
 void print_summary(const struct view *view, struct profile *profile, FILE *out);

@@ -1,5 +1,7 @@
 #include "formats/view.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 bool view_matches(const char *filter, const char *text)
@@ -7,7 +9,7 @@ bool view_matches(const char *filter, const char *text)
 	return !filter || strstr(text, filter) || g_pattern_match_simple(filter, text);
 }
 
-/* No child outweighs its parent, so that the heaviest nodes form a tree. */
+/* Most weights include the children, so that the heaviest nodes form a tree. */
 static double node_weight(const struct node *node, enum sort sort)
 {
 	switch (sort) {
@@ -28,16 +30,15 @@ static double node_weight(const struct node *node, enum sort sort)
 
 static int heavier_node(const void *left, const void *right, void *sort)
 {
-	const struct node *a = *(struct node *const *)left, *b = *(struct node *const *)right;
+	const struct node *a = *(void *const *)left, *b = *(void *const *)right;
 	return COMPARE(node_weight(b, *(enum sort *)sort), node_weight(a, *(enum sort *)sort));
 }
 
 static int node_order(const void *left, const void *right, void *sort)
 {
-	const struct node *a = *(struct node *const *)left, *b = *(struct node *const *)right;
-	const int by_weight = *(enum sort *)sort < SORT_NAME ? heavier_node(left, right, sort) : 0;
-	return by_weight || *(enum sort *)sort == SORT_ORDER ? by_weight
-	                                                     : strcmp(a->name->text, b->name->text);
+	const struct node *a = *(void *const *)left, *b = *(void *const *)right;
+	const int order = *(enum sort *)sort == SORT_NAME ? 0 : heavier_node(left, right, sort);
+	return order ? order : strcmp(a->name->text, b->name->text);
 }
 
 static bool is_wanted(const struct view *view, const struct node *node)
@@ -50,17 +51,18 @@ static bool is_wanted(const struct view *view, const struct node *node)
 	return node->name;
 }
 
-static void visit(const struct view *view, const struct node *node, GHashTable *shown,
-                  GPtrArray *rows)
+static void add_subtree(const struct view *view, const struct node *node, GHashTable *shown,
+                        GPtrArray *rows)
 {
 	g_ptr_array_add(rows, (void *)node);
 	g_autoptr(GPtrArray) children = g_ptr_array_new();
 	EACH (struct node, child, node->children)
 		if (g_hash_table_contains(shown, child))
 			g_ptr_array_add(children, child);
-	g_ptr_array_sort_with_data(children, node_order, (void *)&view->sort);
+	if (view->sort != SORT_ORDER)
+		g_ptr_array_sort_with_data(children, node_order, (void *)&view->sort);
 	EACH (const struct node, child, children)
-		visit(view, child, shown, rows);
+		add_subtree(view, child, shown, rows);
 }
 
 GPtrArray *view_nodes(const struct view *view, const struct profile *profile, guint *left_out)
@@ -75,37 +77,41 @@ GPtrArray *view_nodes(const struct view *view, const struct profile *profile, gu
 	g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
 	guint hidden = 0;
 	EACH (struct node, node, wanted) {
-		if (view->top && g_hash_table_size(shown) >= view->top &&
-		    node->kind != KIND_OVERFLOW) {
-			hidden += !g_hash_table_contains(shown, node);
-			continue;
-		}
-		for (struct node *above = node; above->parent && g_hash_table_add(shown, above);)
-			above = above->parent;
+		const bool full = view->top && g_hash_table_size(shown) >= view->top;
+		if (full && node->kind != KIND_OVERFLOW && !g_hash_table_contains(shown, node))
+			hidden++;
+		else
+			for (; node->parent && !g_hash_table_contains(shown, node);
+			     node = node->parent)
+				g_hash_table_add(shown, node);
 	}
 	if (left_out)
 		*left_out = hidden;
 	GPtrArray *rows = g_ptr_array_new();
-	visit(view, profile->root, shown, rows);
+	add_subtree(view, profile->root, shown, rows);
 	return rows;
 }
 
 static double name_weight(const struct name *name, enum sort sort)
 {
-	const double weights[] = {[SORT_CALLS] = (double)name->calls,
-	                          [SORT_ALLOCATIONS] = (double)name->allocations,
-	                          [SORT_BYTES] = (double)name->bytes};
-	return sort == SORT_NAME                          ? 0
-	       : sort >= SORT_CALLS && sort <= SORT_BYTES ? weights[sort]
-	                                                  : name->exclusive.value;
+	switch (sort) {
+	case SORT_CALLS:
+		return (double)name->calls;
+	case SORT_ALLOCATIONS:
+		return (double)name->allocations;
+	case SORT_BYTES:
+		return (double)name->bytes;
+	default:
+		return sort == SORT_NAME ? 0 : name->exclusive.value;
+	}
 }
 
 static int name_order(const void *left, const void *right, void *sort)
 {
-	const struct name *a = *(struct name *const *)left, *b = *(struct name *const *)right;
-	const int by_weight =
-	        COMPARE(name_weight(b, *(enum sort *)sort), name_weight(a, *(enum sort *)sort));
-	return by_weight ? by_weight : strcmp(a->text, b->text);
+	const struct name *a = *(void *const *)left, *b = *(void *const *)right;
+	const enum sort by = *(enum sort *)sort;
+	const int order = COMPARE(name_weight(b, by), name_weight(a, by));
+	return order ? order : strcmp(a->text, b->text);
 }
 
 GPtrArray *view_names(const struct view *view, const struct profile *profile)
@@ -139,19 +145,38 @@ GPtrArray *view_spikes(const struct view *view, const struct profile *profile)
 	return spikes;
 }
 
-bool hit_rate(const GArray *counter_rows, const struct counter *hits, double *rate)
+/* Returns what a counter of hits shares with its counter of misses: the key, and the name less its
+ * suffix. Returns null if the name does not end in the suffix. */
+static char *cache_id(const struct counter *counter, const char *suffix)
 {
-	if (!g_str_has_suffix(hits->name, "hits"))
-		return false;
-	const size_t stem = strlen(hits->name) - strlen("hits");
-	EACH_VALUE (const struct counter, misses, counter_rows) {
-		if (misses->keyed != hits->keyed || misses->key != hits->key ||
-		    strncmp(misses->name, hits->name, stem) != 0 ||
-		    strcmp(misses->name + stem, "misses") != 0)
-			continue;
-		const double lookups = (double)hits->amounts.total + (double)misses->amounts.total;
-		*rate = lookups > 0 ? (double)hits->amounts.total / lookups : 0;
-		return lookups > 0;
+	if (!g_str_has_suffix(counter->name, suffix))
+		return NULL;
+	const int stem = (int)(strlen(counter->name) - strlen(suffix));
+	return g_strdup_printf("%d %" PRId64 " %.*s", counter->keyed, counter->key, stem,
+	                       counter->name);
+}
+
+GArray *view_counters(const struct view *view, const struct profile *profile)
+{
+	g_autoptr(GArray) counters = profile_counter_rows(profile);
+	g_autoptr(GHashTable) misses_by_id =
+	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	EACH_VALUE (struct counter, counter, counters) {
+		g_autofree char *id = cache_id(counter, "misses");
+		if (id && !g_hash_table_contains(misses_by_id, id))
+			g_hash_table_insert(misses_by_id, g_steal_pointer(&id), &counter->amounts);
 	}
-	return false;
+	GArray *rows = g_array_new(false, false, sizeof(struct counter_row));
+	EACH_VALUE (const struct counter, counter, counters) {
+		g_autofree char *id = cache_id(counter, "hits");
+		const struct record_amounts *misses =
+		        id ? g_hash_table_lookup(misses_by_id, id) : NULL;
+		const double hits = (double)counter->amounts.total;
+		struct counter_row row = {.counter = *counter, .hit_rate = NAN};
+		if (misses && (hits > 0 || misses->total))
+			row.hit_rate = hits / (hits + (double)misses->total);
+		if (view_matches(view->filter, counter->name))
+			g_array_append_val(rows, row);
+	}
+	return rows;
 }

@@ -1,4 +1,5 @@
-/* Which rows of a profile to show, and in what order. */
+/* A view chooses which rows of a profile to show, and in what order, for text and JSON alike. The
+ * caller frees the arrays that are returned, and the profile keeps what they point to. */
 #pragma once
 
 #include "profile/profile.h"
@@ -23,12 +24,16 @@ struct view {
 	guint top;          /* rows in each table; 0 for all */
 };
 
+struct counter_row {
+	struct counter counter;
+	double hit_rate; /* of a name that ends in "hits" and has a "misses" to match, or NaN */
+};
+
 bool view_matches(const char *filter, const char *text);
-/* Depth first, the root included. A filter keeps what matches, with its ancestors and descendants.
- * `left_out` may be null. */
+/* Lists nodes depth first, from the root. A filter keeps what matches, with its ancestors and
+ * descendants. `left_out` may be null. */
 GPtrArray *view_nodes(const struct view *view, const struct profile *profile, guint *left_out);
 GPtrArray *view_names(const struct view *view, const struct profile *profile);
-/* Every spike that was kept, slowest first. */
+/* These two apply only the filter. Spikes come slowest first, and counters by name and key. */
 GPtrArray *view_spikes(const struct view *view, const struct profile *profile);
-/* For a name that ends in "hits", if another differs only by ending in "misses". */
-bool hit_rate(const GArray *counter_rows, const struct counter *hits, double *rate);
+GArray *view_counters(const struct view *view, const struct profile *profile);

@@ -1,37 +1,34 @@
 #include "run/launch.h"
 
-#include "cli/command.h"
-#include "reader/directory.h"
-#include "reader/record_file.h"
+#include "cli/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/stat.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-G_NORETURN static void become(char **command, char **environment, bool quiet)
+/* These are a shell's exit statuses. */
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
+
+G_NORETURN static void exec_command(char **command, char **environment, bool quiet)
 {
 	const int null = quiet ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
 	for (int fd = 0; null >= 0 && fd <= STDERR_FILENO; fd++)
 		dup2(null, fd);
 	execvpe(command[0], command, environment);
 	const int error = errno;
-	say("cannot run %s: %s", command[0], strerror(error));
-	_exit(error == ENOENT ? 127 : 126);
+	say("cannot run %s: %s", command[0], g_strerror(error));
+	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
 int launch(char **command, char **environment, bool quiet)
 {
-	static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,  SIGUSR1,
+	static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,  SIGUSR1,
 	                                SIGUSR2, SIGALRM, SIGABRT, SIGWINCH, SIGCHLD};
 	sigset_t handled, before;
 	sigemptyset(&handled);
-	for (size_t i = 0; i < COUNT_OF(passed_on); i++)
-		sigaddset(&handled, passed_on[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(forwarded); i++)
+		sigaddset(&handled, forwarded[i]);
 	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
 		sigaddset(&handled, number);
 	const sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
@@ -43,7 +40,7 @@ int launch(char **command, char **environment, bool quiet)
 	if (child == 0) {
 		signal(SIGCHLD, on_child);
 		sigprocmask(SIG_SETMASK, &before, NULL);
-		become(command, environment, quiet);
+		exec_command(command, environment, quiet);
 	}
 	int status = 0;
 	for (siginfo_t info; waitpid(child, &status, WNOHANG) == 0;) {
@@ -52,8 +49,23 @@ int launch(char **command, char **environment, bool quiet)
 		    info.si_code != SI_KERNEL && info.si_pid != child)
 			kill(child, info.si_signo);
 	}
+	/* Signals that came too late for the program must not end wallprof. */
 	while (sigtimedwait(&handled, NULL, &(struct timespec){0}) > 0)
 		;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return status;
+}
+
+int propagate_status(int status)
+{
+	if (!WIFSIGNALED(status))
+		return WEXITSTATUS(status);
+	sigset_t only;
+	sigemptyset(&only);
+	sigaddset(&only, WTERMSIG(status));
+	prctl(PR_SET_DUMPABLE, 0L); /* A core of wallprof could overwrite the program's. */
+	signal(WTERMSIG(status), SIG_DFL);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	raise(WTERMSIG(status));
+	return EXIT_SIGNAL_BASE + WTERMSIG(status);
 }

@@ -6,14 +6,12 @@
 #include <fcntl.h>
 #include <math.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A young process is looked at often, and an old one, which has given many looks, less so. */
 enum {
 	SHORTEST_GAP_NS = 100000,
 	LONGEST_GAP_NS = 1000000,
@@ -23,16 +21,18 @@ enum {
 	SCHEDULE_EVERY_NS = 10000000,
 	SCHEDULES_PER_LOOK = 2,
 	CHECK_ALIVE_NS = 2000000,
+	SETUP_TIMEOUT_NS = 1000000000,
+	FEW_PROCESSES = 8,
 };
 
-/* How a thread has fared with the scheduler. */
+/* How long a thread has run and waited for a CPU: in all, and in sums that decay. */
 struct schedule {
 	uint32_t tid;
 	uint64_t read_at, ran_ns, waited_ns;
 	double recent_ran, recent_waited;
 };
 
-struct subject {
+struct observed_process {
 	int fd;
 	struct record *record; /* null until the host has set it up */
 	uint64_t found_at, looked_at, checked_at;
@@ -44,64 +44,63 @@ struct subject {
 
 struct observer {
 	char *directory;
-	int notifications, watch;
-	GPtrArray *subjects;
+	int inotify_fd, inotify_watch;
+	GPtrArray *processes;
 	GThread *thread;
 	gint stopping;
 };
 
-static void subject_free(void *data)
+static void observed_process_free(void *data)
 {
-	struct subject *subject = data;
-	if (subject->record)
-		munmap(subject->record, RECORD_BYTES);
-	close(subject->fd);
-	g_array_unref(subject->schedules);
-	g_free(subject);
+	struct observed_process *process = data;
+	if (process->record)
+		munmap(process->record, RECORD_BYTES);
+	close(process->fd);
+	g_array_unref(process->schedules);
+	g_free(process);
 }
 
-static void find_subjects(struct observer *observer, uint64_t now)
+static void find_processes(struct observer *observer, uint64_t now)
 {
-	_Alignas(struct inotify_event) char events[4096];
-	const ssize_t size = read(observer->notifications, events, sizeof events);
+	_Alignas(struct inotify_event) char events[PATH_MAX];
+	const ssize_t size = read(observer->inotify_fd, events, sizeof events);
 	for (const char *at = events; at < events + MAX(size, 0);) {
 		const struct inotify_event *event = (const void *)at;
 		at += sizeof *event + event->len;
-		g_autofree char *path =
-		        event->len && g_str_has_suffix(event->name, RECORD_SUFFIX)
-		                ? g_build_filename(observer->directory, event->name, NULL)
-		                : NULL;
-		const int fd = path ? open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
+		if (!event->len || !g_str_has_suffix(event->name, RECORD_SUFFIX))
+			continue;
+		g_autofree char *path = g_build_filename(observer->directory, event->name, NULL);
+		const int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 		if (fd < 0)
 			continue;
-		const struct subject subject = {
+		const struct observed_process process = {
 		        .fd = fd,
 		        .found_at = now,
 		        .schedules = g_array_new(false, true, sizeof(struct schedule)),
 		        .point_ns = FIRST_POINT_NS};
-		g_ptr_array_add(observer->subjects, g_memdup2(&subject, sizeof subject));
+		g_ptr_array_add(observer->processes, g_memdup2(&process, sizeof process));
 	}
 }
 
-static bool attach(struct subject *subject, uint64_t now)
+static bool map_record(struct observed_process *process, uint64_t now)
 {
 	struct record header;
 	struct stat status;
-	if (pread(subject->fd, &header, sizeof header, 0) != sizeof header ||
-	    !record_is_sealed(&header, sizeof header) || fstat(subject->fd, &status) != 0 ||
+	if (pread(process->fd, &header, sizeof header, 0) != sizeof header ||
+	    !record_is_sealed(&header, sizeof header) || fstat(process->fd, &status) != 0 ||
 	    status.st_size != RECORD_BYTES)
 		return false;
 	void *mapping =
-	        mmap(NULL, RECORD_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, subject->fd, 0);
+	        mmap(NULL, RECORD_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, process->fd, 0);
 	if (mapping == MAP_FAILED)
 		return false;
 	madvise(mapping, RECORD_BYTES, MADV_RANDOM);
-	subject->record = mapping;
-	subject->looked_at = now;
+	process->record = mapping;
+	process->looked_at = now;
 	return true;
 }
 
-/* Reads the second of the numbers in one of a thread's files, and the first if wanted. */
+/* Reads the first two numbers in one of a thread's files under /proc. */
 static bool read_pair(const struct record *record, uint32_t tid, const char *file, uint64_t *first,
                       uint64_t *second)
 {
@@ -120,6 +119,7 @@ static bool read_pair(const struct record *record, uint32_t tid, const char *fil
 static void read_schedule(const struct record *record, struct record_thread *thread,
                           struct schedule *schedule, uint64_t now)
 {
+	const double decay = 0.9;
 	uint64_t ran, waited;
 	if (schedule->tid != thread->tid)
 		*schedule = (struct schedule){.tid = thread->tid,
@@ -128,52 +128,52 @@ static void read_schedule(const struct record *record, struct record_thread *thr
 	schedule->read_at = now;
 	if (!read_pair(record, thread->tid, "schedstat", &ran, &waited))
 		return;
-	const double more_ran = (double)rise_between(schedule->ran_ns, ran),
-	             more_waited = (double)rise_between(schedule->waited_ns, waited);
+	const double more_ran = (double)rise_between(schedule->ran_ns, ran);
+	const double more_waited = (double)rise_between(schedule->waited_ns, waited);
 	schedule->ran_ns = ran;
 	schedule->waited_ns = waited;
-	schedule->recent_ran = 0.9 * schedule->recent_ran + more_ran;
-	schedule->recent_waited = 0.9 * schedule->recent_waited + more_waited;
+	schedule->recent_ran = decay * schedule->recent_ran + more_ran;
+	schedule->recent_waited = decay * schedule->recent_waited + more_waited;
 	thread->ran_ns += more_ran;
 	thread->waited_ns += more_waited;
 }
 
-static void look_at_threads(struct subject *subject, struct record_view *view, double weight,
-                            uint64_t now)
+static void look_at_threads(struct observed_process *process, struct record_view *view,
+                            double weight, uint64_t now)
 {
+	const double crowded_ratio = 1.0 / 32;
 	guint schedules_read = 0;
-	RECORD_EACH (struct record_thread, thread, view, subject->record->threads, next) {
+	RECORD_EACH (struct record_thread, thread, view, process->record->threads, next) {
 		if (!thread->running || thread->index > RECORD_BYTES / sizeof *thread)
 			continue;
 		const bool inside = __atomic_load_n(&thread->in_allocator, __ATOMIC_RELAXED);
 		struct record_cell *cell = inside ? record_cell_at(view, thread->current) : NULL;
-		g_array_set_size(subject->schedules,
-		                 MAX(subject->schedules->len, thread->index + 1));
+		g_array_set_size(process->schedules,
+		                 MAX(process->schedules->len, thread->index + 1));
 		struct schedule *schedule =
-		        &g_array_index(subject->schedules, struct schedule, thread->index);
+		        &g_array_index(process->schedules, struct schedule, thread->index);
 		thread->looks++;
 		thread->watched_ns += weight;
-		subject->point.watched_ns += weight;
+		process->point.watched_ns += weight;
 		if (!cell)
 			continue;
 		if (now - schedule->read_at > SCHEDULE_EVERY_NS &&
 		    schedules_read++ < SCHEDULES_PER_LOOK)
-			read_schedule(subject->record, thread, schedule, now);
-		subject->crowded = schedule->recent_waited > schedule->recent_ran / 32;
-		/* A thread that waits for a CPU is as likely to be in the allocator as one that
-		 * runs. */
+			read_schedule(process->record, thread, schedule, now);
+		process->crowded = schedule->recent_waited > schedule->recent_ran * crowded_ratio;
+		/* A thread may be found here while it waits for a CPU, which is not counted. */
 		const double ns = weight * (schedule->recent_ran + 1) /
 		                  (schedule->recent_ran + schedule->recent_waited + 1);
 		cell->hits++;
 		cell->observed_ns += ns;
 		cell->observed_squares += ns * ns;
-		subject->point.allocator_ns += ns;
+		process->point.allocator_ns += ns;
 	}
 }
 
-static void add_point(struct subject *subject, struct record_view *view, uint64_t age_ns)
+static void add_point(struct observed_process *process, struct record_view *view, uint64_t age_ns)
 {
-	struct record *record = subject->record;
+	struct record *record = process->record;
 	struct record_point *points =
 	        record_at(view, record->timeline, RECORD_TIMELINE_POINTS * sizeof *points);
 	uint64_t allocations = 0, bytes = 0, pages = 0, unused;
@@ -188,79 +188,85 @@ static void add_point(struct subject *subject, struct record_view *view, uint64_
 	uint32_t count = record->timeline_points;
 	if (!points || count > RECORD_TIMELINE_POINTS)
 		return;
-	if (count == RECORD_TIMELINE_POINTS) {
+	if (count == RECORD_TIMELINE_POINTS) { /* A full timeline halves its resolution. */
 		for (count = 0; count < RECORD_TIMELINE_POINTS / 2; count++) {
 			points[count] = points[2 * (size_t)count];
 			point_absorb(&points[count], &points[2 * (size_t)count + 1]);
 		}
-		subject->point_ns *= 2;
+		process->point_ns *= 2;
 	}
-	points[count] = (struct record_point){age_ns,
-	                                      rise_between(subject->allocations, allocations),
-	                                      rise_between(subject->bytes, bytes),
-	                                      pages * (uint64_t)getpagesize(),
-	                                      subject->point.watched_ns,
-	                                      subject->point.allocator_ns};
+	points[count] = process->point;
+	points[count].end_ns = age_ns;
+	points[count].allocations = rise_between(process->allocations, allocations);
+	points[count].bytes = rise_between(process->bytes, bytes);
+	points[count].rss_bytes = pages * (uint64_t)getpagesize();
 	record->timeline_points = count + 1;
-	subject->point = (struct record_point){.end_ns = age_ns};
-	subject->allocations = allocations;
-	subject->bytes = bytes;
+	process->point = (struct record_point){.end_ns = age_ns};
+	process->allocations = allocations;
+	process->bytes = bytes;
 }
 
 /* Returns false when there is no more to see. */
-static bool look(struct subject *subject, uint64_t now)
+static bool look(struct observed_process *process, uint64_t now)
 {
-	if (!subject->record && !attach(subject, now))
-		return now - subject->found_at < 1000000000;
-	struct record *record = subject->record;
-	if (now - subject->checked_at > CHECK_ALIVE_NS) {
-		subject->checked_at = now;
-		if (!record_is_alive(subject->fd)) {
-			if (!record->end_ticks) /* it was killed, and could not note when */
+	if (!process->record && !map_record(process, now))
+		return now - process->found_at < SETUP_TIMEOUT_NS;
+	struct record *record = process->record;
+	if (now - process->checked_at > CHECK_ALIVE_NS) {
+		process->checked_at = now;
+		if (!record_is_alive(process->fd)) {
+			if (!record->end_ticks) /* It was killed, and could not note when. */
 				record->end_ticks = record_now(record);
 			return false;
 		}
 	}
-	const uint64_t weight = MIN(now - subject->looked_at, LONGEST_WEIGHT_NS),
-	               age_ns = rise_between(record->identity.start_monotonic_ns, now);
-	subject->looked_at = now;
+	const uint64_t weight = MIN(now - process->looked_at, LONGEST_WEIGHT_NS);
+	const uint64_t age_ns = rise_between(record->identity.start_monotonic_ns, now);
+	process->looked_at = now;
 	if (!record->timeline || record->state != RECORD_RUNNING || record->spilled || !weight)
 		return true;
 	struct record_view view = record_view(record, MIN(record->used, RECORD_BYTES));
-	look_at_threads(subject, &view, (double)weight, now);
-	if (age_ns - subject->point.end_ns >= subject->point_ns)
-		add_point(subject, &view, age_ns);
+	look_at_threads(process, &view, (double)weight, now);
+	if (age_ns - process->point.end_ns >= process->point_ns)
+		add_point(process, &view, age_ns);
 	return true;
+}
+
+/* A young process is looked at often, and an old one, which has given many looks, less so. With
+ * many processes, the observer still takes no more than about a tenth of a core. */
+static long gap_ns(const GPtrArray *processes, uint64_t youngest_ns, uint64_t busy_ns)
+{
+	const double rest_per_busy = 10, longest_ns = LONGEST_WEIGHT_NS / 4.0, jitter = 0.5;
+	double gap = SHORTEST_GAP_NS;
+	if (processes->len)
+		gap = fmax(gap, (double)youngest_ns / LOOKS_WANTED);
+	if (processes->len > FEW_PROCESSES)
+		gap = fmax(gap, rest_per_busy * (double)busy_ns);
+	/* Random gaps cannot fall into step with the program. */
+	return (long)(fmin(gap, longest_ns) * g_random_double_range(1 - jitter, 1 + jitter));
 }
 
 static void *observe(void *data)
 {
+	const long timer_slack_ns = 1000;
 	struct observer *observer = data;
-	prctl(PR_SET_TIMERSLACK, 1000L);
+	prctl(PR_SET_TIMERSLACK, timer_slack_ns);
 	for (bool last = false; !last;) {
 		last = g_atomic_int_get(&observer->stopping);
 		const uint64_t now = monotonic_ns();
-		uint64_t youngest = LOOKS_WANTED * (uint64_t)LONGEST_GAP_NS;
-		for (guint i = observer->subjects->len; i--;) {
-			struct subject *subject = observer->subjects->pdata[i];
-			if (!subject->crowded)
-				youngest = MIN(youngest, now - subject->found_at);
-			subject->checked_at = last ? 0 : subject->checked_at;
-			if (!look(subject, now))
-				g_ptr_array_remove_index_fast(observer->subjects, i);
+		uint64_t youngest_ns = LOOKS_WANTED * (uint64_t)LONGEST_GAP_NS;
+		for (guint i = observer->processes->len; i--;) {
+			struct observed_process *process = observer->processes->pdata[i];
+			if (!process->crowded)
+				youngest_ns = MIN(youngest_ns, now - process->found_at);
+			if (last)
+				process->checked_at = 0;
+			if (!look(process, now))
+				g_ptr_array_remove_index_fast(observer->processes, i);
 		}
-		find_subjects(observer, now);
-		/* Random gaps cannot fall into step with the program. With many threads to look at,
-		 * the observer still takes no more than a tenth of a core. */
-		const double mean = observer->subjects->len
-		                            ? fmax((double)youngest / LOOKS_WANTED, SHORTEST_GAP_NS)
-		                            : SHORTEST_GAP_NS;
-		const double gap = fmin(fmax(mean, 10 * (double)(monotonic_ns() - now) *
-		                                           (observer->subjects->len > 8)),
-		                        LONGEST_WEIGHT_NS / 4.);
-		nanosleep(&(struct timespec){.tv_nsec =
-		                                     (long)(gap * g_random_double_range(0.5, 1.5))},
-		          NULL);
+		find_processes(observer, now);
+		const long gap = gap_ns(observer->processes, youngest_ns, monotonic_ns() - now);
+		nanosleep(&(struct timespec){.tv_nsec = gap}, NULL);
 	}
 	return NULL;
 }
@@ -269,9 +275,9 @@ struct observer *observer_start(const char *directory)
 {
 	struct observer *observer = g_new0(struct observer, 1);
 	observer->directory = g_strdup(directory);
-	observer->subjects = g_ptr_array_new_with_free_func(subject_free);
-	observer->notifications = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	observer->watch = inotify_add_watch(observer->notifications, directory, IN_CREATE);
+	observer->processes = g_ptr_array_new_with_free_func(observed_process_free);
+	observer->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	observer->inotify_watch = inotify_add_watch(observer->inotify_fd, directory, IN_CREATE);
 
 	/* The launcher's own thread takes every signal. */
 	sigset_t all, before;
@@ -286,9 +292,9 @@ void observer_stop(struct observer *observer)
 {
 	g_atomic_int_set(&observer->stopping, true);
 	g_thread_join(observer->thread);
-	g_ptr_array_unref(observer->subjects);
-	/* The descriptor stays open. Closing it now would wait some 10 ms for the watch to go. */
-	inotify_rm_watch(observer->notifications, observer->watch);
+	g_ptr_array_unref(observer->processes);
+	/* The descriptor stays open. Closing it now would wait some 10 ms for the kernel. */
+	inotify_rm_watch(observer->inotify_fd, observer->inotify_watch);
 	g_free(observer->directory);
 	g_free(observer);
 }

@@ -1,9 +1,10 @@
-/* The observer: a thread of the launcher that samples every profiled thread in proportion to time.
- * It reads the record, so the host needs no signal, thread or privilege for it. */
+/* The observer is a thread of wallprof that samples every profiled thread in proportion to time.
+ * It maps each process's record, and adds to it how often a thread was found in the allocator, and
+ * a timeline. The host needs no signal, thread or privilege for it. */
 #pragma once
 
 struct observer;
 
-/* Watches the records that appear in `directory` from now on. */
+/* Observes the records that appear in `directory` from now on. */
 struct observer *observer_start(const char *directory);
 void observer_stop(struct observer *observer);

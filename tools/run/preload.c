@@ -1,27 +1,23 @@
-#include "run/launch.h"
+#include "run/preload.h"
 
-#include "cli/command.h"
+#include "cli/terminal.h"
 #include "reader/directory.h"
-#include "reader/record_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define LIBRARY "libwallprof.so"
 
-/* Beside the program in a build tree, else where `make install` put it, even if that has moved. */
+/* It is beside the program in a build tree, or in an installed tree, which may have been moved. */
 static char *find_library(void)
 {
-	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL),
-	                *home = g_path_get_dirname(self ? self : ".");
+	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *home = g_path_get_dirname(self ? self : ".");
 	const char *const places[] = {".", "../lib", WALLPROF_LIBDIR};
-	for (size_t i = 0; i < COUNT_OF(places); i++) {
+	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
 		g_autofree char *directory = g_canonicalize_filename(places[i], home);
 		g_autofree char *path = g_build_filename(directory, LIBRARY, NULL);
 		if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
@@ -43,7 +39,7 @@ static char *preloadable(const char *path)
 	return link;
 }
 
-char **launch_environment(const char *directory, const char *allocator_path)
+char **preload_environment(const char *directory, const char *allocator_path)
 {
 	char **environment = g_get_environ();
 	const char *before = g_environ_getenv(environment, "LD_PRELOAD");
@@ -51,8 +47,8 @@ char **launch_environment(const char *directory, const char *allocator_path)
 	g_autofree char *allocator = preloadable(allocator_path ? allocator_path : "");
 	g_autofree char *preload = g_strconcat(library, *allocator ? " " : "", allocator,
 	                                       before ? " " : "", before, NULL);
-	g_autofree char *absolute = g_canonicalize_filename(directory, NULL),
-	                *out = g_strconcat(absolute, "/", NULL);
+	g_autofree char *absolute = g_canonicalize_filename(directory, NULL);
+	g_autofree char *out = g_strconcat(absolute, "/", NULL);
 	environment = g_environ_setenv(environment, "LD_PRELOAD", preload, true);
 	return g_environ_setenv(environment, "WALLPROF_OUT", out, true);
 }
@@ -77,18 +73,17 @@ static const char *obstacle_in(int fd)
 	const char *obstacle = NULL;
 	if (elf_kind(elf) == ELF_K_ELF) {
 		obstacle = "it is statically linked, so no library can be preloaded";
+		const bool is_64_bit = gelf_getclass(elf) == ELFCLASS64;
 		GElf_Phdr segment;
 		for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
 			if (segment.p_type == PT_INTERP)
-				obstacle = gelf_getclass(elf) == ELFCLASS64
-				                   ? NULL
-				                   : "it is a 32-bit program";
+				obstacle = is_64_bit ? NULL : "it is a 32-bit program";
 	}
 	elf_end(elf);
 	return obstacle;
 }
 
-void warn_if_unseen(const char *program)
+void warn_if_not_preloadable(const char *program)
 {
 	g_autofree char *path = g_find_program_in_path(program);
 	const int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;

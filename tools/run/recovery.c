@@ -1,21 +1,19 @@
 #include "run/recovery.h"
 
-#include "cli/command.h"
-#include "cli/table.h"
+#include "cli/terminal.h"
 #include "log/writer.h"
 #include "reader/directory.h"
 #include "reader/record_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
-/* A dump of the same image is an earlier state of the same counts. */
+/* A snapshot of the same image is an earlier state of the same counts, so it may be replaced. */
 static bool is_own_snapshot(const char *path, const struct record_identity *identity)
 {
-	char line[8192];
+	enum { HEADER_LINE_BYTES = 8192 };
+	char line[HEADER_LINE_BYTES];
 	g_autofree char *start = g_strdup_printf(" start_ns=%" PRIu64 " ", identity->start_ns);
 	FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
 	const bool own = file && fgets(line, sizeof line, file) && strstr(line, start) &&
@@ -42,8 +40,9 @@ static char *write_log(const char *directory, const struct leftover *leftover, G
 		struct line_writer out = LINE_WRITER(numbered);
 		put_numbered_path(&out, name, attempt);
 		g_autofree char *path = g_build_filename(directory, line_string(&out), NULL);
-		if (is_own_snapshot(path, identity)
-		            ? rename(temporary, path) == 0
+		/* Unlike rename(), link() fails where the name is taken. */
+		const bool replace = is_own_snapshot(path, identity);
+		if (replace ? rename(temporary, path) == 0
 		            : link(temporary, path) == 0 && unlink(temporary) == 0)
 			return g_steal_pointer(&path);
 		if (errno != EEXIST) {
@@ -54,13 +53,13 @@ static char *write_log(const char *directory, const struct leftover *leftover, G
 	}
 }
 
-static bool recover_one(const char *path, const char *directory, bool quiet, guint *found,
+static bool recover_one(const char *path, const char *directory, bool quiet, bool *found,
                         GError **error)
 {
 	g_auto(Leftover) leftover = {0};
 	if (!leftover_load(path, &leftover, error))
 		return false;
-	*found += leftover.log != NULL;
+	*found = *found || leftover.log;
 	if (leftover.alive) {
 		if (!quiet && leftover.log)
 			say("pid %u is still running; its record stays", leftover.identity.pid);
@@ -68,8 +67,9 @@ static bool recover_one(const char *path, const char *directory, bool quiet, gui
 	}
 	/* With no directory named, a log goes where the process would have put it. */
 	g_autofree char *intended = g_path_get_dirname(leftover.identity.log_path);
-	const char *to = directory ? directory : access(intended, W_OK) == 0 ? intended : ".";
-	g_autofree char *written = leftover.log ? write_log(to, &leftover, error) : NULL;
+	if (!directory)
+		directory = access(intended, W_OK) == 0 ? intended : ".";
+	g_autofree char *written = leftover.log ? write_log(directory, &leftover, error) : NULL;
 	if (leftover.log && !written)
 		return false;
 	unlink(path);
@@ -83,26 +83,24 @@ bool recover_directory(const char *directory, bool quiet)
 {
 	g_autoptr(GError) error = NULL;
 	g_autofree char *home = directory ? NULL : private_directory(false);
-	g_autoptr(GPtrArray) paths = directory || home
-	                                     ? list_directory(directory ? directory : home, &error)
-	                                     : g_ptr_array_new();
+	const char *searched = directory ? directory : home;
+	g_autoptr(GPtrArray) paths =
+	        searched ? list_directory(searched, &error) : g_ptr_array_new();
 	if (error)
 		die("%s", error->message);
 	if (directory)
 		leftovers_bound_for(directory, paths);
-	bool sound = true;
-	guint found = 0;
+	bool all_recovered = true;
+	bool found = false;
 	EACH (const char, path, paths) {
 		if (!g_str_has_suffix(path, RECORD_SUFFIX) ||
 		    recover_one(path, directory, quiet, &found, &error))
 			continue;
 		say("%s", error->message);
 		g_clear_error(&error);
-		sound = false;
+		all_recovered = false;
 	}
-	if (sound && !found && !quiet)
-		say("no leftover records in %s", directory ? directory
-		                                 : home    ? home
-		                                           : "the temporary directory");
-	return sound;
+	if (all_recovered && !found && !quiet)
+		say("no leftover records in %s", searched ? searched : "the temporary directory");
+	return all_recovered;
 }

@@ -1,7 +1,7 @@
-/* Turns leftover records into logs. */
+/* Turns the record files of processes that ended without writing a log into logs. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Null is the private directory. Returns false if a record was refused. */
+/* Null stands for the private directory. Returns false if a record was refused. */
 bool recover_directory(const char *directory, bool quiet);

@@ -1,0 +1,8 @@
+/* Loads the logs that a command names, with progress on a terminal, and dies if that fails. */
+#pragma once
+
+#include "reader/load.h"
+
+/* Instrumented functions are named from their binaries. */
+struct profile *load_or_die(char **paths, struct read_options options);
+struct profile *load_unnamed_or_die(char **paths, struct read_options options);

@@ -1,0 +1,27 @@
+/* Text for a terminal: messages, progress and colour. Names come from logs, which anyone may have
+ * written, so they go through printable() before they are shown. */
+#pragma once
+
+#include "profile/profile.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum { EXIT_GATE_FAILED = 1, EXIT_BAD_USAGE = 2 };
+
+#define BOLD "\033[1m"
+#define YELLOW "\033[33m"
+#define PLAIN "\033[0m"
+
+/* Returns the escape sequence if `out` is a terminal that wants colour, or else an empty string. */
+const char *style(FILE *out, const char *sequence);
+/* Returns a copy that is valid UTF-8, with nothing that a terminal would obey. */
+char *printable(const char *text);
+char *warning_text(const struct warning *warning);
+
+/* Prints "wallprof: ..." on stderr. die() then exits as for bad usage or input. */
+void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+#define die(...) (say(__VA_ARGS__), fflush(NULL), _exit(EXIT_BAD_USAGE))
+void say_warnings(const struct profile *profile, bool only_input);
+/* Draws a bar on stderr, if that is a terminal and the work lasts. It clears itself when done. */
+void show_progress(const char *what, size_t done, size_t count);

@@ -1,7 +1,7 @@
 /* `wallprof diff` prints the largest changes between two sets of runs, and judges the gates. */
+#include "analysis/gates.h"
 #include "cli/command.h"
 #include "cli/table.h"
-#include "commands/gates.h"
 #include "formats/json.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "commands/compare.h"
+#include "analysis/compare.h"
 
 #include "analysis/groups.h"
 

@@ -1,4 +1,4 @@
-#include "commands/gates.h"
+#include "analysis/gates.h"
 
 /* `what` is a metric or a counter, and `node` is empty for the whole program. */
 static bool find_change(struct gate *gate, const struct comparison *comparison, const char *what,

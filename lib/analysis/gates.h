@@ -2,7 +2,7 @@
  * fails if the rise is over the limit and is not noise. It is inconclusive if it could be over. */
 #pragma once
 
-#include "commands/compare.h"
+#include "analysis/compare.h"
 
 struct gate {
 	const char *text;

@@ -68,9 +68,8 @@ struct verdict candidates_verdict(const GPtrArray *candidates)
 	if (!verdict.best)
 		return verdict;
 	const struct estimate ratio = candidate_ratio(candidates, verdict.best);
-	const double noise =
-	        fabs(1 - candidate_ratio(candidates, candidates->pdata[CONTROL]).value);
-	if (ratio.high < 1 && 1 - ratio.value > noise)
+	const struct estimate control = candidate_ratio(candidates, candidates->pdata[CONTROL]);
+	if (ratio.high < 1 && 1 - ratio.value > fabs(1 - control.value))
 		verdict.outcome = VERDICT_FASTER;
 	else if (verdict.largest_gain < negligible_gain)
 		verdict.outcome = VERDICT_NO_GAIN;

@@ -50,12 +50,12 @@ struct change *comparison_find(const struct comparison *comparison, enum row_kin
 static struct change *change_of(const struct loading *loading, enum row_kind kind,
                                 enum metric metric, const char *name)
 {
-	struct change *change = comparison_find(loading->comparison, kind, metric, name);
+	g_autofree char *key = key_of(kind, metric, name);
+	struct change *change = g_hash_table_lookup(loading->comparison->changes, key);
 	if (!change) {
 		change = g_new(struct change, 1);
 		*change = (struct change){.kind = kind, .metric = metric, .name = g_strdup(name)};
-		g_hash_table_insert(loading->comparison->changes, key_of(kind, metric, name),
-		                    change);
+		g_hash_table_insert(loading->comparison->changes, g_steal_pointer(&key), change);
 	}
 	change->present[loading->side] = true;
 	return change;
@@ -92,18 +92,16 @@ static bool follows(const struct process *process, GHashTable *by_id, uint64_t p
 /* Counts the processes that follow neither a parent nor an exec under their own id. */
 static guint count_runs(const GPtrArray *processes)
 {
-	g_autoptr(GHashTable) started =
-	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) execed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) all = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) execs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	EACH (struct process, process, processes) {
-		keep_earliest(started, process);
+		keep_earliest(all, process);
 		if (strcmp(process->reason, "exec") == 0)
-			keep_earliest(execed, process);
+			keep_earliest(execs, process);
 	}
 	guint runs = 0;
 	EACH (const struct process, process, processes)
-		if (!follows(process, started, process->ppid) &&
-		    !follows(process, execed, process->pid))
+		if (!follows(process, all, process->ppid) && !follows(process, execs, process->pid))
 			runs++;
 	return runs;
 }
@@ -193,8 +191,7 @@ static void add_runs(struct loading *loading)
 	EACH (const struct image, image, loading->images) {
 		if (image->root != image)
 			continue;
-		/* A merged log has lost the spread between its runs, so their mean counts as one.
-		 */
+		/* A merged log has lost its spread, so the mean of its runs counts as one. */
 		const double runs = MAX(image->runs, 1);
 		loading->comparison->runs[loading->side]++;
 		loading->all_runs += runs;
@@ -219,6 +216,7 @@ static void add_sites(const struct loading *loading, struct profile *profile)
 		for (enum metric metric = 0; metric < COUNT_OF(measures); metric++) {
 			struct change *change = change_of(loading, ROW_SITE, metric, group->label);
 			const struct weighted total = group->measures[measures[metric]];
+			/* This replaces the zeros that add_runs() gave to the base's sites. */
 			change->sides[loading->side] =
 			        (struct spread){.runs = 1, .sum = total.sum / runs};
 			change->variances[loading->side] = total.variance / runs / runs;
@@ -230,8 +228,7 @@ static enum trend trend_of(const struct change *change)
 {
 	const struct estimate *difference = &change->difference;
 	const bool significant = difference->low > 0 || difference->high < 0;
-	/* A site may be absent only because no sample hit it, and allocator time because of the
-	 * mode. */
+	/* A site may be absent merely by chance, and allocator time because of the mode. */
 	if (change->present[BASE] != change->present[NEW] &&
 	    change->metric != METRIC_ALLOCATOR_TIME && (significant || change->kind != ROW_SITE))
 		return change->present[NEW] ? TREND_NEW : TREND_VANISHED;
@@ -254,13 +251,12 @@ static void estimate_changes(const struct comparison *comparison)
 			if (sides[side].runs == 0)
 				sides[side].runs = comparison->runs[side];
 		const double rise = change_mean(change, NEW) - change_mean(change, BASE);
-		const double error =
-		        sqrt(2 * fmax(change->variances[BASE], change->variances[NEW]));
+		const double variance = 2 * fmax(change->variances[BASE], change->variances[NEW]);
+		const double margin = student_t(alpha, INFINITY) * sqrt(variance);
 		if (metric_is_time(change->metric))
 			change->difference = spread_difference(&sides[BASE], &sides[NEW], alpha);
 		else
-			change->difference =
-			        estimate_around(rise, student_t(alpha, INFINITY) * error);
+			change->difference = estimate_around(rise, margin);
 		change->trend = trend_of(change);
 	}
 }

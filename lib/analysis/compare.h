@@ -28,9 +28,7 @@ struct change {
 	double variances[SIDES]; /* of a site's sums, from sampling */
 	bool present[SIDES];
 	bool is_maximum;
-	/* This is between the means. For counts it is exact, and else it allows for the other rows.
-	 */
-	struct estimate difference;
+	struct estimate difference; /* of the means; its interval allows for the other rows */
 	enum trend trend;
 };
 

@@ -28,7 +28,7 @@ static bool find_change(struct gate *gate, const struct comparison *comparison, 
 bool gate_judge(struct gate *gate, const struct comparison *comparison, const char *text,
                 guint count, GError **error)
 {
-	enum { WHAT = 1, PERCENT, NODE };
+	enum { WHAT = 1, LIMIT, NODE };
 	g_autoptr(GRegex) syntax = g_regex_new("^(.+?)=([0-9]+(?:\\.[0-9]+)?)%?(?:@(.+))?$",
 	                                       G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
 	g_auto(GStrv) parts = g_regex_split(syntax, text, 0);
@@ -41,14 +41,12 @@ bool gate_judge(struct gate *gate, const struct comparison *comparison, const ch
 	if (!find_change(gate, comparison, parts[WHAT], parts[NODE], error))
 		return false;
 	const struct change *change = gate->change;
-	const double allowed =
-	        change_mean(change, BASE) * g_ascii_strtod(parts[PERCENT], NULL) / 100;
+	const double allowed = change_mean(change, BASE) * g_ascii_strtod(parts[LIMIT], NULL) / 100;
 	/* Each gate is a chance of a false alarm, so they share one in twenty between them. */
-	const double alpha = ALPHA_95 / count;
-	gate->difference =
-	        metric_is_time(change->metric)
-	                ? spread_difference(&change->sides[BASE], &change->sides[NEW], alpha)
-	                : change->difference;
+	const struct spread *sides = change->sides;
+	gate->difference = change->difference;
+	if (metric_is_time(change->metric))
+		gate->difference = spread_difference(&sides[BASE], &sides[NEW], ALPHA_95 / count);
 	if (gate->difference.value > allowed && gate->difference.low > 0)
 		gate->result = GATE_FAILED;
 	else if (gate->difference.high > allowed)

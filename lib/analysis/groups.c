@@ -66,7 +66,7 @@ char *label_by_site(const struct stack *stack)
 
 char *label_across_builds(const struct stack *stack)
 {
-	for (guint i = stack->site; i < stack->frames->len && !stack_frame(stack, i)->in_runtime;
+	for (guint i = stack->site; stack_frame(stack, i) && !stack_frame(stack, i)->in_runtime;
 	     i++)
 		if (frame_has_name(stack_frame(stack, i)))
 			return g_strdup(stack_frame(stack, i)->symbol.function);

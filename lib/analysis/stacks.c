@@ -12,12 +12,11 @@ static const char *module_name(struct address address)
 }
 
 static void add_frames(GArray *frames, struct profile *profile, struct address address,
-                       bool name_runtime)
+                       bool name_all)
 {
 	struct named_frame frame = {.module = module_name(address), .offset = address.offset};
 	frame.in_runtime = is_runtime_module(frame.module);
-	const GArray *symbols =
-	        name_runtime || !frame.in_runtime ? symbolize(profile, address) : NULL;
+	const GArray *symbols = name_all || !frame.in_runtime ? symbolize(profile, address) : NULL;
 	if (!symbols) {
 		g_autofree char *name =
 		        g_strdup_printf("%s+0x%" PRIx64, frame.module, frame.offset);
@@ -42,9 +41,9 @@ static struct stack *stack_new(struct profile *profile, const struct site *site,
 	bool all_runtime = true;
 	for (uint32_t i = 0; i < site->depth; i++)
 		all_runtime = all_runtime && is_runtime_module(module_name(site->frames[i]));
+	const bool name_all = all_runtime || naming == NAME_ALL_FRAMES;
 	for (uint32_t i = 0; i < site->depth; i++)
-		add_frames(stack->frames, profile, site->frames[i],
-		           all_runtime || naming == NAME_ALL_FRAMES);
+		add_frames(stack->frames, profile, site->frames[i], name_all);
 	if (!site->depth) {
 		struct named_frame placeholder = {.symbol.file = "", .module = ""};
 		placeholder.symbol.function = site->overflow ? "(overflow)" : "(no stack)";

@@ -226,8 +226,8 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
 	return value;
 }
 
-static void prepend_symbol(GArray *symbols, struct profile *profile, const char *name,
-                           const char *file, uint64_t line)
+static void prepend(GArray *symbols, struct profile *profile, const char *name, const char *file,
+                    uint64_t line)
 {
 	const struct symbol symbol = {.function = readable_name(profile, name ? name : "?"),
 	                              .file = profile_string(profile, file ? file : ""),
@@ -251,9 +251,8 @@ static GArray *look_up(struct binary *binary, struct profile *profile, uint64_t 
 		Dwarf_Die call = function->die;
 		while (symbols->len < NESTING_LIMIT && enter_inlined_call(&call, address)) {
 			const Dwarf_Word file = number_of(&call, DW_AT_call_file);
-			prepend_symbol(symbols, profile, name,
-			               dwarf_filesrc(files, file, NULL, NULL),
-			               number_of(&call, DW_AT_call_line));
+			prepend(symbols, profile, name, dwarf_filesrc(files, file, NULL, NULL),
+			        number_of(&call, DW_AT_call_line));
 			name = name_of(&call);
 		}
 	}
@@ -261,8 +260,7 @@ static GArray *look_up(struct binary *binary, struct profile *profile, uint64_t 
 	int line = 0;
 	dwarf_lineno(row, &line);
 	if (name || symbols->len)
-		prepend_symbol(symbols, profile, name, dwarf_linesrc(row, NULL, NULL),
-		               (uint64_t)line);
+		prepend(symbols, profile, name, dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
 	else /* An empty symbol lets a symbolized log say that there is no name. */
 		g_array_append_vals(symbols, &(struct symbol){.function = "", .file = ""}, 1);
 	return symbols;

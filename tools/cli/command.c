@@ -4,7 +4,8 @@ int command_main(const struct command *command, char **arguments)
 {
 	g_autofree char *name = g_strconcat("wallprof ", command->name, NULL);
 	g_autofree char *example = g_strdup_printf("Example:\n  %s %s\n", name, command->example);
-	g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+	const char *usage = command->operands ? command->operands : "LOG|DIR|-...";
+	g_autoptr(GOptionContext) context = g_option_context_new(usage);
 	g_autoptr(GError) error = NULL;
 	g_auto(GStrv) remaining = g_strdupv(arguments);
 	g_set_prgname(name);

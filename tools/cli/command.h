@@ -7,13 +7,12 @@
 #include "cli/terminal.h"
 
 struct command {
-	const char *name, *operands, *summary, *example;
+	const char *name, *summary, *example;
+	const char *operands;        /* null for a list of logs */
 	const GOptionEntry *options; /* ends with an empty entry */
 	bool runs_program;           /* options end at the first operand */
 	int (*run)(char **operands); /* takes a null-terminated list, and returns the exit status */
 };
-
-#define LOG_OPERANDS "LOG|DIR|-..."
 
 /* Parses the arguments, of which the first is the command's name, and runs it. */
 int command_main(const struct command *command, char **arguments);

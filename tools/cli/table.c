@@ -115,16 +115,15 @@ void table_print_markdown(const Table *table, FILE *out)
 {
 	const guint rows = table->cells->len / table->columns;
 	for (guint row = 0; rows > 1 && row < rows; row++) {
+		void *const *cells = &table->cells->pdata[(size_t)row * table->columns];
 		fputs(row == 0 ? "\n|" : "|", out);
 		for (guint column = 0; column < table->columns; column++)
 			if (table->widths[column])
-				print_markdown_cell(
-				        table->cells->pdata[row * table->columns + column], out);
+				print_markdown_cell(cells[column], out);
 		fputs(row == 0 ? "\n|" : "", out);
 		for (guint column = 0; row == 0 && column < table->columns; column++)
 			if (table->widths[column])
-				print_markdown_cell(table->right_aligned[column] ? "---:" : "---",
-				                    out);
+				fputs(table->right_aligned[column] ? " ---: |" : " --- |", out);
 		fputc('\n', out);
 	}
 }

@@ -100,8 +100,7 @@ static GPtrArray *warnings_of(const struct comparison *comparison)
 static void print_tables(const struct comparison *comparison, const GPtrArray *changes,
                          const GArray *gates, void (*print)(const Table *, FILE *))
 {
-	static const enum unit units[METRICS] = {UNIT_COUNT, UNIT_BYTES, UNIT_NS, UNIT_NS,
-	                                         UNIT_COUNT};
+	static const enum unit units[] = {UNIT_COUNT, UNIT_BYTES, UNIT_NS, UNIT_NS, UNIT_COUNT};
 	const char *too_few = ": time needs at least two runs on each side";
 	g_autoptr(Table) table = table_new("row|name|metric|base>|new>|change>|%>|verdict");
 	g_autoptr(Table) results = table_new("gate|change>|result");

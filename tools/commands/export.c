@@ -72,7 +72,6 @@ static int export(char **paths)
 
 const struct command export_command = {
         .name = "export",
-        .operands = LOG_OPERANDS,
         .summary = "Write a Chrome trace, a pprof profile, folded stacks or JSON Lines",
         .example = "--format pprof --sites -o sites.pb.gz logs/",
         .options = options,

@@ -20,7 +20,6 @@ static int merge(char **paths)
 	g_autoptr(Profile) profile =
 	        with_symbols ? load_or_die(paths, reading) : load_unnamed_or_die(paths, reading);
 	if (with_symbols) /* Naming the frames leaves their symbols in the profile. */
-
 		g_ptr_array_unref(profile_stacks(profile, NAME_ALL_FRAMES));
 
 	char buffer[BUFSIZ];
@@ -40,7 +39,6 @@ static int merge(char **paths)
 }
 
 const struct command merge_command = {.name = "merge",
-                                      .operands = LOG_OPERANDS,
                                       .summary = "Sum many logs into one",
                                       .example = "--symbolize -o all.log.gz logs/",
                                       .options = options,

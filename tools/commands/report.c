@@ -84,7 +84,6 @@ static int report(char **paths)
 
 const struct command report_command = {
         .name = "report",
-        .operands = LOG_OPERANDS,
         .summary = "Write one self-contained HTML page with a flame graph",
         .example = "-o out.html logs/",
         .options = options,

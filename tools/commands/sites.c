@@ -60,14 +60,13 @@ static int sites(char **paths)
 	}
 	const struct site_view shown = {.profile = profile,
 	                                .stacks = stacks,
+	                                .by_node = chosen == NODES,
 	                                .rank = sort ? rank : default_rank(profile),
 	                                .top = row_limit(top, !json, USUAL_ROWS)};
 	if (json)
 		print_json(json_of_stacks(&shown));
-	else if (chosen == FLAT)
+	else if (chosen == FLAT || chosen == NODES)
 		print_sites(&shown, stdout);
-	else if (chosen == NODES)
-		print_site_nodes(&shown, stdout);
 	else if (chosen == SIZES)
 		print_sizes(profile, stdout);
 	else
@@ -85,7 +84,6 @@ static int sites(char **paths)
 
 const struct command sites_command = {
         .name = "sites",
-        .operands = LOG_OPERANDS,
         .summary = "Rank call sites by allocator time, calls, bytes or live heap",
         .example = "--sort peak --stage parse wallprof.*.log",
         .options = options,

@@ -65,7 +65,6 @@ static int spikes(char **paths)
 
 const struct command spikes_command = {
         .name = "spikes",
-        .operands = LOG_OPERANDS,
         .summary = "Show the slowest runs of scopes that passed their limit",
         .example = "--filter frame --top 3 wallprof.*.log",
         .options = options,

@@ -86,7 +86,6 @@ static int summary(char **paths)
 
 const struct command summary_command = {
         .name = "summary",
-        .operands = LOG_OPERANDS,
         .summary = "Sum up logs: time, the allocator's share, stages, names and counters",
         .example = "--sort allocator wallprof.*.log",
         .options = options,

@@ -43,7 +43,9 @@ static uint64_t location_id(struct builder *builder, const struct symbol *symbol
 	const uint64_t known = GPOINTER_TO_SIZE(g_hash_table_lookup(builder->location_ids, key));
 	if (known)
 		return known;
-	location.id = function.id = line.function = builder->locations->len + 1;
+	location.id = builder->locations->len + 1;
+	function.id = location.id;
+	line.function = function.id;
 	line.line = (int64_t)symbol->line;
 	location.n_lines = 1;
 	location.lines =
@@ -99,7 +101,8 @@ void write_pprof(const GPtrArray *samples, uint64_t wall_ns, enum sample_value s
 	message.samples = keep(&builder, NULL, samples->len * sizeof(void *));
 	EACH (const struct stack_sample, sample, samples)
 		message.samples[message.n_samples++] = sample_of(&builder, sample);
-	message.n_locations = message.n_functions = locations->len;
+	message.n_locations = locations->len;
+	message.n_functions = functions->len;
 	message.locations = (Pprof__Location **)locations->pdata;
 	message.functions = (Pprof__Function **)functions->pdata;
 	message.n_strings = strings->len;

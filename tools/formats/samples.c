@@ -20,9 +20,9 @@ static struct stack_sample *add_sample(GPtrArray *samples, const struct node *no
 		                             .line = name ? name->line : 0};
 		g_array_prepend_val(sample->frames, frame);
 	}
+	const struct symbol last = {.function = leaf, .file = ""};
 	if (leaf)
-		g_array_append_vals(sample->frames, &(struct symbol){.function = leaf, .file = ""},
-		                    1);
+		g_array_append_val(sample->frames, last);
 	g_ptr_array_add(samples, sample);
 	return sample;
 }

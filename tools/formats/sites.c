@@ -55,23 +55,15 @@ static void add_measures(Table *table, const struct site_view *view, const struc
 
 void print_sites(const struct site_view *view, FILE *out)
 {
-	g_autoptr(Table) table = table_new("call site|" MEASURE_TITLES "|mostly from");
-	g_autoptr(GPtrArray) groups = top_groups(view, label_by_site);
+	g_autoptr(Table) table =
+	        table_new(view->by_node ? "node|" MEASURE_TITLES "|"
+	                                : "call site|" MEASURE_TITLES "|mostly from");
+	g_autoptr(GPtrArray) groups =
+	        top_groups(view, view->by_node ? label_by_node : label_by_site);
 	EACH (const struct stack_group, group, groups) {
 		table_add(table, group->label);
 		add_measures(table, view, group->measures);
-		table_add(table, caller_of(group->heaviest));
-	}
-	table_print(table, out);
-}
-
-void print_site_nodes(const struct site_view *view, FILE *out)
-{
-	g_autoptr(Table) table = table_new("node|" MEASURE_TITLES);
-	g_autoptr(GPtrArray) groups = top_groups(view, label_by_node);
-	EACH (const struct stack_group, group, groups) {
-		table_add(table, group->label);
-		add_measures(table, view, group->measures);
+		table_add(table, view->by_node ? "" : caller_of(group->heaviest));
 	}
 	table_print(table, out);
 }

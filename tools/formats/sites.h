@@ -8,12 +8,12 @@ struct site_view {
 	const struct profile *profile;
 	const GPtrArray *stacks; /* those of profile_stacks(), or some of them */
 	enum site_measure rank;
-	guint top;  /* a number of rows, or 0 for all */
-	bool brief; /* leaves out the columns about blocks' lifetimes */
+	guint top;    /* a number of rows, or 0 for all */
+	bool by_node; /* a row for each node, and not for each call site */
+	bool brief;   /* leaves out the columns about blocks' lifetimes */
 };
 
 void print_sites(const struct site_view *view, FILE *out);
-void print_site_nodes(const struct site_view *view, FILE *out);
 /* Leaves out the branches that hold no more than 1/top of the whole. */
 void print_site_tree(const struct site_view *view, bool top_down, FILE *out);
 void print_sizes(const struct profile *profile, FILE *out);

@@ -31,8 +31,7 @@ static void print_allocator(const struct profile *profile, FILE *out)
 	        AS_PERCENT(profile->share.low), AS_PERCENT(profile->share.high),
 	        time->best.few ? ", from too few samples" : "", methods[time->method]);
 	fprintf(out, "           %s", AS_TIME(time->best.value));
-	/* An unfinished process's CPU time is some milliseconds old, which matters in a short run.
-	 */
+	/* An unfinished process's CPU time is milliseconds old, which spoils a short run. */
 	const double cpu_ns = (double)profile->cpu_ns, long_run_ns = 200e6, mostly_busy = 0.75;
 	const bool cpu_known = cpu_ns > 0 && process && (process->complete || cpu_ns > long_run_ns);
 	if (cpu_known)

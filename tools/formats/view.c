@@ -12,20 +12,13 @@ bool view_matches(const char *filter, const char *text)
 /* Most weights include the children, so that the heaviest nodes form a tree. */
 static double node_weight(const struct node *node, enum sort sort)
 {
-	switch (sort) {
-	case SORT_SELF:
-		return node->exclusive.value;
-	case SORT_ALLOCATOR:
-		return node->subtree.allocator.value;
-	case SORT_CALLS:
-		return (double)node->calls;
-	case SORT_ALLOCATIONS:
-		return (double)node->subtree.allocations;
-	case SORT_BYTES:
-		return (double)node->subtree.bytes;
-	default:
-		return node->inclusive.value + node->other_threads_ns;
-	}
+	const double weights[] = {[SORT_TIME] = node->inclusive.value + node->other_threads_ns,
+	                          [SORT_SELF] = node->exclusive.value,
+	                          [SORT_ALLOCATOR] = node->subtree.allocator.value,
+	                          [SORT_CALLS] = (double)node->calls,
+	                          [SORT_ALLOCATIONS] = (double)node->subtree.allocations,
+	                          [SORT_BYTES] = (double)node->subtree.bytes};
+	return weights[sort < COUNT_OF(weights) ? sort : SORT_TIME];
 }
 
 static int heavier_node(const void *left, const void *right, void *sort)
@@ -94,16 +87,11 @@ GPtrArray *view_nodes(const struct view *view, const struct profile *profile, gu
 
 static double name_weight(const struct name *name, enum sort sort)
 {
-	switch (sort) {
-	case SORT_CALLS:
-		return (double)name->calls;
-	case SORT_ALLOCATIONS:
-		return (double)name->allocations;
-	case SORT_BYTES:
-		return (double)name->bytes;
-	default:
-		return sort == SORT_NAME ? 0 : name->exclusive.value;
-	}
+	const double counts[] = {[SORT_CALLS] = (double)name->calls,
+	                         [SORT_ALLOCATIONS] = (double)name->allocations,
+	                         [SORT_BYTES] = (double)name->bytes,
+	                         [SORT_NAME] = 0};
+	return sort >= SORT_CALLS && sort <= SORT_NAME ? counts[sort] : name->exclusive.value;
 }
 
 static int name_order(const void *left, const void *right, void *sort)
@@ -130,8 +118,8 @@ GPtrArray *view_names(const struct view *view, const struct profile *profile)
 
 static int slower_spike(const void *left, const void *right)
 {
-	return COMPARE((*(struct spike *const *)right)->duration_ns,
-	               (*(struct spike *const *)left)->duration_ns);
+	const struct spike *a = *(void *const *)left, *b = *(void *const *)right;
+	return COMPARE(b->duration_ns, a->duration_ns);
 }
 
 GPtrArray *view_spikes(const struct view *view, const struct profile *profile)
@@ -159,18 +147,16 @@ static char *cache_id(const struct counter *counter, const char *suffix)
 GArray *view_counters(const struct view *view, const struct profile *profile)
 {
 	g_autoptr(GArray) counters = profile_counter_rows(profile);
-	g_autoptr(GHashTable) misses_by_id =
-	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) by_id = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	EACH_VALUE (struct counter, counter, counters) {
 		g_autofree char *id = cache_id(counter, "misses");
-		if (id && !g_hash_table_contains(misses_by_id, id))
-			g_hash_table_insert(misses_by_id, g_steal_pointer(&id), &counter->amounts);
+		if (id && !g_hash_table_contains(by_id, id))
+			g_hash_table_insert(by_id, g_steal_pointer(&id), &counter->amounts);
 	}
 	GArray *rows = g_array_new(false, false, sizeof(struct counter_row));
 	EACH_VALUE (const struct counter, counter, counters) {
 		g_autofree char *id = cache_id(counter, "hits");
-		const struct record_amounts *misses =
-		        id ? g_hash_table_lookup(misses_by_id, id) : NULL;
+		const struct record_amounts *misses = id ? g_hash_table_lookup(by_id, id) : NULL;
 		const double hits = (double)counter->amounts.total;
 		struct counter_row row = {.counter = *counter, .hit_rate = NAN};
 		if (misses && (hits > 0 || misses->total))

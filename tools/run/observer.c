@@ -104,7 +104,7 @@ static bool map_record(struct observed_process *process, uint64_t now)
 static bool read_pair(const struct record *record, uint32_t tid, const char *file, uint64_t *first,
                       uint64_t *second)
 {
-	char text[128], *end;
+	char text[PATH_MAX], *end;
 	g_snprintf(text, sizeof text, "/proc/%u/task/%u/%s", record->identity.pid, tid, file);
 	const int fd = open(text, O_RDONLY | O_CLOEXEC);
 	const ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text - 1);

@@ -3,18 +3,20 @@
 # packages.sh install GROUP...  installs those of the groups below that are missing
 set -eu
 
+# Where releases differ, A/B is the first of these packages that exists, and a final / allows that none does.
 group() {
 	case $1 in
 	build) echo gcc make libc6-dev pkg-config libglib2.0-dev libdw-dev libiberty-dev libjansson-dev \
 		zlib1g-dev libprotobuf-c-dev protobuf-c-compiler scdoc libunwind8 dpkg-dev ;;
 	demo) echo sqlite3 ;;
-	test) echo check g++ clang libjemalloc2 libmimalloc-dev libtcmalloc-minimal4 jq python3 ;;
+	test) echo check g++ clang libjemalloc2 libmimalloc-dev libtcmalloc-minimal4t64/libtcmalloc-minimal4 \
+		jq python3 ;;
 	lint) echo clang-format clang-tidy ;;
 	fuzz) echo clang libclang-rt-dev ;;
-	bench) echo lua5.4 valgrind heaptrack uftrace libc-devtools libc6-dbg \
-		"$(grep -qi '^ID=ubuntu' /etc/os-release && echo linux-tools-generic || echo linux-perf)" ;;
-	interop) echo chromium nodejs golang-go miller clickhouse-server clickhouse-client redis-server \
+	bench) echo lua5.4 valgrind heaptrack uftrace libc-devtools libc6-dbg linux-tools-generic/linux-perf ;;
+	interop) echo chromium nodejs golang-go miller clickhouse-server/ clickhouse-client/ redis-server \
 		qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross git ;;
+	fresh-root) echo debootstrap git ;;
 	esac
 }
 
@@ -34,16 +36,41 @@ check() {
 	exit 1
 }
 
+is_installed() { dpkg-query -W -f '${Status}\n' "$1" 2>/dev/null | grep -q 'ok installed'; }
+is_available() { LC_ALL=C apt-cache policy "$1" 2>/dev/null | grep -q 'Candidate: [0-9]'; }
+
+# first TEST A/B...: prints the first package that passes the test.
+first() {
+	for package in $(echo "$2" | tr / ' '); do
+		if "$1" "$package"; then
+			echo "$package"
+			return 0
+		fi
+	done
+	return 1
+}
+
 install() {
+	wanted=
+	for choices in $(for name; do group "$name"; done); do
+		first is_installed "$choices" >/dev/null || wanted="$wanted $choices"
+	done
+	[ -z "$wanted" ] && return
+	[ "$(id -u)" = 0 ] && sudo= || sudo=sudo
+	$sudo apt-get update -qq
 	missing=
-	for package in $(for name; do group "$name"; done); do
-		dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+	for choices in $wanted; do
+		if package=$(first is_available "$choices"); then
 			missing="$missing $package"
+		elif [ "${choices%/}" != "$choices" ]; then
+			echo "This release has no ${choices%/}, so what needs it will be skipped."
+		else
+			echo "This release has no package $choices." >&2
+			exit 1
+		fi
 	done
 	[ -z "$missing" ] && return
-	[ "$(id -u)" = 0 ] && sudo= || sudo=sudo
 	echo "Installing$missing"
-	$sudo apt-get update -qq
 	# shellcheck disable=SC2086
 	$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends $missing
 }

@@ -1,5 +1,8 @@
 # What the cases in cases/ and interop/ share. A case is a function named test_*, run by `sh -e` in an
-# empty directory, with ROOT and BUILD set. One that exits 77 is skipped.
+# empty directory, SCRATCH, with ROOT and BUILD set.
+#
+# `sh -e` ignores a failure after `!`, before `&&` or `|`, and in a `$(...)` that is an argument. So a command
+# whose status matters stands on a line of its own, and writes to a file.
 
 LIBRARY=$BUILD/libwallprof.so
 PROGRAMS=$BUILD/programs
@@ -7,15 +10,30 @@ HOSTS=$BUILD/hosts
 export TMPDIR="$PWD/tmp"
 mkdir tmp
 
-# The sanitized build of the tool.
-wallprof() { "$BUILD/sanitized/wallprof" "$@"; }
+# The sanitized build of the tool. A sanitizer's usual status is 1, which is also that of a failed gate, so here it
+# has one of its own. The file that this leaves fails the case even where the status is lost.
+wallprof() {
+	tool_status=0
+	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 "$BUILD/sanitized/wallprof" "$@" || tool_status=$?
+	[ $tool_status != 99 ] || echo "a sanitizer stopped: wallprof $*" >>"$SCRATCH/.sanitizer"
+	return $tool_status
+}
 
 fail() {
 	echo "$*" >&2
 	exit 1
 }
 
-needs() { command -v "$1" >/dev/null || exit 77; }
+# skip REASON ends the case, and skip_part REASON lets it go on. Either way it is reported as skipped, and not as
+# passed. They are for limits of the machine: a case that lacks something that `make setup` installs must fail.
+skip_part() { echo "$*" >>"$SCRATCH/.skipped"; }
+skip() {
+	skip_part "$@"
+	exit 0
+}
+
+needs_x86() { [ "$(uname -m)" = x86_64 ] || skip 'not x86-64'; }
+needs_rustc() { rustc --version >/dev/null 2>&1 || skip 'no rustc'; }
 
 # profile [VARIABLE=VALUE...] COMMAND...: runs it under the preload, and BEHIND, into a fresh logs/.
 profile() {

@@ -3,31 +3,34 @@
 #include "reader/directory.h"
 #include "suites.h"
 
-#include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 
-enum { SKIPPED = 77, TIMEOUT_S = 240 };
+enum { TIMEOUT_S = 240 };
 
 /* Each case's file, then its function. */
 static GPtrArray *cases;
 
+/* Runs a case in a scratch directory. It prints the case's reasons for skipping, if it gave any,
+ * and the end of the case's output if it failed. */
+static const char script[] =
+        "SCRATCH=$(mktemp -d) && cd \"$SCRATCH\" && export SCRATCH || exit\n"
+        "sh -ec '. \"$ROOT/test/prelude.sh\"; . \"$ROOT/$0\"; $1' \"$0\" \"$1\" \\\n"
+        "    >.trace 2>&1 </dev/null\n"
+        "status=$?\n"
+        "if [ -e .sanitizer ]; then cat .sanitizer >>.trace; status=1; fi\n"
+        "[ $status = 0 ] || { echo \"$1:\"; tail -n 25 .trace | cut -c -400; } >&2\n"
+        "[ ! -e .skipped ] || paste -sd , .skipped | sed 's/,/, /g'\n"
+        "rm -rf \"$SCRATCH\"; exit $status";
+
 START_TEST(shell_case)
 {
-	static const char script[] =
-	        "cd \"$(mktemp -d)\" && scratch=$PWD || exit\n"
-	        "sh -ec '. \"$ROOT/test/prelude.sh\"; . \"$ROOT/$0\"; $1' \"$0\" \"$1\" >.trace "
-	        "2>&1 </dev/null\n"
-	        "status=$?\n"
-	        "[ $status = 0 ] || [ $status = 77 ] || tail -n 25 .trace | cut -c -400 >&2\n"
-	        "rm -rf \"$scratch\"; exit $status";
 	char *const file = cases->pdata[_i], *const function = cases->pdata[_i + 1];
+	g_autofree char *reasons = NULL;
 	int status = -1;
 	g_spawn_sync(NULL, (char *[]){"sh", "-c", (char *)script, file, function, NULL}, NULL,
-	             G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, &status, NULL);
-	if (WEXITSTATUS(status) == SKIPPED)
-		printf("skipped, for want of something on this machine: %s\n", function);
-	ck_assert_msg(status == 0 || WEXITSTATUS(status) == SKIPPED, "%s failed", function);
+	             G_SPAWN_SEARCH_PATH, NULL, NULL, &reasons, NULL, &status, NULL);
+	ck_assert_msg(status == 0, "see its output above");
+	ck_assert_msg(!*reasons, SKIP_PREFIX "%s", g_strchomp(reasons));
 }
 END_TEST
 

@@ -2,6 +2,9 @@
 
 #include <check.h>
 
+/* Check has no skips, so a skipped case ends as a failure whose message starts with this. */
+#define SKIP_PREFIX "skipped: "
+
 Suite *estimator_suite(void);
 Suite *format_suite(void);
 /* One suite for each shell file in the directory. */

@@ -31,7 +31,7 @@ test_hosts_with_libgcc_and_every_call_timed() { run_hosts WALLPROF_STACKS=all WA
 test_hosts_observed_on_jemalloc() { BEHIND=libjemalloc.so.2 run_hosts WALLPROF_OBSERVED_=1; }
 
 test_hosts_with_everything_wrapped() {
-	[ "$(uname -m)" = x86_64 ] || exit 77
+	needs_x86
 	run_hosts WALLPROF_WRAP='*'
 }
 

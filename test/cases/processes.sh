@@ -68,7 +68,7 @@ test_output_trouble_costs_one_warning() {
 
 test_a_full_disk_costs_one_warning() {
 	mkdir small
-	unshare -rm mount -t tmpfs none small 2>/dev/null || exit 77
+	unshare -rm mount -t tmpfs none small 2>/dev/null || skip 'no user namespaces'
 	for size in 4k 64k; do
 		exits 0 unshare -rm sh -c "mount -t tmpfs -o size=$size none small &&
 			LD_PRELOAD='$LIBRARY' WALLPROF_OUT=small '$PROGRAMS/scopes' many 2000"

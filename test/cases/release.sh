@@ -18,15 +18,16 @@ test_every_command_has_help_and_a_manual_entry() {
 }
 
 test_bash_completes() {
-	needs bash
 	complete() { PATH=$BUILD:$PATH bash -c '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _wallprof wallprof
 		echo "${COMPREPLY[*]}"' "$ROOT/tools/packaging/wallprof.bash" wallprof "$@"; }
 	same "$(complete s), $(complete diff --fa), $(complete export --format f)" 'summary sites spikes, --fail-on, folded'
 }
 
-# The code blocks of a page that name a file are written to it, and those marked `sh test` are run.
+# run_examples PAGE [N]: the code blocks that name a file are written to it, and those marked `sh test` are run,
+# or only the Nth of those.
 run_examples() {
-	awk '/^```/ { file = $2 == "test" ? "example.sh" : $2; next } file { print >>file }' "$ROOT/docs/$1.md"
+	awk -v only="${2:-}" '/^```/ { file = $2 != "test" ? $2 : ++seen == only || !only ? "example.sh" : ""; next }
+		file { print >>file }' "$ROOT/docs/$1.md"
 	PATH=$BUILD:/usr/bin:$PATH CPATH=$ROOT/lib/include sh -e example.sh >out 2>err || fail "$(cat out err)"
 }
 
@@ -41,17 +42,23 @@ test_the_examples_of_the_hooks() {
 
 test_the_tutorial() {
 	# It is about jq 1.6, whose join copies the whole string for each word.
-	[ "$(/usr/bin/jq --version)" = jq-1.6 ] && [ "$(uname -m)" = x86_64 ] || exit 77
+	version=$(/usr/bin/jq --version)
+	[ "$version" = jq-1.6 ] || skip "it is about jq-1.6 and this release has $version"
+	needs_x86
 	run_examples tutorial
 	has out '^site +jv_string_concat +bytes +3\.[0-9]+ GiB '
 	has out '^bytes=10% .* passed'
 	has out '^bytes=10% .* failed'
 }
 
-test_the_examples_in_other_languages() {
-	needs rustc
-	run_examples languages
+test_the_example_in_python() {
+	run_examples languages 1
 	has err '^  load +1 '
+}
+
+test_the_example_in_rust() {
+	needs_rustc
+	run_examples languages 2
 	has err '^  crunch +1 '
 }
 

@@ -88,10 +88,10 @@ test_sites_survive_sigkill() {
 }
 
 test_rust_names_are_demangled() {
-	needs rustc
+	needs_rustc
 	echo '#[inline(never)] fn fill() -> Vec<u8> { vec![1; 9_000_000] }
 		fn main() { std::hint::black_box(fill()); }' >demo.rs
-	rustc -g -O demo.rs || exit 77
+	rustc -g -O demo.rs
 	profile ./demo
 	sites logs
 	holds sites.json 'site("demo::fill"; "bytes") == 9e6'

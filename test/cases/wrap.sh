@@ -1,7 +1,5 @@
 # WALLPROF_WRAP and -finstrument-functions.
 
-needs_x86() { [ "$(uname -m)" = x86_64 ] || exit 77; }
-
 test_everything_passes_through_with_every_binding() {
 	needs_x86
 	source=$ROOT/test/programs/wrapped.cpp

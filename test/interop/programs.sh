@@ -18,7 +18,7 @@ test_make_builds_this_project() {
 	same "$(ls logs | grep -v '\.log$')" ''
 }
 
-test_git_python_node_and_java() {
+test_git_python_and_node() {
 	profile sh -c 'git init -q . && seq 1000 >file && git add file &&
 		git -c user.name=test -c user.email=test@example.org commit -qm one && git gc -q && git show HEAD:file' >out
 	same "$(tail -n 1 out)" 1000
@@ -34,8 +34,10 @@ if __name__ == "__main__":
 
 	same "$(profile WALLPROF_STACKS=all node -p 'Array.from({ length: 1e5 }, (_, i) => Buffer.from(`${i}`)).length')" 100000
 	expect '.allocator.allocations > 1000'
+}
 
-	command -v javac >/dev/null || return 0
+test_java() {
+	command -v javac >/dev/null || skip 'no JDK'
 	echo 'class Main { public static void main(String[] a) { System.out.println(6 * 7); } }' >Main.java
 	same "$(profile java Main.java)" 42
 	expect 'any(.processes[]; .threads > 5)'

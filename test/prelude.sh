@@ -49,31 +49,48 @@ exits() {
 	[ $status = "$wanted" ] || fail "exit status $status, not $wanted: $* $(cat out err)"
 }
 
-# has FILE PATTERN, lacks FILE PATTERN
-has() { grep -qE -- "$2" "$1" || fail "no '$2' in $1: $(head -c 2000 "$1")"; }
-lacks() { ! grep -qE -- "$2" "$1" || fail "'$2' in $1: $(head -c 2000 "$1")"; }
+# has FILE PATTERN, lacks FILE PATTERN. A glob must match one file, or the second would be taken for the pattern.
+one_file() { [ $# = 2 ] && [ -f "$1" ] || fail "not one file and a pattern: $*"; }
+has() {
+	one_file "$@"
+	grep -qE -- "$2" "$1" || fail "no '$2' in $1: $(head -c 2000 "$1")"
+}
+lacks() {
+	one_file "$@"
+	found=0
+	grep -qE -- "$2" "$1" || found=$?
+	[ $found = 1 ] || fail "'$2' in $1: $(head -c 2000 "$1")"
+}
+
 same() { [ "$1" = "$2" ] || fail "'$1' is not '$2'"; }
 
-# holds FILE FILTER...: each jq filter must be true of the JSON file.
+# between LOW NUMBER HIGH: the ends are allowed.
+between() { [ "$1" -le "$2" ] && [ "$2" -le "$3" ] || fail "'$2' is not between $1 and $3"; }
+
+# holds FILE FILTER...: each jq filter must give one value, true, for the JSON file. In jq null is less than any
+# number, and all() is true of nothing, so filters use ascending and every, which are not fooled by a missing value.
 holds() {
 	file=$1
 	shift
 	[ -s "$file" ] || fail "$file is empty"
 	for filter; do
-		jq -e '
+		verdict=$(jq -c '
 		def node(p): first(.nodes[] | select(.path | join("/") == p)) // null;
 		def name(n): first(.names[] | select(.name == n)) // null;
 		def counter(n): first(.counters[] | select(.name == n)) // null;
 		def warns(text): any(.warnings[]; contains(text));
 		def site(f; key): [.[] | select(.frames[.site_frame].function == f) | .[key].estimate] | add;
 		def ms: .estimate / 1e6;
-		'"$filter" "$file" >/dev/null || fail "not true of $file: $filter"
+		def ascending: all(type == "number") and . == sort;
+		def every(items; condition): [items | condition] | unique == [true];
+		'"[$filter]" "$file") || fail "cannot apply to $file: $filter"
+		[ "$verdict" = '[true]' ] || fail "not true of $file: $filter"
 	done
 }
 
 # expect FILTER...: of the summary of logs/.
 expect() {
-	wallprof summary --format json logs >summary.json
+	wallprof summary --format json logs >summary.json || fail "no summary of logs/"
 	holds summary.json "$@"
 }
 

@@ -54,7 +54,7 @@ test_pass_times_and_rss() {
 test_deferred_work_does_not_lengthen_its_parent() {
 	profile "$PROGRAMS/contexts" deferred
 	expect 'node("app/submit") | .allocations == 20 and .other_threads_ns >= 119e6 and .calls == 1' \
-		'node("app").inclusive_ns.estimate <= .wall_ns and node("app/submit/task").calls == 4' \
+		'[node("app").inclusive_ns.estimate, .wall_ns] | ascending' 'node("app/submit/task").calls == 4' \
 		'node("tables") | [.calls, .allocations] == [1, 9]' '.warnings == []'
 }
 
@@ -77,12 +77,12 @@ test_spikes_are_condensed_and_keep_what_is_costly() {
 				and ([.children[].calls] | add) == 5002
 				and any(.children[]; .name == "costly" and .inclusive_ns >= 5e7)
 				and (([.children[].inclusive_ns] | add) + .exclusive_ns - .duration_ns | fabs) < 300' \
-			'name("frame") | .p50_ns >= 0.95e6 and .p50_ns <= .p90_ns and .p99_ns >= 235e6 and .max_ns >= .p99_ns'
+			'name("frame") | ([0.95e6, .p50_ns, .p90_ns, .p99_ns, .max_ns] | ascending) and .p99_ns >= 235e6'
 	done
 	wallprof spikes logs >out
 	has out '^  costly '
 	exits 0 profile WALLPROF_VERBOSE=spikes WALLPROF_SPIKE_US=1000 "$PROGRAMS/scopes" spikes 3
-	[ "$(grep -c 'spike over 1000 us' err)" -lt 20 ]
+	between 1 "$(grep -c 'spike over 1000 us' err)" 19
 	has err 'frame \[another\]'
 	profile WALLPROF_SPIKE_US=1000 "$PROGRAMS/scopes" tree
 	expect '.spikes[0] | .name == "build" and [.children[].name] == ["parse", "parse", "parse", "nested"]'
@@ -93,5 +93,5 @@ test_the_trace_keeps_the_newest_events() {
 	exits 0 wallprof export --format chrome logs
 	has err 'dropped its 3618 oldest'
 	holds out '[.traceEvents[] | select(.ph != "M")] | length == 16384 and .[0].name == "all" and .[-1].ph == "i"
-		and .[1].ts >= .[0].ts and .[-2].ts + .[-2].dur <= .[0].ts + .[0].dur'
+		and ([.[0].ts, .[1].ts, .[-2].ts + .[-2].dur, .[0].ts + .[0].dur] | ascending)'
 }

@@ -4,7 +4,7 @@ test_a_child_has_its_own_log_and_counts() {
 	profile "$PROGRAMS/lives" fork
 	wallprof summary --by process --format json logs >parts.json
 	holds parts.json '[.parts[] | node("serve").allocations] | sort == [7, 1001]' \
-		'.processes | .[0].pid == .[1].ppid or .[1].pid == .[0].ppid'
+		'.processes | every(.[]; .pid > 0) and (.[0].pid == .[1].ppid or .[1].pid == .[0].ppid)'
 	profile "$HOSTS/exec_self" >out
 	expect '[.processes[].reason] | sort == ["exec", "exit"]'
 	same "$(ls -A logs | wc -l)" 2
@@ -20,20 +20,24 @@ test_a_killed_process_is_recovered() {
 }
 
 test_by_default_the_record_is_out_of_sight() {
-	mkdir here && cd here
+	mkdir here
+	cd here
 	status=0
 	LD_PRELOAD=$LIBRARY "$HOSTS/exit_sigterm" >../out || status=$?
 	same "$status $(ls -A)" '143 '
 	wallprof summary . >../out 2>&1
 	has ../out 'killed or crashed'
-	cd .. && wallprof recover >out
+	cd ..
+	wallprof recover >out
 	has out '/here/wallprof.exit_sigterm.[0-9]+.log'
 }
 
 test_recover_keeps_the_name_that_was_asked_for() {
-	mkdir logs && touch logs/exit_sigterm.txt
+	mkdir logs
+	touch logs/exit_sigterm.txt
 	exits 143 env LD_PRELOAD="$LIBRARY" WALLPROF_OUT=logs/%e.txt "$HOSTS/exit_sigterm"
-	same "$(wallprof recover logs)" logs/exit_sigterm.1.txt
+	wallprof recover logs >out
+	same "$(cat out)" logs/exit_sigterm.1.txt
 }
 
 test_a_damaged_record_is_refused() {
@@ -88,7 +92,7 @@ test_run_passes_everything_through() {
 	same "$(cat out)" input
 	has err noise
 	has err 'allocator +[0-9.]+% of'
-	expect 'any(.processes[]; .complete | not) and any(.processes[]; .exe | endswith("/cat"))'
+	expect 'any(.processes[]; .complete == false) and any(.processes[]; .exe | endswith("/cat"))'
 	exits 143 wallprof run -q -- "$HOSTS/exit_sigterm"
 	exits 127 wallprof run -- ./absent
 	exits 0 env LD_PRELOAD=libm.so.6 "$BUILD/wallprof" run --allocator jemalloc -- sh -c 'echo $LD_PRELOAD'
@@ -116,7 +120,8 @@ test_top_and_the_observer_see_a_running_process() {
 	"$BUILD/wallprof" run -q -o logs -- "$PROGRAMS/lives" linger stop &
 	launcher=$!
 	trap 'touch stop' EXIT
-	observed() { (expect '.allocator.observed_ns.high > 0 and (.timeline | length) > 8 and node("linger")'); }
+	# With no hits at all the interval still has an upper end, so it is the lower one that shows them.
+	observed() { (expect 'node("linger").observed_ns.low > 0 and (.timeline | length) > 8'); }
 	eventually observed
 	wallprof top --once logs >out
 	has out '^  linger +\* '
@@ -129,6 +134,6 @@ test_top_and_the_observer_see_a_running_process() {
 	wait $launcher
 	wait
 	expect '.processes[0].complete and .allocator.sampled_ns.estimate > 0 and .timeline[-1].rss_bytes > 0' \
-		'([.timeline[].allocations] | add) <= .allocator.allocations and (.timeline | length) <= 256'
+		'[1, ([.timeline[].allocations] | add), .allocator.allocations] | ascending' '(.timeline | length) <= 256'
 	exits 2 wallprof top --once logs
 }

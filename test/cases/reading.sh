@@ -33,19 +33,22 @@ test_a_log_of_version_1_opens_whole() {
 test_files_as_people_save_them() {
 	for log in "$SAMPLE" "$STORED"; do
 		json "$log" >clean
+		holds clean '.wall_ns > 0'
 		for change in 's/$/\r/' '1s/^/\xef\xbb\xbf/' 'G' 's/^wall/12:00:01 app[7]: wall/' \
 			'a wall.future x=1\nperf is fine' 's/^wall\..*/& future=1  /'; do
 			sed "$change" "$log" >changed
-			json changed | cmp - clean || fail "$change"
+			json changed >changed.json
+			cmp changed.json clean || fail "$change"
 		done
-		gzip <"$log" | json - | cmp - clean
+		gzip <"$log" | json - >changed.json
+		cmp changed.json clean
 	done
 }
 
 test_bad_input_is_named() {
 	head -c 3000 "$STORED" >cut
 	json cut >cut.json
-	holds cut.json 'warns("cut off") and (.processes[0].complete | not)'
+	holds cut.json 'warns("cut off") and .processes[0].complete == false'
 	sed '3s/calls=0/calls=x/' "$SAMPLE" >bad
 	json bad >bad.json
 	has err 'bad:3: malformed.*calls=x'
@@ -60,14 +63,18 @@ test_bad_input_is_named() {
 }
 
 test_merging_is_associative_and_loses_nothing() {
-	profile "$PROGRAMS/scopes" categories && mv logs c
+	profile "$PROGRAMS/scopes" categories
+	mv logs c
 	wallprof merge "$STORED" "$SAMPLE" >ab.log
 	wallprof merge "$SAMPLE" c -o bc.log.gz
 	# Sums of fractions are rounded when they are written.
 	rough='walk(if type == "object" and has("estimate") then .estimate / 1e4 | round else . end) | del(.warnings)'
-	json "$STORED" "$SAMPLE" c | jq "$rough" >direct
+	json "$STORED" "$SAMPLE" c >direct.json
+	holds direct.json '(.processes | length) == 8'
+	jq "$rough" direct.json >direct
 	for inputs in 'ab.log c' "$STORED bc.log.gz"; do
-		json $inputs | jq "$rough" | jq -s --slurpfile direct direct '[., $direct] | map([.. | scalars]) | transpose
+		json $inputs >grouped.json
+		jq "$rough" grouped.json | jq -s --slurpfile direct direct '[., $direct] | map([.. | scalars]) | transpose
 			| map(select(.[0] != .[1] and ((.[0] | type) != "number" or (.[0] - .[1] | fabs) > 1)))' >differences
 		holds differences '. == []'
 	done
@@ -87,12 +94,14 @@ test_names_stay_text() {
 		'any(.nodes[]; .path == ["a b=c%d/e"]) and counter("\u001b[31m\n").total == "1"'
 	for command in summary spikes 'export --format folded' 'diff --format markdown logs'; do
 		wallprof $command logs >out
+		has out '[a-z]'
 		lacks out "$(printf '\033')"
 		iconv -f utf-8 -t utf-8 out >/dev/null
 	done
 	wallprof summary --format csv logs >out
 	has out "^\"'=1\+1,\"\"x\"\"\",stage,1,"
 	wallprof report -o - logs >out
+	has out 'img src=x'
 	lacks out '<img'
 }
 
@@ -107,7 +116,8 @@ test_views_sort_and_filter() {
 
 test_folded_stacks_sum_to_the_summary() {
 	json "$STORED" >stored.json
-	total=$(wallprof export --format folded --value bytes "$STORED" | awk '{ sum += $NF } END { printf "%d", sum }')
+	wallprof export --format folded --value bytes "$STORED" >folded
+	total=$(awk '{ sum += $NF } END { printf "%d", sum }' folded)
 	holds stored.json ".allocator.bytes == $total"
 }
 
@@ -120,7 +130,8 @@ test_preemption_widens_the_interval_of_an_allocator_that_blocks() {
 			wall.sample stage=process bucket=allocation events=100000 samples=1000 corrected_ns=1000000 squares_ns2=1e9 weight=100 op=malloc class=small
 			wall.end complete=1
 		END
-		wallprof merge -o merged logs && mv merged logs/a.log
+		wallprof merge -o merged logs
+		mv merged logs/a.log
 		expect ".allocator.time_ns | .estimate == 1e8 and .low > 9e7 and (.high > 2e8) == ($contended > 0)"
 	done
 }

@@ -2,16 +2,24 @@
 
 test_the_exported_symbols_are_pinned() {
 	nm -D --defined-only "$LIBRARY" | awk '{ print $3 }' | LC_ALL=C sort | diff - "$ROOT/test/exports.txt"
-	same "$(readelf -d "$LIBRARY" | grep NEEDED | grep -vc -e libc.so -e ld-linux)" 0
+	readelf -d "$LIBRARY" >dynamic
+	same "$(sed -n '/ld-linux/d; s/.*NEEDED.*\[\(.*\)\]/\1/p' dynamic)" libc.so.6
 }
 
 test_every_command_has_help_and_a_manual_entry() {
-	for command in $(wallprof --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\).*/\1/p'); do
+	manual=$ROOT/docs/man/wallprof.1.scd
+	wallprof --help >help
+	sed -n '/^Commands:/,/^$/s/^  \([a-z]*\).*/\1/p' help >commands
+	has commands '^summary$'
+	for command in $(cat commands); do
 		wallprof "$command" --help >help
 		has help "^  wallprof $command .*[a-z0-9]"
-		for word in "## $command" $(grep -E '^ +-' help | grep -oE -- '--[a-z][a-z-]+' | grep -v help); do
-			has "$ROOT/docs/man/wallprof.1.scd" "$word"
-		done
+		has "$manual" "^## $command\\b"
+		grep -E '^ +-' help | grep -oE -- '--[a-z][a-z-]+' >>options
+	done
+	has options '^--fail-on$'
+	for option in $(grep -v help options | sort -u); do
+		has "$manual" "$option([^a-z-]|\$)"
 	done
 	exits 2 wallprof nonsense
 	exits 2 wallprof summary --nonsense

@@ -19,9 +19,9 @@ test_counts_are_exact_in_every_mode() {
 
 test_a_threads_lines_sum_to_its_stages_totals() {
 	profile "$PROGRAMS/scopes" pool
-	awk '/^wall.profile/ { for (i = 2; i <= NF; i++) { split($i, pair, "="); v[pair[1]] = pair[2] }
+	awk '/^wall.profile/ { split("", v); for (i = 2; i <= NF; i++) { split($i, pair, "="); v[pair[1]] = pair[2] }
 		sum[v["stage"] v["thread"]] += v["exclusive_ns"]; total[v["stage"] v["thread"]] = v["total_ns"]; lines++ }
-		END { for (key in sum) if (sum[key] != total[key]) exit 1; exit lines < 20 }' logs/*.log
+		END { for (key in sum) if (sum[key] != total[key]) exit 1; exit lines < 20 || total["one" 0] <= 0 }' logs/*.log
 }
 
 test_hooks_work_in_a_non_pie_program_and_vanish_when_disabled() {
@@ -56,7 +56,7 @@ test_recursion_folds() {
 	expect '[.nodes[].path | join("/")] | sort == ["", "a", "a/b", "after", "deep"]' \
 		'[node("a").calls, node("a/b").calls, node("deep").calls] == [4, 3, 100000]' \
 		'(name("b").inclusive_ns | ms) >= 19.9 and (node("a").exclusive_ns | ms) >= 19.9' \
-		'node("a/b").inclusive_ns.estimate < name("b").inclusive_ns.estimate' '.warnings == []'
+		'(node("a/b").inclusive_ns.estimate | numbers) < name("b").inclusive_ns.estimate' '.warnings == []'
 	profile "$PROGRAMS/scopes" recursion 300000
 	expect 'warns("nested past") and node("after").calls == 1'
 }
@@ -71,16 +71,19 @@ test_a_stage_owns_its_pool_without_being_lengthened() {
 	profile "$PROGRAMS/scopes" pool
 	expect 'node("one").allocations == 4000 and node("two").allocations == 8000' \
 		'node("two/job").calls == 4 and (node("two/job").inclusive_ns | ms) >= 119' \
-		'node("one").inclusive_ns.estimate + node("two").inclusive_ns.estimate <= .wall_ns' \
+		'[60e6, node("one").inclusive_ns.estimate + node("two").inclusive_ns.estimate, .wall_ns] | ascending' \
 		'.thread_ns > 240e6 + .wall_ns * 0.99'
 	wallprof summary --by thread --format json logs >threads.json
 	holds threads.json '[.parts[] | node("one").allocations] | sort == [0, 1000, 1000, 1000, 1000]'
 }
 
 test_a_leaf_entered_once_is_timed() {
-	profile WALLPROF_PERIOD=100000 "$PROGRAMS/scopes" rare_leaf
 	# A sample that was preempted is dropped, and then the log says so.
-	grep -q 'bucket=once .*preempted=' logs/*.log || expect '(node("once").inclusive_ns | ms) >= 19.9'
+	undisturbed() {
+		profile WALLPROF_PERIOD=100000 "$PROGRAMS/scopes" rare_leaf && ! grep 'bucket=once .*preempted=' logs/*.log
+	}
+	eventually undisturbed
+	expect '(node("once").inclusive_ns | ms) >= 19.9'
 }
 
 test_node_overflow_is_a_visible_row() {
@@ -102,8 +105,9 @@ test_a_fixed_period_is_the_weight_and_runs_differ() {
 	for run in 1 2; do
 		profile WALLPROF_PERIOD=128 "$PROGRAMS/heap" known
 		grep -o 'samples=[0-9]* .* weight=128' logs/*.log | cut -d' ' -f1 >samples$run
+		has samples$run '^samples=[1-9]'
 	done
-	[ -s samples1 ] && ! cmp -s samples1 samples2
+	exits 1 cmp samples1 samples2
 }
 
 test_the_one_free_that_trims_the_heap_is_timed() {

@@ -61,13 +61,14 @@ test_gcc_clang_and_separate_debug_files_give_inlined_frames() {
 
 test_a_changed_binary_gives_offsets_unless_the_log_was_symbolized() {
 	cp "$PROGRAMS/heap" program
-	profile ./program known && mv logs first
+	profile ./program known
+	mv logs first
 	profile ./program known
 	wallprof merge --symbolize -o whole.log.gz logs first
 	cp "$PROGRAMS/scopes" program
 	sites logs
 	has err 'program has been rebuilt'
-	holds sites.json 'all(.[].frames[] | select(.module == "program"); .function | startswith("program+0x"))'
+	holds sites.json 'every(.[].frames[] | select(.module == "program"); .function | startswith("program+0x"))'
 	rm program
 	sites whole.log.gz
 	same "$(cat err)" ''

@@ -21,12 +21,13 @@ test_miller_reads_json_lines_csv_and_folded_stacks() {
 	profile "$PROGRAMS/scopes" names
 	summarize "$STORED" logs
 	sum() { mlr "$@" --ojsonl stats1 -a sum -f "$field" | jq '.[]'; }
+	wallprof export --format jsonl "$STORED" logs >rows.jsonl
+	wallprof summary --format csv "$STORED" logs >rows.csv
+	wallprof export --format folded --value allocations "$STORED" logs >folded
 	field=bytes
-	holds summary.json ".allocator.bytes == $(wallprof export --format jsonl "$STORED" logs | sum --ijsonl)" \
-		".allocator.bytes == $(wallprof summary --format csv "$STORED" logs | sum --icsv)"
+	holds summary.json ".allocator.bytes == $(sum --ijsonl <rows.jsonl)" ".allocator.bytes == $(sum --icsv <rows.csv)"
 	field=2
-	holds summary.json ".allocator.allocations == $(wallprof export --format folded --value allocations "$STORED" logs |
-		sed 's/ \([0-9]*\)$/\t\1/' | sum --inidx --ifs tab)"
+	holds summary.json ".allocator.allocations == $(sed 's/ \([0-9]*\)$/\t\1/' folded | sum --inidx --ifs tab)"
 }
 
 test_clickhouse_agrees_with_the_summary() {
@@ -47,8 +48,8 @@ test_clickhouse_agrees_with_the_summary() {
 	for host in one two; do
 		for copy in 1 2 3; do sed "s/ host=[^ ]*/ host=$host/; s/ pid=/ pid=$copy/; s/ build=[^ ]*/ build=b/" "$STORED"; done >$host.log
 	done
-	wallprof export --format jsonl one.log two.log "$STORED" |
-		client --input_format_skip_unknown_fields=1 --query 'INSERT INTO wallprof FORMAT JSONEachRow'
+	wallprof export --format jsonl one.log two.log "$STORED" >rows.jsonl
+	client --input_format_skip_unknown_fields=1 --query 'INSERT INTO wallprof FORMAT JSONEachRow' <rows.jsonl
 	for host in one two; do
 		summarize $host.log
 		row=$(client --query "SELECT * FROM wallprof_share WHERE host = '$host' FORMAT JSONEachRow")

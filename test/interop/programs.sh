@@ -14,7 +14,7 @@ test_redis_with_a_benchmark_and_a_background_save() {
 
 test_make_builds_this_project() {
 	wallprof run -q -o logs -- make -s -j2 -C "$ROOT" BUILD="$PWD/made" library
-	expect '(.processes | length) > 100 and all(.processes[]; .complete)' 'any(.processes[]; .exe | endswith("/cc1"))'
+	expect '(.processes | length) > 100 and every(.processes[]; .complete)' 'any(.processes[]; .exe | endswith("/cc1"))'
 	same "$(ls logs | grep -v '\.log$')" ''
 }
 
@@ -22,23 +22,26 @@ test_git_python_and_node() {
 	profile sh -c 'git init -q . && seq 1000 >file && git add file &&
 		git -c user.name=test -c user.email=test@example.org commit -qm one && git gc -q && git show HEAD:file' >out
 	same "$(tail -n 1 out)" 1000
-	expect 'all(.processes[]; .complete) and .allocator.allocations > 1000'
+	expect 'every(.processes[]; .complete) and .allocator.allocations > 1000'
 
 	echo 'import multiprocessing as m
 if __name__ == "__main__":
     for method in "fork", "spawn":
         with m.get_context(method).Pool(2) as pool:
             print(sum(pool.map(abs, range(1000))))' >pool.py
-	same "$(profile /usr/bin/python3 pool.py | xargs)" '499500 499500'
+	profile /usr/bin/python3 pool.py >out
+	same "$(xargs <out)" '499500 499500'
 	expect '(.processes | length) >= 5'
 
-	same "$(profile WALLPROF_STACKS=all node -p 'Array.from({ length: 1e5 }, (_, i) => Buffer.from(`${i}`)).length')" 100000
+	profile WALLPROF_STACKS=all node -p 'Array.from({ length: 1e5 }, (_, i) => Buffer.from(`${i}`)).length' >out
+	same "$(cat out)" 100000
 	expect '.allocator.allocations > 1000'
 }
 
 test_java() {
 	command -v javac >/dev/null || skip 'no JDK'
 	echo 'class Main { public static void main(String[] a) { System.out.println(6 * 7); } }' >Main.java
-	same "$(profile java Main.java)" 42
+	profile java Main.java >out
+	same "$(cat out)" 42
 	expect 'any(.processes[]; .threads > 5)'
 }

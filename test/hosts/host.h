@@ -1,6 +1,7 @@
 /* Hosts are valid programs that preload profilers tend to break. Each prints "NAME ok", and makes
  * marked allocations that its profile must hold. One that mentions PLUGIN is built a second time
- * with -DPLUGIN as a library, which it takes as its argument. */
+ * with -DPLUGIN as a library, which it takes as its argument. One that the machine cannot run exits
+ * 77, and is reported as skipped. */
 #pragma once
 
 #include <stdio.h>

@@ -1,0 +1,96 @@
+/* An allocator whose time is known, as a library (-DPLUGIN), and a program that uses it. The
+ * allocator sleeps in requests of two special sizes, so its time has a floor on any machine.
+ *
+ * `sleeper naps` makes CALLS requests that sleep for NAP_NS each, and prints as JSON what its own
+ * clock read. It fails if it was preempted meanwhile, since wallprof then corrects or drops a
+ * sample. `sleeper stuck` makes one request, which lasts until its input ends. */
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+#include <wallprof.h>
+
+enum { NAPPING_SIZE = 777, STUCK_SIZE = 778, CALLS = 200, NAP_NS = 300000 };
+
+static void nap(void)
+{
+	nanosleep(&(struct timespec){0, NAP_NS}, NULL);
+}
+
+#ifdef PLUGIN
+
+void *__libc_malloc(size_t size);
+
+void *malloc(size_t size)
+{
+	char byte;
+	if (size == NAPPING_SIZE)
+		nap();
+	while (size == STUCK_SIZE && read(STDIN_FILENO, &byte, 1) > 0)
+		continue;
+	return __libc_malloc(size);
+}
+
+#else
+
+static void *volatile block;
+
+static int64_t now_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static long preemptions(void)
+{
+	struct rusage usage;
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nivcsw;
+}
+
+static int naps(void)
+{
+	int64_t total = 0, longest = 0;
+	/* Without slack a nap is nearer to its floor, which makes the bounds tighter. */
+	prctl(PR_SET_TIMERSLACK, 1);
+	wallprof_stage_begin("naps");
+	nap();
+	const long before = preemptions();
+	for (int i = 0; i < CALLS; i++) {
+		const int64_t start = now_ns();
+		block = malloc(NAPPING_SIZE);
+		const int64_t took = now_ns() - start;
+		total += took;
+		longest = took > longest ? took : longest;
+		/* This time is not the allocator's. */
+		nap();
+	}
+	const int preempted = preemptions() != before;
+	wallprof_stage_end();
+	printf("{\"calls\": %d, \"nap_ns\": %d, \"total_ns\": %ld, \"longest_ns\": %ld}\n", CALLS,
+	       NAP_NS, total, longest);
+	return preempted;
+}
+
+static int stuck(void)
+{
+	wallprof_stage_begin("outside");
+	for (int i = 0; i < CALLS; i++)
+		nap();
+	wallprof_stage_end();
+	WALLPROF_STAGE("inside");
+	block = malloc(STUCK_SIZE);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	return argc == 2 && strcmp(argv[1], "stuck") == 0 ? stuck() : naps();
+}
+
+#endif

@@ -108,3 +108,11 @@ $(BUILD)/lint/%.ok: % $(HEADERS) .clang-tidy $(BUILD)/generated/pprof.pb-c.c
 
 lint: $(LINTED:%=$(BUILD)/lint/%.ok)
 	@clang-format --dry-run -Werror $(LINTED) $(HEADERS)
+
+# The first steps of the README, in a minimal Debian root. SUITE picks the release.
+
+SUITE ?= trixie
+
+.PHONY: test-fresh-root
+test-fresh-root:
+	sh test/fresh-root.sh $(BUILD)/roots $(SUITE)

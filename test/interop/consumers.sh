@@ -31,6 +31,10 @@ test_miller_reads_json_lines_csv_and_folded_stacks() {
 }
 
 test_clickhouse_agrees_with_the_summary() {
+	# Debian 13 has no ClickHouse. Where the release has it, it was installed, and its absence is a failure.
+	if ! command -v clickhouse-client >/dev/null && ! sh "$ROOT/tools/packaging/packages.sh" is_available clickhouse-server; then
+		skip 'this release has no ClickHouse'
+	fi
 	port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
 	cat >server.xml <<-END
 		<yandex><listen_host>127.0.0.1</listen_host><tcp_port>$port</tcp_port><path>$PWD/data/</path>

@@ -1,6 +1,7 @@
 #!/bin/sh
-# packages.sh check             names the Debian packages that the build lacks, and installs nothing
-# packages.sh install GROUP...  installs those of the groups below that are missing
+# packages.sh check                 names the Debian packages that the build lacks, and installs nothing
+# packages.sh install GROUP...      installs those of the groups below that are missing
+# packages.sh is_available PACKAGE  succeeds if this release has the package
 set -eu
 
 # Where releases differ, A/B is the first of these packages that exists, and a final / allows that none does.
@@ -16,7 +17,7 @@ group() {
 	bench) echo lua5.4 valgrind heaptrack uftrace libc-devtools libc6-dbg linux-tools-generic/linux-perf ;;
 	interop) echo chromium nodejs golang-go miller clickhouse-server/ clickhouse-client/ redis-server \
 		qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross git ;;
-	fresh-root) echo debootstrap git ;;
+	fresh-root) echo debootstrap e2fsprogs git ;;
 	esac
 }
 

@@ -1,4 +1,5 @@
-# make [all | setup | demo | test | test-interop | bench | fuzz | lint | install | uninstall | deb]
+# make [all | setup | demo | install | uninstall | deb]; test/test.mk has the tests, lint and benchmarks.
+# V=1 prints each command in place of a short line.
 
 VERSION := 0.1.0
 PREFIX ?= /usr/local
@@ -9,6 +10,9 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-format-zero-length
 COMMON := -std=gnu11 -D_GNU_SOURCE -Ilib -Ipreload -Itools $(WARNINGS)
 COMPILE = $(CC) $(COMMON) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+
+# A recipe that starts with $(call step,WHAT) prints that word and its target.
+step = $(if $(filter 1,$(V)),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,printf '  %-6s %s\n' $(1) $@;))
 
 .DELETE_ON_ERROR:
 .PHONY: all library prerequisites setup demo install uninstall deb clean
@@ -42,10 +46,10 @@ $(BUILD)/host/preload/hooks/wrap_call.c.o: PRELOAD_FLAGS += $(call on_x86,-mgene
 
 $(BUILD)/host/%.o: %
 	@mkdir -p $(@D)
-	$(COMPILE) $(PRELOAD_FLAGS) -c $< -o $@
+	$(call step,CC) $(COMPILE) $(PRELOAD_FLAGS) -c $< -o $@
 
 $(BUILD)/libwallprof.so: $(PRELOAD_SOURCES:%=$(BUILD)/host/%.o)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -static-libgcc -Wl,--exclude-libs,ALL \
+	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -shared -static-libgcc -Wl,--exclude-libs,ALL \
 		-Wl,-z,now,-z,defs,-z,nodelete,-soname,libwallprof.so $^ -o $@
 
 # The command-line tool.
@@ -59,22 +63,22 @@ CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -liberty -lm
 
 $(BUILD)/generated/pprof.pb-c.c: tools/formats/pprof.proto | prerequisites
 	@mkdir -p $(@D)
-	protoc-c -Itools/formats --c_out=$(@D) $<
+	$(call step,PROTO) protoc-c -Itools/formats --c_out=$(@D) $<
 
 $(BUILD)/cli/pprof.o: $(BUILD)/generated/pprof.pb-c.c
 	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) $(CLI_FLAGS) -c $< -o $@
+	$(call step,CC) $(CC) $(CPPFLAGS) $(CFLAGS) $(CLI_FLAGS) -c $< -o $@
 
 $(BUILD)/cli/%.o: %.c | prerequisites
 	@mkdir -p $(@D)
-	$(COMPILE) $(CLI_FLAGS) -c $< -o $@
+	$(call step,CC) $(COMPILE) $(CLI_FLAGS) -c $< -o $@
 
 $(BUILD)/cli/tools/formats/pprof.o: $(BUILD)/generated/pprof.pb-c.c
 $(BUILD)/cli/tools/commands/report.o: $(wildcard tools/formats/report/*)
 $(BUILD)/cli/tools/commands/report.o: CLI_FLAGS += -fno-lto
 
 $(BUILD)/wallprof: $(CLI_SOURCES:%.c=$(BUILD)/cli/%.o) $(BUILD)/cli/pprof.o
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) -o $@
+	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) -o $@
 
 # Installing.
 
@@ -82,7 +86,7 @@ MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd)
 
 $(BUILD)/man/%: docs/man/%.scd | prerequisites
 	@mkdir -p $(@D)
-	scdoc <$< >$@
+	$(call step,MAN) scdoc <$< >$@
 
 # mode:source:destination
 INSTALLED := 755:$(BUILD)/wallprof:$(PREFIX)/bin/wallprof \
@@ -117,4 +121,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include test/test.mk
--include $(shell find $(BUILD) -name '*.d' -type f -not -path '$(BUILD)/sanitized/*' 2>/dev/null)
+-include $(wildcard $(BUILD)/host/*/*/*.d $(BUILD)/cli/*/*.d $(BUILD)/cli/*/*/*.d)

@@ -8,16 +8,13 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
-static void read_log(const char *text, size_t size)
+static void read_log(const GString *log)
 {
-	struct reader *reader =
-	        reader_new(&(struct read_options){.split = (enum split)(size % 3), .events = true});
-	reader_text(reader, "input", text, size, NULL);
+	struct reader *reader = reader_new(
+	        (struct read_options){.split = (enum split)(log->len % 3), .events = true});
+	reader_text(reader, "input", log, NULL);
 	g_autoptr(Profile) profile = reader_finish(reader);
-	char buffer[4096];
-	g_autoptr(GString) log = g_string_new(NULL);
-	struct line_writer out = string_writer(log, buffer, sizeof buffer);
-	profile_write(profile, &out);
+	g_string_free(profile_write(profile), true);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
@@ -28,12 +25,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		return 0;
 	/* Sealed anew, so that the checksum does not hide the rest. */
 	record_seal(memcpy(copy, bytes, size));
-	g_auto(Leftover) leftover = {0};
-	if (leftover_render(copy, size, &leftover, NULL) && leftover.log)
-		read_log(leftover.log->str, leftover.log->len);
+	g_auto(RecordFile) file = {0};
+	if (record_file_render(copy, size, &file, NULL) && file.log)
+		read_log(file.log);
 	free(copy);
 #else
-	read_log((const char *)bytes, size);
+	g_autoptr(GString) log = g_string_new_len((const char *)bytes, (gssize)size);
+	read_log(log);
 #endif
 	return 0;
 }

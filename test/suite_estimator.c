@@ -1,9 +1,10 @@
 /* The library's real sampler, on a fake clock, feeding the tool's real estimators. The truth is the
  * sum of the durations that the test made up. */
-#include "analysis/spread.h"
+#include "analysis/candidates.h"
 #include "base/clock.h"
 #include "base/config.h"
-#include "profile/estimate.h"
+#include "base/random.h"
+#include "sample/budget.h"
 #include "sample/sampler.h"
 #include "store/store.h"
 #include "suites.h"
@@ -56,12 +57,13 @@ static struct outcome simulate(enum pattern pattern, uint64_t calls, guint32 see
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 	struct record_stream stream = {0};
-	struct sampler sampler = {0};
+	struct budget budgets[BUDGETS];
+	uint64_t state = seed;
 	struct outcome outcome = {0};
 	memset(memory, 0, sizeof memory);
 	record->used = sizeof *record;
 	host_clock.stopped_at = 1;
-	sampler_init(&sampler, seed);
+	budgets_init(budgets, host_clock.stopped_at);
 	for (uint64_t call = 0; call < calls; call++) {
 		const double ns = round(duration(pattern, call, random));
 		outcome.truth += ns;
@@ -70,13 +72,13 @@ static struct outcome simulate(enum pattern pattern, uint64_t calls, guint32 see
 			stream.left--;
 			continue;
 		}
-		const struct ticket ticket = sampler_take(&sampler, &stream, CLASS_SMALL);
-		sampler_record(&ticket, true,
-		               (uint64_t)ns + PROBE_NS - 10 +
-		                       (uint64_t)g_rand_int_range(random, 0, 21),
-		               PROBE_NS);
-		sampler_spend(&sampler, CLASS_SMALL, ticket.weight, PROBE_COST_NS,
-		              host_clock.stopped_at);
+		struct budget *budget = &budgets[CLASS_SMALL];
+		const struct pending_sample sample = sampler_take(&stream, budget->level, &state);
+		const double jitter = g_rand_int_range(random, -10, 11);
+		if (sample.stratum)
+			sampler_record(sample.stratum, (uint64_t)(ns + (double)PROBE_NS + jitter),
+			               PROBE_NS);
+		budget_spend(budget, sample.weight, PROBE_COST_NS, host_clock.stopped_at);
 		outcome.probe_share += PROBE_COST_NS;
 	}
 	outcome.probe_share /= (double)host_clock.stopped_at;
@@ -84,17 +86,18 @@ static struct outcome simulate(enum pattern pattern, uint64_t calls, guint32 see
 
 	struct costs costs = {0};
 	for (const struct record_stratum *s = object_at(stream.strata); s; s = object_at(s->next)) {
-		costs_add_stratum(&costs, &(struct stratum){.weight = s->weight,
-		                                            .events = s->events,
-		                                            .samples = s->samples,
-		                                            .corrected_ns = s->corrected,
-		                                            .squares_ns2 = s->squares,
-		                                            .cubes_ns3 = s->cubes});
+		costs_add_stratum(&costs, &(struct stratum){.sums = {.weight = s->weight,
+		                                                     .events = s->events,
+		                                                     .samples = s->samples,
+		                                                     .corrected_ns = s->corrected,
+		                                                     .squares_ns2 = s->squares,
+		                                                     .cubes_ns3 = s->cubes}});
 		calls -= s->events;
 	}
-	costs_add_stratum(&costs, &(struct stratum){.weight = stream.weight, .events = calls});
+	costs_add_stratum(&costs,
+	                  &(struct stratum){.sums = {.weight = stream.weight, .events = calls}});
 	const struct uncertain time = strata_time(costs.strata, OP_MALLOC);
-	outcome.estimate = estimate_of(&time);
+	outcome.estimate = estimate_of(time);
 	g_array_unref(costs.strata);
 	return outcome;
 }
@@ -137,10 +140,10 @@ END_TEST
 
 START_TEST(the_samplers_arithmetic_agrees_with_libm)
 {
-	struct sampler a = {.random = 7}, b = a;
+	uint64_t a = 7, b = a;
 	for (int i = 0; i < 10000; i++) {
-		const double x = -log(sampler_uniform(&a));
-		ck_assert_double_eq_tol(sampler_exponential(&b), x, 1e-6 * x);
+		const double x = -log(random_uniform(&a));
+		ck_assert_double_eq_tol(random_exponential(&b), x, 1e-6 * x);
 		ck_assert_double_eq_tol(chance_of_hit(x * x), -expm1(-x * x), 1e-6 * x * x);
 	}
 }
@@ -161,7 +164,7 @@ START_TEST(a_sum_of_equal_lumps_gets_the_exact_poisson_interval)
 	        {1, 0.025, 5.572}, {5, 1.623, 11.668}, {50, 37.11, 65.92}};
 	const double *row = tables[_i];
 	const struct estimate found =
-	        estimate_of(&(struct uncertain){row[0], row[0], row[0], 0, 1000});
+	        estimate_of((struct uncertain){row[0], row[0], row[0], 0, 1000});
 	ck_assert_double_eq_tol(found.low, row[1], 0.02);
 	ck_assert_double_eq_tol(found.high, row[2], 0.02);
 }
@@ -183,6 +186,39 @@ START_TEST(same_against_same_seldom_differs)
 }
 END_TEST
 
+/* Each row is an allocator's run time over the baseline's, the noise, and the right verdict. */
+static const struct {
+	double ratio, noise;
+	int outcome;
+} trials[] = {{0.8, 0.02, VERDICT_FASTER},
+              {1, 0.004, VERDICT_NO_GAIN},
+              {1.3, 0.02, VERDICT_NO_GAIN},
+              {0.98, 0.3, VERDICT_INCONCLUSIVE}};
+
+START_TEST(the_verdict_on_allocators_follows_their_times)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_autoptr(GPtrArray) candidates = candidates_new();
+	candidates_add(candidates, "slow", "slow.so");
+	const struct candidate *tried = candidates_add(candidates, "tried", "tried.so");
+	const double ratios[] = {1, 1, 1.5, trials[_i].ratio};
+	for (int round = 0; round < 8; round++) {
+		/* The machine's speed drifts far more than the allocators differ. */
+		const double drift = g_rand_double_range(random, 1e9, 3e9);
+		for (guint i = 0; i < candidates->len; i++)
+			((struct candidate *)candidates->pdata[i])->round_ns =
+			        drift * ratios[i] *
+			        (1 + trials[_i].noise * g_rand_double_range(random, -1, 1));
+		candidates_end_round(candidates);
+	}
+	const struct verdict verdict = candidates_verdict(candidates);
+	const struct estimate ratio = candidate_ratio(candidates, tried);
+	ck_assert_int_eq(verdict.outcome, trials[_i].outcome);
+	ck_assert_ptr_eq(verdict.best, tried);
+	ck_assert(ratio.low < trials[_i].ratio && trials[_i].ratio < ratio.high);
+}
+END_TEST
+
 Suite *estimator_suite(void)
 {
 	Suite *suite = suite_create("estimator");
@@ -196,6 +232,8 @@ Suite *estimator_suite(void)
 	tcase_add_test(tests, students_t_agrees_with_the_tables);
 	tcase_add_loop_test(tests, a_sum_of_equal_lumps_gets_the_exact_poisson_interval, 0, 3);
 	tcase_add_test(tests, same_against_same_seldom_differs);
+	tcase_add_loop_test(tests, the_verdict_on_allocators_follows_their_times, 0,
+	                    COUNT_OF(trials));
 	suite_add_tcase(suite, tests);
 	return suite;
 }

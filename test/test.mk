@@ -15,7 +15,7 @@ TEST_PROGRAMS := $(foreach source,$(HOST_SOURCES),$(call host_name,$(source))) \
 
 define BUILD_HOST
 @mkdir -p $@.d
-$(FIXTURE) -O1 $< -lm -o $@
+$(call step,CC) $(FIXTURE) -O1 $< -lm -o $@
 @! grep -q PLUGIN $< || $(FIXTURE) -O1 -DPLUGIN -shared -fPIC $< -o $@.d/plugin.so
 endef
 $(BUILD)/hosts/%: test/hosts/%.c test/hosts/host.h lib/include/wallprof.h
@@ -25,22 +25,22 @@ $(BUILD)/hosts/%: test/hosts/%.cpp test/hosts/host.h
 
 $(BUILD)/programs/first.so $(BUILD)/programs/second.so: $(BUILD)/programs/%.so: test/programs/plugin.c lib/include/wallprof.h
 	@mkdir -p $(@D)
-	$(FIXTURE) -O1 -DNAME=$* -DROOM=$(if $(filter first,$*),16,4096) -shared -fPIC $< -o $@
+	$(call step,CC) $(FIXTURE) -O1 -DNAME=$* -DROOM=$(if $(filter first,$*),16,4096) -shared -fPIC $< -o $@
 $(BUILD)/programs/operators: test/programs/operators.cpp lib/include/wallprof.h
 	@mkdir -p $(@D)
-	$(FIXTURE) -O1 $< -o $@
+	$(call step,CC) $(FIXTURE) -O1 $< -o $@
 $(BUILD)/programs/%: test/programs/%.c test/programs/scenario.h lib/include/wallprof.h
 	@mkdir -p $(@D)
-	$(FIXTURE) -O1 -rdynamic $< -o $@
+	$(call step,CC) $(FIXTURE) -O1 -rdynamic $< -o $@
 
 test-programs: $(TEST_PROGRAMS)
 
 # The suites and the tool that they drive are built again, with sanitizers.
 
-TEST_SOURCES := test/main.c $(wildcard test/suite_*.c) preload/sample/sampler.c $(MODEL_SOURCES)
+TEST_SOURCES := test/main.c $(wildcard test/suite_*.c) $(addprefix preload/,sample/sampler.c sample/budget.c base/random.c) $(MODEL_SOURCES)
 
 $(BUILD)/tests: $(TEST_SOURCES:%.c=$(BUILD)/cli/%.o)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) $(shell pkg-config --libs check) -o $@
+	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) $(shell pkg-config --libs check) -o $@
 
 sanitized: all
 	@$(MAKE) --no-print-directory CC=gcc BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZE)' \
@@ -51,11 +51,11 @@ RUN_TESTS = env -u MAKEFLAGS -u MAKELEVEL ROOT='$(CURDIR)' BUILD='$(abspath $(BU
 	$(BUILD)/sanitized/tests
 
 test: sanitized test-programs
-	$(RUN_TESTS)
+	@$(RUN_TESTS)
 
 test-interop: sanitized test-programs
 	@sh tools/packaging/packages.sh install interop
-	$(RUN_TESTS) test/interop
+	@$(RUN_TESTS) test/interop
 
 # Benchmarks. SECTIONS picks some.
 
@@ -63,13 +63,13 @@ BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,loop hooks delays forwarder.so)
 
 $(BUILD)/bench/%.so: test/bench/%.c
 	@mkdir -p $(@D)
-	$(FIXTURE) -O2 -DPLUGIN -shared -fPIC -fno-plt -Wl,-soname,$(@F) $< -o $@
+	$(call step,CC) $(FIXTURE) -O2 -DPLUGIN -shared -fPIC -fno-plt -Wl,-soname,$(@F) $< -o $@
 
 $(BUILD)/bench/hooks: $(BUILD)/bench/callee.so lib/include/wallprof.h
 $(BUILD)/bench/delays: $(BUILD)/bench/delays.so
 $(BUILD)/bench/%: test/bench/%.c
 	@mkdir -p $(@D)
-	$(FIXTURE) -O2 $< $(filter %.so,$^) -Wl,-rpath,'$$ORIGIN' -o $@
+	$(call step,CC) $(FIXTURE) -O2 $< $(filter %.so,$^) -Wl,-rpath,'$$ORIGIN' -o $@
 
 bench: all $(BENCH_PROGRAMS)
 	python3 test/bench/bench.py $(BUILD) $(SECTIONS)
@@ -81,7 +81,7 @@ FUZZ := $(BUILD)/fuzz
 
 $(FUZZ)/log $(FUZZ)/record: $(FUZZ)/%: test/fuzz.c $(MODEL_SOURCES) $(wildcard lib/*/*.h)
 	@mkdir -p $@.corpus
-	clang $(COMMON) $(CLI_FLAGS) -O1 -g -fsanitize=fuzzer $(SANITIZE) $(if $(filter record,$*),-DFUZZ_RECORD) \
+	$(call step,CC) clang $(COMMON) $(CLI_FLAGS) -O1 -g -fsanitize=fuzzer $(SANITIZE) $(if $(filter record,$*),-DFUZZ_RECORD) \
 		$(filter %.c,$^) $(CLI_LIBS) -o $@
 
 fuzz: library $(FUZZ)/log $(FUZZ)/record $(BUILD)/programs/lives
@@ -93,7 +93,8 @@ fuzz: library $(FUZZ)/log $(FUZZ)/record $(BUILD)/programs/lives
 		-artifact_prefix=$(FUZZ)/ $(FUZZ)/$$target.corpus 2>$(FUZZ)/output || { tail -n 60 $(FUZZ)/output; exit 1; }; \
 		tail -n 1 $(FUZZ)/output; done
 
-# Lint: the formatter and clang-tidy on everything, and the compiler as a type checker on the product.
+# Lint: the formatter and clang-tidy on everything; the compiler as a type checker, and the direction
+# of calls, on the product.
 
 PRODUCT := $(sort $(filter %.c,$(PRELOAD_SOURCES)) $(CLI_SOURCES))
 LINTED := $(PRODUCT) $(wildcard test/*.c test/*/*.c test/*/*.cpp)
@@ -102,11 +103,17 @@ HEADERS := $(wildcard lib/*/*.h preload/*/*.h tools/*/*.h test/*.h test/*/*.h)
 $(BUILD)/lint/%.ok: % $(HEADERS) .clang-tidy $(BUILD)/generated/pprof.pb-c.c
 	@mkdir -p $(@D)
 	@$(if $(filter $<,$(PRODUCT)),$(CC) $(COMMON) $(CLI_FLAGS) -O2 -Werror -c $< -o /dev/null)
-	@clang-tidy --quiet $< -- -std=$(if $(filter %.cpp,$<),gnu++17 -fsized-deallocation,gnu11) -Ilib -Ipreload -Itools $(FIXTURE_FLAGS) $(CLI_FLAGS) \
+	$(call step,TIDY) clang-tidy --quiet $< -- -std=$(if $(filter %.cpp,$<),gnu++17 -fsized-deallocation,gnu11) -Ilib -Ipreload -Itools $(FIXTURE_FLAGS) $(CLI_FLAGS) \
 		2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
-lint: $(LINTED:%=$(BUILD)/lint/%.ok)
+# Each folder may call only those after it.
+PRELOAD_LAYERS := entry hooks runtime alloc scopes stacks state sample store base record log
+CLI_LAYERS := commands run formats cli analysis reader profile record log
+
+lint: $(LINTED:%=$(BUILD)/lint/%.ok) all
+	@sh test/layers.sh '$(PRELOAD_LAYERS)' $(PRELOAD_SOURCES:%=$(BUILD)/host/%.o)
+	@sh test/layers.sh '$(CLI_LAYERS)' $(CLI_SOURCES:%.c=$(BUILD)/cli/%.o)
 	@clang-format --dry-run -Werror $(LINTED) $(HEADERS)
 
 # The first steps of the README, in a minimal Debian root. SUITE picks the release.

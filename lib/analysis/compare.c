@@ -69,23 +69,23 @@ static void add_value(struct image *image, struct change *change, double value)
 	*sum = change->is_maximum ? fmax(*sum, value) : *sum + value;
 }
 
-static char *id_of(const struct process *process, uint64_t pid)
+static char *id_of(const struct log_process *process, uint64_t pid)
 {
 	return g_strdup_printf("%" PRIu64 " %s", pid, process->host);
 }
 
-static void keep_earliest(GHashTable *by_id, struct process *process)
+static void keep_earliest(GHashTable *by_id, struct log_process *process)
 {
 	g_autofree char *id = id_of(process, process->pid);
-	const struct process *known = g_hash_table_lookup(by_id, id);
+	const struct log_process *known = g_hash_table_lookup(by_id, id);
 	if (!known || process->start_ns < known->start_ns)
 		g_hash_table_insert(by_id, g_steal_pointer(&id), process);
 }
 
-static bool follows(const struct process *process, GHashTable *by_id, uint64_t pid)
+static bool follows(const struct log_process *process, GHashTable *by_id, uint64_t pid)
 {
 	g_autofree char *id = id_of(process, pid);
-	const struct process *other = g_hash_table_lookup(by_id, id);
+	const struct log_process *other = g_hash_table_lookup(by_id, id);
 	return other && other != process && other->start_ns <= process->start_ns;
 }
 
@@ -94,13 +94,13 @@ static guint count_runs(const GPtrArray *processes)
 {
 	g_autoptr(GHashTable) all = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) execs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	EACH (struct process, process, processes) {
+	EACH (struct log_process, process, processes) {
 		keep_earliest(all, process);
 		if (strcmp(process->reason, "exec") == 0)
 			keep_earliest(execs, process);
 	}
 	guint runs = 0;
-	EACH (const struct process, process, processes)
+	EACH (const struct log_process, process, processes)
 		if (!follows(process, all, process->ppid) && !follows(process, execs, process->pid))
 			runs++;
 	return runs;
@@ -111,10 +111,10 @@ static void add_image(struct profile *part, void *context)
 	const struct loading *loading = context;
 	struct image *image = g_new0(struct image, 1);
 	image->values = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	image->runs = count_runs(part->processes) + (guint)part->headerless_logs;
+	image->runs = count_runs(part->processes) + (guint)part->unlisted.count;
 	g_ptr_array_add(loading->images, image);
 	if (part->processes->len == 1) {
-		const struct process *process = part->processes->pdata[0];
+		const struct log_process *process = part->processes->pdata[0];
 		image->id = id_of(process, process->pid);
 		image->parent_id = id_of(process, process->ppid);
 		image->start_ns = process->start_ns;
@@ -285,7 +285,7 @@ bool comparison_init(struct comparison *comparison, char *const paths[SIDES], pr
 		add_sites(&loading, profile);
 		if (!profile->allocator.best.known)
 			comparison->unmeasured[METRIC_ALLOCATOR_TIME] = true;
-		if (profile->headerless_logs)
+		if (profile->unlisted.count)
 			comparison->unmeasured[METRIC_BYTES] = true;
 	}
 	estimate_changes(comparison);

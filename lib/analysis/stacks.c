@@ -61,8 +61,7 @@ static void stack_free(void *stack)
 GPtrArray *profile_stacks(struct profile *profile, enum naming naming)
 {
 	GPtrArray *stacks = g_ptr_array_new_with_free_func(stack_free);
-	g_autoptr(GPtrArray) sites = sorted_values(profile->sites, NULL);
-	EACH (const struct site, site, sites)
+	EACH (const struct site, site, profile->sites)
 		g_ptr_array_add(stacks, stack_new(profile, site, naming));
 	skip_wrappers(stacks);
 	return stacks;

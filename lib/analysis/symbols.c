@@ -105,7 +105,7 @@ static void add_functions(GArray *index, Dwarf_Die *parent, int depth)
 static bool is_build(Dwfl_Module *module, const char *path, const char *build)
 {
 	char found[BUILD_TEXT_BYTES];
-	struct line_writer out = LINE_WRITER(found);
+	struct writer out = WRITER(found);
 	const unsigned char *bytes;
 	GElf_Addr address;
 	struct stat status;
@@ -116,7 +116,7 @@ static bool is_build(Dwfl_Module *module, const char *path, const char *build)
 	}
 	if (size <= 0 && stat(path, &status) == 0)
 		put_file_stamp(&out, &status);
-	return strcmp(line_string(&out), build) == 0;
+	return strcmp(writer_string(&out), build) == 0;
 }
 
 /* Returns null, or what is wrong with the file. */
@@ -295,12 +295,12 @@ const char *symbolize_function(struct profile *profile, struct address address)
 		return NULL;
 	const struct symbol *function = &g_array_index(symbols, struct symbol, symbols->len - 1);
 	struct name *name = profile_name(profile, function->function);
-	if (!name->file) {
+	if (!name->source.file) {
 		g_autofree char *module = g_path_get_basename(address.module->path);
-		name->category = "general";
-		name->module = profile_string(profile, module);
-		name->file = function->file;
-		name->line = function->line;
+		name->source.category = "general";
+		name->source.module = profile_string(profile, module);
+		name->source.file = function->file;
+		name->source.line = function->line;
 	}
 	return name->text;
 }

@@ -17,3 +17,20 @@ int word_index(const char *const *words, size_t count, const char *word)
 			return (int)i;
 	return -1;
 }
+
+uint32_t histogram_bucket(uint64_t value)
+{
+	if (value < OCTAVE_BUCKETS)
+		return (uint32_t)value;
+	/* The shift leaves the five leading bits, which are from 16 to 31. */
+	const uint32_t shift = 59 - (uint32_t)__builtin_clzll(value);
+	return shift * OCTAVE_BUCKETS + (uint32_t)(value >> shift);
+}
+
+uint64_t histogram_floor(uint32_t bucket)
+{
+	if (bucket < OCTAVE_BUCKETS)
+		return bucket;
+	const uint64_t leading_bits = OCTAVE_BUCKETS + bucket % OCTAVE_BUCKETS;
+	return leading_bits << (bucket / OCTAVE_BUCKETS - 1);
+}

@@ -1,4 +1,7 @@
-/* The words that the record and the log share. */
+/* The terms that the record, the log and the profile share: modes, kinds of name, allocator
+ * operations, size classes, weighted sums and the limits of the format.
+ *
+ * Each enum has an array of the words that stand for it in a log. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,11 +9,24 @@
 #include <stdint.h>
 
 #define ROOT_NAME "process"
+#define OVERFLOW_NAME "(overflow)"
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-enum { LOG_VERSION = 1, PATH_DEPTH_LIMIT = 1024, STACK_DEPTH_LIMIT = 64, SPIKES_KEPT = 32 };
+enum {
+	LOG_VERSION = 1,
+	PATH_DEPTH_LIMIT = 1024,
+	STACK_DEPTH_LIMIT = 64,
+	SPIKES_KEPT = 32,
+	SPIKE_STEPS = 256,
+	TIMELINE_POINTS = 256,
+	SIZE_BUCKETS = 48,
+	/* A frame is a module's id above a 48-bit offset. Module 0 is memory without a file. */
+	FRAME_OFFSET_BITS = 48,
+	/* This is about how long the scheduler lets another task keep a CPU. */
+	TIME_SLICE_NS = 4000000,
+};
 
-/* The numbers are those of headerless logs. */
+/* Headerless logs give a mode by these numbers. */
 enum mode { MODE_OFF, MODE_COARSE, MODE_NOALLOC, MODE_FULL, MODE_SAMPLED, MODES };
 enum stacks { STACKS_OFF, STACKS_SAMPLED, STACKS_ALL, STACKS_CHOICES };
 
@@ -19,7 +35,8 @@ enum kind {
 	KIND_STAGE,
 	KIND_LEAF,
 	KIND_OVERFLOW,
-	KIND_BLOCKED, /* from here on, a kind is also a category */
+	/* Each of these kinds is also a category of WALLPROF_EVENTS. */
+	KIND_BLOCKED,
 	KIND_CACHE_LOAD,
 	KIND_IDLE,
 	KIND_GC,
@@ -27,30 +44,28 @@ enum kind {
 	KIND_IGNORED,
 	KIND_CACHE_HIT,
 	KIND_MARK,
-	KIND_COUNT, /* from here on, counters */
+	/* These are counters. */
+	KIND_COUNT,
 	KIND_VALUE,
 	KIND_HIGH_WATER,
 	KINDS
 };
 
+/* The operations before OP_LEAF are the allocator's. */
 enum op { OP_MALLOC, OP_CALLOC, OP_REALLOC, OP_FREE, OP_ALIGNED, OP_LEAF, OPS };
 
-/* Calls that are likely to cost alike, told apart before they are made. */
-enum stratum_class {
+/* A class holds calls that are likely to cost alike. It is known before the call is made. */
+enum call_class {
 	CLASS_SMALL,
-	CLASS_LARGE, /* glibc may consolidate its free lists */
-	CLASS_HUGE,  /* the allocator may map, unmap or copy */
-	CLASS_DRAIN, /* a free that was inspected and looked harmless */
-	CLASS_TOP,   /* a free next to the top of the heap, which may be trimmed */
-	CLASS_MERGE, /* a free that makes a large free block */
+	CLASS_LARGE,     /* glibc may consolidate its free lists. */
+	CLASS_HUGE,      /* The allocator may map, unmap or copy. */
+	CLASS_INSPECTED, /* The free was inspected, and looked harmless. */
+	CLASS_TOP,       /* The free is next to the top of the heap, which may be trimmed. */
+	CLASS_MERGE,     /* The free makes a large free block. */
 	CLASSES
 };
 
-/* About how long the scheduler lets another task keep a CPU. */
-enum { TIME_SLICE_NS = 4000000 };
-
-/* The sizes at which requests become large and huge. */
-enum { SMALL_LIMIT = 1000, HUGE_FROM = 64 << 10 };
+enum { LARGE_FROM_BYTES = 1000, HUGE_FROM_BYTES = 64 << 10 };
 
 extern const char *const mode_names[MODES];
 extern const char *const stacks_names[STACKS_CHOICES];
@@ -58,7 +73,7 @@ extern const char *const kind_names[KINDS];
 extern const char *const op_names[OPS];
 extern const char *const class_names[CLASSES];
 
-/* The index of `word`, or -1. */
+/* Returns the index of `word`, or -1. */
 int word_index(const char *const *words, size_t count, const char *word);
 
 static inline bool kind_is_work(enum kind kind)
@@ -66,26 +81,28 @@ static inline bool kind_is_work(enum kind kind)
 	return kind < KIND_IDLE || kind > KIND_IGNORED;
 }
 
-static inline uint64_t add_saturating(uint64_t a, uint64_t b)
-{
-	return a + b < a ? UINT64_MAX : a + b;
-}
+/* An estimate from samples that each stand for many, with the estimate of its variance. */
+struct weighted {
+	double sum, variance;
+};
 
-/* Histograms have 16 buckets to each power of two, so a bucket is at most 1/16 of its values. */
-enum { OCTAVE_BUCKETS = 16 };
+enum site_measure {
+	SITE_ALLOCATIONS,
+	SITE_BYTES,
+	SITE_TIME,
+	SITE_SHORT_LIVED,
+	SITE_PEAK,
+	SITE_LIVE,
+	SITE_MEASURES
+};
 
-static inline uint32_t histogram_bucket(uint64_t value)
-{
-	if (value < OCTAVE_BUCKETS)
-		return (uint32_t)value;
-	const uint32_t shift = 59 - (uint32_t)__builtin_clzll(value);
-	return shift * OCTAVE_BUCKETS + (uint32_t)(value >> shift);
-}
+/* What a counter holds: how often it was added to, the sum, and the largest amount. */
+struct amounts {
+	uint64_t count, total, max;
+};
 
-static inline uint64_t histogram_floor(uint32_t bucket)
-{
-	if (bucket < OCTAVE_BUCKETS)
-		return bucket;
-	return (uint64_t)(OCTAVE_BUCKETS + bucket % OCTAVE_BUCKETS)
-	       << (bucket / OCTAVE_BUCKETS - 1) % 64;
-}
+/* Histograms have 16 buckets to each power of two, so a bucket spans 1/16 of its values. */
+enum { OCTAVE_BUCKETS = 16, HISTOGRAM_BUCKETS = 61 * OCTAVE_BUCKETS };
+
+uint32_t histogram_bucket(uint64_t value);
+uint64_t histogram_floor(uint32_t bucket);

@@ -1,50 +1,42 @@
-/* Writes text and key=value lines into a caller's buffer, without stdio or allocation. */
+/* Formats text into a caller's buffer. It stands in for stdio, which the host's code may not use.
+ *
+ * When the buffer is full, `make_room` empties or replaces it. Without one, the text is cut off. */
 #pragma once
 
+#include "log/numbers.h"
 #include "log/text.h"
-#include "log/vocabulary.h"
 
 struct stat;
 
-struct line_writer {
+struct writer {
 	char *buffer;
 	size_t size, used;
-	/* Makes room in a full buffer, by draining or replacing it. Without one, text is cut off.
-	 */
-	void (*make_room)(struct line_writer *writer);
+	void (*make_room)(struct writer *writer);
 	void *context;
 };
 
-#define LINE_WRITER(array) ((struct line_writer){.buffer = (array), .size = sizeof(array)})
+#define WRITER(array) ((struct writer){.buffer = (array), .size = sizeof(array)})
 
-void put_bytes(struct line_writer *out, const char *bytes, size_t size);
-void put_text(struct line_writer *out, const char *text);
-void put_unsigned(struct line_writer *out, uint64_t value);
-void put_hex(struct line_writer *out, uint64_t value);
-/* value / 10^decimals, padded on the left to `width`. */
-void put_fixed(struct line_writer *out, uint64_t value, uint32_t decimals, uint32_t width);
-/* Percent-encodes what would break a line; `/` too in a name, which may be part of a path. */
-void put_escaped(struct line_writer *out, const char *text, bool is_name);
-/* One element of a path, with the words that the log reserves disguised. */
-void put_path_name(struct line_writer *out, const char *name);
-/* Text for a terminal: control characters are percent-encoded. */
-void put_printable(struct line_writer *out, const char *text);
-/* Puts `.number`, unless it is 0, before the extension. */
-void put_numbered_path(struct line_writer *out, const char *path, uint32_t number);
-/* Stands in for the build id of a binary that has none. */
-void put_file_stamp(struct line_writer *out, const struct stat *status);
 /* Terminates the buffer and returns it. */
-const char *line_string(struct line_writer *out);
+const char *writer_string(struct writer *out);
 
-void field_key(struct line_writer *out, const char *key);
-void field_text(struct line_writer *out, const char *key, const char *text);
-void field_unsigned(struct line_writer *out, const char *key, uint64_t value);
-void field_signed(struct line_writer *out, const char *key, int64_t value);
-void field_real(struct line_writer *out, const char *key, double value);
-/* Left out when zero, which is what a reader assumes. */
-void field_nonzero(struct line_writer *out, const char *key, uint64_t value);
-void line_end(struct line_writer *out);
+void put_bytes(struct writer *out, const char *bytes, size_t size);
+/* Puts each of its string arguments. */
+#define put_text(out, ...) put_texts(out, (const char *const[]){__VA_ARGS__, NULL})
+void put_texts(struct writer *out, const char *const *texts);
+/* Percent-encodes control characters, and those in `special`. */
+void put_encoded(struct writer *out, const char *text, const char *special);
 
-/* Rounds, and is defined for every double. */
-uint64_t round_unsigned(double value);
-int64_t round_signed(double value);
+void put_unsigned(struct writer *out, uint64_t value);
+void put_signed(struct writer *out, int64_t value);
+/* Puts up to three decimals, and an exponent where there are more than 16 digits. */
+void put_real(struct writer *out, double value);
+/* Puts value / 10^decimals, padded on the left to `width`. */
+void put_fixed(struct writer *out, uint64_t value, uint32_t decimals, uint32_t width);
+void put_hex(struct writer *out, uint64_t value);
+void put_hex_bytes(struct writer *out, const uint8_t *bytes, size_t size);
+
+/* Puts `.number`, unless it is 0, before the path's extension. */
+void put_numbered_path(struct writer *out, const char *path, uint32_t number);
+/* Puts a file's size and time, which stand in for the build id of a binary that has none. */
+void put_file_stamp(struct writer *out, const struct stat *status);

@@ -1,74 +1,72 @@
-/* The warnings that follow from a whole profile, and not from any one line. */
-#include "profile/estimate.h"
+#include "profile/warnings.h"
+
+#include "profile/allocator_time.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #define WARN(profile, ...) profile_warn(profile, 0, WARNING_DERIVED, __VA_ARGS__)
 
-enum { NAMED = 3 };
+enum { NAMED_AT_MOST = 3 };
 
 static void warn_of_processes(struct profile *profile)
 {
-	uint64_t incomplete = 0, untimed = 0;
-	EACH (const struct process, process, profile->processes) {
-		untimed += process->mode < MODE_FULL;
-		if (process->complete || strcmp(process->reason, "cut-off") == 0 ||
-		    incomplete++ >= NAMED)
+	guint incomplete = 0, untimed = 0;
+	EACH (const struct log_process, process, profile->processes) {
+		if (process_mode(process) < MODE_FULL)
+			untimed++;
+		/* The reader has warned of a log that is cut off. */
+		if (process->complete || g_str_equal(process->reason, "cut-off") ||
+		    incomplete++ >= NAMED_AT_MOST)
 			continue;
 		WARN(profile, "%s (pid %" PRIu64 ") is incomplete: %s", process->exe, process->pid,
-		     strcmp(process->reason, "snapshot") == 0
+		     g_str_equal(process->reason, "snapshot")
 		             ? "this is a snapshot of it while it ran"
 		             : "it was killed or crashed");
 	}
-	if (incomplete > NAMED)
-		WARN(profile, "%" PRIu64 " more processes are incomplete", incomplete - NAMED);
+	if (incomplete > NAMED_AT_MOST)
+		WARN(profile, "%u more processes are incomplete", incomplete - NAMED_AT_MOST);
 	if (untimed && untimed < profile->processes->len)
 		WARN(profile,
-		     "%" PRIu64 " of %u processes ran in a mode that does not time the allocator, "
+		     "%u of %u processes ran in a mode that does not time the allocator, "
 		     "so its share reads low",
 		     untimed, profile->processes->len);
 }
 
-static void warn_of_nodes(struct profile *profile)
+static void warn_of_open_scopes(struct profile *profile)
 {
-	uint64_t open = 0;
-	bool unplaced = false;
+	guint named = 0;
 	EACH (const struct node, node, profile->nodes) {
 		bool innermost = node->open;
 		EACH (const struct node, child, node->children)
 			innermost &= !child->open;
-		g_autofree char *path = innermost && open++ < NAMED ? node_path(node, "/") : NULL;
-		if (path)
-			WARN(profile,
-			     "scope %s was still open at the end (an exit inside it, or a missing "
-			     "end)",
-			     path);
-		unplaced |= node->flat && node->kind == KIND_LEAF && node->calls;
+		if (!innermost || named++ >= NAMED_AT_MOST)
+			continue;
+		g_autofree char *path = node_path(node, "/");
+		WARN(profile,
+		     "scope %s was still open at the end (an exit inside it, or a missing end)",
+		     path);
 	}
-	if (unplaced)
-		WARN(profile, "a headerless log does not say how its buckets nest: sampled rows "
-		              "also lie within the exactly timed ones");
 }
 
 static void warn_of_allocator(struct profile *profile)
 {
+	const double tolerated_gap = 0.02, noticeable_wait_ns = 20e6;
 	const struct allocator_time *time = &profile->allocator;
-	const struct watching *watching = &profile->watching;
 	const double thread_ns = fmax((double)profile->thread_ns, 1);
 	const double gap = fmax(time->sampled.low - time->observed.high,
 	                        time->observed.low - time->sampled.high);
-	if (time->method == METHOD_OBSERVER && gap > 0.02 * thread_ns)
+	const double waiting = waiting_share(&profile->observation);
+	if (time->method == METHOD_OBSERVER && gap > tolerated_gap * thread_ns)
 		WARN(profile,
 		     "the two methods disagree on the allocator's share: %.1f%% by the observer, "
 		     "%.1f%% by sampled timing",
 		     100 * time->observed.value / thread_ns, 100 * time->sampled.value / thread_ns);
-	if (waiting_share(watching) >= CROWDED_SHARE && watching->waited_ns > 20000000)
+	if (waiting >= CROWDED_SHARE && (double)profile->observation.waited_ns > noticeable_wait_ns)
 		WARN(profile,
 		     "threads waited for a CPU %.0f%% of the time that they could have run. The "
 		     "observer corrects for that only on average, so sampled timing is shown",
-		     100 * waiting_share(watching));
+		     100 * waiting);
 	if (time->best.few)
 		WARN(profile, "too few samples for a trustworthy allocator time: run for longer, "
 		              "or use WALLPROF_MODE=full");
@@ -77,17 +75,17 @@ static void warn_of_allocator(struct profile *profile)
 void profile_add_warnings(struct profile *profile)
 {
 	warn_of_processes(profile);
-	warn_of_nodes(profile);
+	warn_of_open_scopes(profile);
 	warn_of_allocator(profile);
 	g_autoptr(GPtrArray) wraps = sorted_values(profile->wraps, NULL);
-	EACH (const struct wrap, wrap, wraps)
+	EACH (const struct log_wrap, wrap, wraps)
 		if (!wrap->called)
 			WARN(profile,
 			     "WALLPROF_WRAP: '%s' matched nothing%s. Only calls through the "
 			     "dynamic linker can be wrapped; for calls inside one binary, see "
 			     "'wallprof sites'",
-			     wrap->pattern, wrap->found ? " that was called" : "");
-	if (profile->dropped_events)
+			     wrap->name, wrap->found ? " that was called" : "");
+	if (profile->trace.dropped)
 		WARN(profile, "the trace dropped its %" PRIu64 " oldest events",
-		     profile->dropped_events);
+		     profile->trace.dropped);
 }

@@ -1,155 +1,86 @@
 #include "profile/write.h"
 
-#include "record/render.h"
+#include <stdio.h>
 
-#include <string.h>
-
-static void append(struct line_writer *out)
+static void enlarge(struct writer *writer)
 {
-	g_string_append_len(out->context, out->buffer, (gssize)out->used);
-	out->used = 0;
+	GString *string = g_string_set_size(writer->context, 2 * writer->size + BUFSIZ);
+	writer->buffer = string->str;
+	writer->size = string->len;
 }
 
-struct line_writer string_writer(GString *string, char *buffer, size_t size)
+struct writer string_writer(void)
 {
-	return (struct line_writer){buffer, size, 0, append, string};
+	return (struct writer){.make_room = enlarge, .context = g_string_new(NULL)};
+}
+
+GString *string_writer_end(struct writer *writer)
+{
+	return g_string_truncate(writer->context, writer->used);
 }
 
 struct writing {
 	const struct profile *profile;
-	struct line_writer *out;
+	struct log_writer out;
 	GHashTable *module_ids;
+	const char *names[PATH_DEPTH_LIMIT];
 };
 
-static void put_path(struct line_writer *out, const struct node *node, const struct node *top)
+/* The result holds until the next call. */
+static struct log_location location_of(struct writing *w, const struct node *node)
 {
-	if (node->parent != top) {
-		put_path(out, node->parent, top);
-		put_text(out, "/");
+	struct log_location at = {.names = w->names, .depth = node->depth};
+	for (; node->parent; node = node->parent) {
+		w->names[node->depth - 1] = node->name->text;
+		at.in_stage = node->kind == KIND_STAGE;
 	}
-	put_path_name(out, node->name->text);
+	return at;
 }
 
-static void begin_located(struct line_writer *out, const char *record, const struct node *node,
-                          bool is_allocator)
+static void write_costs(struct writing *w, const struct node *node, enum role role)
 {
-	const struct node *top = node;
-	while (top->depth > 1)
-		top = top->parent;
-	if (top->parent && top->kind != KIND_STAGE)
-		top = top->parent;
-	put_text(out, record);
-	field_key(out, "stage");
-	if (top->name)
-		put_path_name(out, top->name->text);
-	else
-		put_text(out, "process");
-	field_key(out, "bucket");
-	if (node != top)
-		put_path(out, node, top);
-	put_text(out, !is_allocator ? (node == top ? "other" : "")
-	              : node == top ? "allocation"
-	                            : "/allocation");
-}
+	const struct costs *costs = node->costs[role];
+	const uint64_t borrowed[] = {
+	        [ROLE_GRAFTED] = node->depth - 1, [ROLE_BORROWED] = node->depth};
+	struct log_profile line = costs->sums;
+	line.at = location_of(w, node);
+	line.kind = kind_names[node->kind];
+	line.open = node->open;
+	line.borrowed = borrowed[role];
+	if (role == ROLE_OWN)
+		line.rss_delta_bytes = node->rss_delta_bytes;
+	log_write(&w->out, LOG_PROFILE, &line);
 
-static void end_costs(struct line_writer *out, const struct node *node, enum role role)
-{
-	field_unsigned(out, "thread", 0);
-	field_nonzero(out, "borrowed", role == ROLE_OWN ? 0 : node->depth - (role == ROLE_GRAFTED));
-	line_end(out);
-}
-
-static void write_strata(struct line_writer *out, const struct node *node, enum role role)
-{
-	EACH_VALUE (const struct stratum, stratum, node->costs[role].strata) {
-		begin_located(out, "wall.sample", node, stratum->op != OP_LEAF);
-		field_unsigned(out, "events", stratum->events);
-		field_unsigned(out, "samples", stratum->samples);
-		field_unsigned(out, "raw_ns", stratum->raw_ns);
-		field_real(out, "corrected_ns", stratum->corrected_ns);
-		field_real(out, "squares_ns2", stratum->squares_ns2);
-		field_unsigned(out, "weight", stratum->weight);
-		field_real(out, "calibration_ns",
-		           stratum->calibration_ns / (double)MAX(stratum->events, 1));
-		field_real(out, "cubes_ns3", stratum->cubes_ns3);
-		field_nonzero(out, "preempted", stratum->preempted);
-		field_text(out, "op", op_names[stratum->op]);
-		field_text(out, "class", class_names[stratum->class]);
-		end_costs(out, node, role);
+	EACH_VALUE (const struct stratum, stratum, costs->strata) {
+		struct log_sample sample = stratum->sums;
+		sample.at = line.at;
+		sample.at.of_allocator = stratum->op != OP_LEAF;
+		sample.calibration_ns = stratum->calibration_ns / (double)MAX(sample.events, 1);
+		sample.op = op_names[stratum->op];
+		sample.class = class_names[stratum->class];
+		sample.borrowed = line.borrowed;
+		log_write(&w->out, LOG_SAMPLE, &sample);
 	}
+	struct log_observed observed = costs->observed;
+	observed.at = line.at;
+	observed.borrowed = line.borrowed;
+	if (observed.hits)
+		log_write(&w->out, LOG_OBSERVED, &observed);
 }
 
-static void write_costs(struct line_writer *out, const struct node *node, enum role role)
+static void write_header(struct writing *w)
 {
-	const struct costs *costs = &node->costs[role];
-	if (role != ROLE_OWN && memcmp(costs, &(struct costs){0}, sizeof *costs) == 0)
-		return;
-	begin_located(out, "wall.profile", node, false);
-	field_unsigned(out, "exclusive_ns", costs->exclusive_ns);
-	field_unsigned(out, "inclusive_ns", costs->inclusive_ns);
-	field_unsigned(out, "calls", costs->calls);
-	field_text(out, "kind", kind_names[node->kind]);
-	field_nonzero(out, "allocations", costs->allocations);
-	field_nonzero(out, "frees", costs->frees);
-	field_nonzero(out, "bytes", costs->bytes);
-	field_nonzero(out, "probe_ns", costs->probe_ns);
-	field_nonzero(out, "subtree_probe_ns", costs->subtree_probe_ns);
-	field_nonzero(out, "open", node->open);
-	field_nonzero(out, "flat", node->flat);
-	if (role == ROLE_OWN && node->overlap_ns != 0)
-		field_real(out, "overlap_ns", node->overlap_ns);
-	if (role == ROLE_OWN && node->has_rss)
-		field_signed(out, "rss_delta_bytes", node->rss_delta_bytes);
-	end_costs(out, node, role);
-	write_strata(out, node, role);
-	if (costs->hits) {
-		begin_located(out, "wall.observed", node, false);
-		field_unsigned(out, "hits", costs->hits);
-		field_real(out, "allocator_ns", costs->observed_ns);
-		field_real(out, "squares_ns2", costs->observed_squares);
-		end_costs(out, node, role);
+	struct log_merged header = w->profile->unlisted;
+	header.version = LOG_VERSION;
+	log_write(&w->out, LOG_MERGED, &header);
+	EACH (const struct log_process, process, w->profile->processes) {
+		struct log_process member = *process;
+		member.version = 0;
+		member.period = member.snapshot = 0;
+		member.unwinder = NULL;
+		log_write(&w->out, LOG_MEMBER, &member);
 	}
-}
-
-static void write_header(const struct profile *profile, struct line_writer *out)
-{
-	put_text(out, "wall.merged");
-	field_unsigned(out, "version", LOG_VERSION);
-	field_nonzero(out, "total_ns", profile->headerless_ns);
-	field_nonzero(out, "count", profile->headerless_logs);
-	if (profile->headerless_timed)
-		field_text(out, "mode", mode_names[MODE_SAMPLED]);
-	line_end(out);
-	EACH (const struct process, process, profile->processes) {
-		put_text(out, "wall.member");
-		field_unsigned(out, "pid", process->pid);
-		field_unsigned(out, "ppid", process->ppid);
-		field_text(out, "exe", process->exe);
-		field_text(out, "mode", mode_names[process->mode]);
-		field_unsigned(out, "wall_ns", process->wall_ns);
-		field_unsigned(out, "cpu_ns", process->cpu_ns);
-		field_unsigned(out, "thread_ns", process->thread_ns);
-		field_unsigned(out, "threads", process->threads);
-		field_nonzero(out, "cores", process->cores);
-		field_nonzero(out, "contended_ns", process->contended_ns);
-		field_nonzero(out, "rss_bytes", process->peak_rss_bytes);
-		field_text(out, "host", process->host);
-		field_unsigned(out, "start_ns", process->start_ns);
-		field_text(out, "build", process->build);
-		field_text(out, "allocator", process->allocator);
-		field_text(out, "stacks", process->stacks);
-		field_nonzero(out, "bypassed", process->bypassed);
-		field_unsigned(out, "complete", process->complete);
-		field_text(out, "reason", process->reason);
-		line_end(out);
-	}
-	put_text(out, "wall.thread");
-	field_unsigned(out, "thread_ns", profile->watching.thread_ns);
-	field_nonzero(out, "looks", profile->watching.looks);
-	field_nonzero(out, "watched_ns", profile->watching.watched_ns);
-	field_nonzero(out, "ran_ns", profile->watching.ran_ns);
-	field_nonzero(out, "waited_ns", profile->watching.waited_ns);
-	line_end(out);
+	log_write(&w->out, LOG_THREAD, &w->profile->observation);
 }
 
 static uint64_t id_of(const struct writing *w, const struct module *module)
@@ -157,180 +88,127 @@ static uint64_t id_of(const struct writing *w, const struct module *module)
 	return GPOINTER_TO_SIZE(g_hash_table_lookup(w->module_ids, module));
 }
 
-static void write_modules(const struct writing *w)
+static void write_module(struct writing *w, struct module *module)
+{
+	const uint64_t id = g_hash_table_size(w->module_ids) + 1;
+	g_hash_table_insert(w->module_ids, module, GSIZE_TO_POINTER(id));
+	log_write(&w->out, LOG_MODULE,
+	          &(struct log_module){.module = id, .path = module->path, .build = module->build});
+	GHashTableIter iterator;
+	g_hash_table_iter_init(&iterator, module->symbols);
+	for (void *offset, *symbols; g_hash_table_iter_next(&iterator, &offset, &symbols);) {
+		struct log_symbol line = {.module = id, .offset = GPOINTER_TO_SIZE(offset)};
+		EACH_VALUE (const struct symbol, symbol, (GArray *)symbols) {
+			line.function = symbol->function;
+			line.file = symbol->file;
+			line.line = symbol->line;
+			log_write(&w->out, LOG_SYMBOL, &line);
+			line.parent++;
+		}
+	}
+}
+
+static void write_name(struct writing *w, const struct name *name)
+{
+	const struct log_function function = {.name = name->text,
+	                                      .module = id_of(w, name->function_module),
+	                                      .offset = name->function_offset};
+	if (name->function_module)
+		log_write(&w->out, LOG_FUNCTION, &function);
+	else if (name->source.name)
+		log_write(&w->out, LOG_NAME, &name->source);
+
+	struct log_flat flat = name->flat;
+	flat.name = name->text;
+	if (name->histogram)
+		flat.histogram = (struct log_list){.items = (void *)name->histogram->data,
+		                                   .count = name->histogram->len};
+	if (flat.inclusive_ns)
+		log_write(&w->out, LOG_FLAT, &flat);
+
+	for (guint i = 0; name->spikes && i < name->spikes->len; i++) {
+		const struct spike *spike = name->spikes->pdata[i];
+		struct log_spike line = spike->line;
+		line.seen = i ? 0 : name->spikes_seen;
+		log_write(&w->out, LOG_SPIKE, &line);
+		EACH_VALUE (const struct log_step, step, spike->steps)
+			log_write(&w->out, LOG_STEP, step);
+	}
+}
+
+static void write_site(struct writing *w, const struct site *site)
+{
+	uint64_t frames[STACK_DEPTH_LIMIT];
+	for (uint32_t i = 0; i < site->depth; i++)
+		frames[i] = id_of(w, site->frames[i].module) << FRAME_OFFSET_BITS |
+		            site->frames[i].offset % (UINT64_C(1) << FRAME_OFFSET_BITS);
+	struct log_site line = {.at = location_of(w, site->node),
+	                        .overflow = site->overflow,
+	                        .frames = {.items = frames, .count = site->depth}};
+	measures_add(line.measures, site->measures);
+	log_write(&w->out, LOG_SITE, &line);
+}
+
+static void write_tables(struct writing *w)
 {
 	g_autoptr(GPtrArray) modules = sorted_values(w->profile->modules, NULL);
-	EACH (struct module, module, modules) {
-		g_hash_table_insert(w->module_ids, module,
-		                    GSIZE_TO_POINTER(g_hash_table_size(w->module_ids) + 1));
-		put_text(w->out, "wall.module");
-		field_unsigned(w->out, "module", id_of(w, module));
-		field_text(w->out, "path", module->path);
-		field_text(w->out, "build", module->build);
-		line_end(w->out);
-
-		GHashTableIter iterator;
-		void *offset, *value;
-		g_hash_table_iter_init(&iterator, module->symbols);
-		while (g_hash_table_iter_next(&iterator, &offset, &value)) {
-			uint64_t level = 0;
-			EACH_VALUE (const struct symbol, symbol, (GArray *)value) {
-				put_text(w->out, "wall.symbol");
-				field_unsigned(w->out, "module", id_of(w, module));
-				field_unsigned(w->out, "offset", GPOINTER_TO_SIZE(offset));
-				field_nonzero(w->out, "parent", level++);
-				field_text(w->out, "function", symbol->function);
-				field_text(w->out, "file", symbol->file);
-				field_nonzero(w->out, "line", symbol->line);
-				line_end(w->out);
-			}
-		}
-	}
-}
-
-static void begin_named(struct line_writer *out, const char *record, const char *name)
-{
-	put_text(out, record);
-	field_text(out, "name", name);
-}
-
-static void write_spike(struct line_writer *out, const struct spike *spike, uint64_t seen)
-{
-	begin_named(out, "wall.spike", spike->name);
-	field_unsigned(out, "duration_ns", spike->duration_ns);
-	field_unsigned(out, "limit_ns", spike->limit_ns);
-	field_unsigned(out, "start_ns", spike->start_ns);
-	field_nonzero(out, "seen", seen);
-	field_unsigned(out, "pid", spike->pid);
-	field_unsigned(out, "thread", spike->thread);
-	line_end(out);
-	EACH_VALUE (const struct step, step, spike->steps) {
-		begin_named(out, "wall.step", step->name);
-		field_unsigned(out, "parent", step->parent);
-		field_unsigned(out, "calls", step->calls);
-		field_unsigned(out, "inclusive_ns", step->inclusive_ns);
-		field_unsigned(out, "exclusive_ns", step->exclusive_ns);
-		field_nonzero(out, "allocations", step->allocations);
-		field_nonzero(out, "stalls", step->stalls);
-		field_nonzero(out, "stall_ns", step->stall_ns);
-		if (step->label)
-			field_text(out, "label", step->label);
-		line_end(out);
-	}
-}
-
-static void write_flat(struct line_writer *out, const struct name *name)
-{
-	begin_named(out, "wall.flat", name->text);
-	field_unsigned(out, "inclusive_ns", name->flat_ns);
-	field_nonzero(out, "blocked_ns", name->blocked_ns);
-	field_nonzero(out, "load_ns", name->load_ns);
-	field_nonzero(out, "max_ns", name->longest_ns);
-	const char *separator = " histogram=";
-	for (uint32_t i = 0; name->histogram && i < name->histogram->len; i++) {
-		if (!g_array_index(name->histogram, uint64_t, i))
-			continue;
-		put_text(out, separator);
-		put_unsigned(out, histogram_floor(i));
-		put_text(out, ":");
-		put_unsigned(out, g_array_index(name->histogram, uint64_t, i));
-		separator = ",";
-	}
-	line_end(out);
-}
-
-static void write_names(const struct writing *w)
-{
-	struct line_writer *out = w->out;
 	g_autoptr(GPtrArray) names = sorted_values(w->profile->names, NULL);
-	EACH (const struct name, name, names) {
-		if (name->function_module) {
-			begin_named(out, "wall.function", name->text);
-			field_unsigned(out, "module", id_of(w, name->function_module));
-			field_unsigned(out, "offset", name->function_offset);
-			line_end(out);
-		} else if (name->file) {
-			begin_named(out, "wall.name", name->text);
-			field_text(out, "category", name->category);
-			field_text(out, "module", name->module);
-			field_text(out, "file", name->file);
-			field_nonzero(out, "line", name->line);
-			line_end(out);
-		}
-		if (name->flat_ns)
-			write_flat(out, name);
-		for (guint i = 0; name->spikes && i < name->spikes->len; i++)
-			write_spike(out, name->spikes->pdata[i], i ? 0 : name->spikes_seen);
-	}
 	g_autoptr(GPtrArray) counters = sorted_values(w->profile->counters, NULL);
+	EACH (struct module, module, modules)
+		write_module(w, module);
+	EACH (const struct name, name, names)
+		write_name(w, name);
 	EACH (const struct counter, counter, counters) {
-		begin_named(out, "wall.counter", counter->name);
-		field_counter(out, counter->kind, counter->keyed ? &counter->key : NULL,
-		              &counter->amounts);
-		line_end(out);
+		const struct log_counter line = {.name = counter->name,
+		                                 .kind = kind_names[counter->kind],
+		                                 .key = {counter->key, counter->keyed},
+		                                 .amounts = counter->amounts};
+		log_write(&w->out, LOG_COUNTER, &line);
 	}
-}
-
-static void write_heap(const struct writing *w)
-{
-	struct line_writer *out = w->out;
-	if (w->profile->has_heap)
-		put_heap(out, w->profile->peak_bytes, w->profile->live_bytes,
-		         w->profile->longest_period, w->profile->sizes);
-	g_autoptr(GPtrArray) sites = sorted_values(w->profile->sites, NULL);
-	EACH (const struct site, site, sites) {
-		uint64_t frames[STACK_DEPTH_LIMIT];
-		for (uint32_t i = 0; i < site->depth; i++)
-			frames[i] = id_of(w, site->frames[i].module) << FRAME_OFFSET_BITS |
-			            site->frames[i].offset % (UINT64_C(1) << FRAME_OFFSET_BITS);
-		begin_located(out, "wall.site", site->node, false);
-		end_site(out, site->measures, site->overflow, frames, site->depth);
-	}
-}
-
-static void write_moments(const struct profile *profile, struct line_writer *out)
-{
-	EACH_VALUE (const struct stall, stall, profile->stalls) {
-		begin_located(out, "wall.stall", stall->node, false);
-		field_text(out, "op", op_names[stall->op]);
-		field_unsigned(out, "duration_ns", stall->duration_ns);
-		field_nonzero(out, "bytes", stall->bytes);
-		line_end(out);
-	}
-	put_text(out, "wall.trace");
-	field_unsigned(out, "dropped", profile->dropped_events);
-	line_end(out);
-	EACH_VALUE (const struct event, event, profile->events) {
-		begin_named(out, "wall.event", event->name);
-		field_text(out, "kind", kind_names[event->kind]);
-		field_unsigned(out, "start_ns", event->start_ns);
-		field_unsigned(out, "duration_ns", event->duration_ns);
-		field_unsigned(out, "pid", event->pid);
-		field_unsigned(out, "thread", event->thread);
-		line_end(out);
-	}
-	EACH_VALUE (const struct record_point, point, profile->timeline)
-		put_point(out, point);
-}
-
-void profile_write(const struct profile *profile, struct line_writer *out)
-{
-	g_autoptr(GHashTable) module_ids = g_hash_table_new(NULL, NULL);
-	const struct writing w = {profile, out, module_ids};
-	write_header(profile, out);
-	write_modules(&w);
-	write_names(&w);
-	EACH (const struct node, node, profile->nodes)
+	EACH (const struct node, node, w->profile->nodes)
 		for (enum role role = 0; role < ROLES; role++)
-			write_costs(out, node, role);
-	write_heap(&w);
-	write_moments(profile, out);
+			if (node->costs[role])
+				write_costs(w, node, role);
+	if (w->profile->has_heap)
+		log_write(&w->out, LOG_HEAP, &w->profile->heap);
+	for (size_t i = 0; i < SIZE_BUCKETS; i++)
+		if (w->profile->sizes[i].allocations.sum > 0)
+			log_write(&w->out, LOG_SIZE, &w->profile->sizes[i]);
+	EACH (const struct site, site, w->profile->sites)
+		write_site(w, site);
+}
 
-	g_autoptr(GPtrArray) wraps = sorted_values(profile->wraps, NULL);
-	EACH (const struct wrap, wrap, wraps)
-		put_wrap(out, wrap->pattern, wrap->found, wrap->called);
-	EACH (const struct warning, warning, profile->warnings)
+static void write_events_and_warnings(struct writing *w)
+{
+	g_autoptr(GPtrArray) wraps = sorted_values(w->profile->wraps, NULL);
+	EACH_VALUE (const struct stall, stall, w->profile->stalls) {
+		struct log_stall line = stall->line;
+		line.at = location_of(w, stall->node);
+		line.thread = 0;
+		log_write(&w->out, LOG_STALL, &line);
+	}
+	log_write(&w->out, LOG_TRACE, &w->profile->trace);
+	EACH_VALUE (const struct log_event, event, w->profile->events)
+		log_write(&w->out, LOG_EVENT, event);
+	EACH_VALUE (const struct log_timeline, point, w->profile->timeline)
+		log_write(&w->out, LOG_TIMELINE, point);
+	EACH (const struct log_wrap, wrap, wraps)
+		log_write(&w->out, LOG_WRAP, wrap);
+	EACH (const struct warning, warning, w->profile->warnings)
 		if (warning->source != WARNING_DERIVED)
-			put_warning(out, warning->text, warning->count);
-	put_text(out, "wall.end complete=1 reason=merged\n");
+			log_write(&w->out, LOG_WARNING,
+			          &(struct log_warning){warning->text, warning->count});
+}
+
+GString *profile_write(const struct profile *profile)
+{
+	struct writer text = string_writer();
+	g_autoptr(GHashTable) module_ids = g_hash_table_new(NULL, NULL);
+	struct writing w = {
+	        .profile = profile, .out = {&text, IN_MERGED_LOG}, .module_ids = module_ids};
+	write_header(&w);
+	write_tables(&w);
+	write_events_and_warnings(&w);
+	log_write(&w.out, LOG_END, &(struct log_end){.complete.value = true, .reason = "merged"});
+	return string_writer_end(&text);
 }

@@ -1,11 +1,12 @@
-/* Writes a profile back out as one log. */
+/* Writes a profile back out as one merged log. Reading that gives the same profile, except that its
+ * rows no longer belong to any one process. */
 #pragma once
 
-#include "log/writer.h"
 #include "profile/profile.h"
 
-/* Reading the result gives the same profile, but that rows no longer belong to one process. */
-void profile_write(const struct profile *profile, struct line_writer *out);
+/* The profile is as it was read, and need not be estimated. */
+GString *profile_write(const struct profile *profile);
 
-/* A writer that appends to `string` through `buffer`. Call its make_room() at the end. */
-struct line_writer string_writer(GString *string, char *buffer, size_t size);
+/* Returns a writer that fills a string directly. string_writer_end() returns the string. */
+struct writer string_writer(void);
+GString *string_writer_end(struct writer *writer);

@@ -1,8 +1,7 @@
-/* Feeds files, directories and standard input to a reader. */
+/* Feeds files, directories, records and standard input to a reader. A file may be gzipped. */
 #pragma once
 
 #include "reader/reader.h"
 
-/* `paths` ends with null, and "-" is standard input. Returns an estimated profile, or null. */
-struct profile *profile_load(char *const *paths, const struct read_options *options,
-                             GError **error);
+/* `paths` ends with null, and "-" is standard input. Returns null on an error. */
+struct profile *profile_load(char *const *paths, struct read_options options, GError **error);

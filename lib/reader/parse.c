@@ -1,102 +1,59 @@
-/* Reading is bound by this loop, so it passes over each byte once. */
 #include "reader/parse.h"
 
 #include <glib.h>
 #include <math.h>
 #include <string.h>
 
-enum type { TYPE_UNKNOWN, TYPE_UNSIGNED, TYPE_SIGNED, TYPE_REAL, TYPE_TEXT, TYPE_RAW };
-
-#define KEY_NAME(name, type) #name,
-const char *const key_names[] = {"", KEYS(KEY_NAME)};
-#define KEY_TYPE(name, type) TYPE_##type,
-static const uint8_t key_types[] = {TYPE_UNKNOWN, KEYS(KEY_TYPE)};
-
-enum { SLOTS = 512, KEY_BYTES = 16 };
-
-/* A key of up to 16 bytes, as two words. */
-static struct slot {
-	uint64_t words[2];
-	uint8_t key;
-} slots[SLOTS];
-
-static uint64_t leading_bytes(const char *text, size_t count)
-{
-	uint64_t word;
-	memcpy(&word, text, sizeof word);
-	return count >= sizeof word
-	               ? word
-	               : GUINT64_FROM_LE(GUINT64_TO_LE(word) & ((UINT64_C(1) << 8 * count) - 1));
-}
-
-static inline struct slot *slot_of(const char *key, size_t length)
-{
-	const uint64_t first = leading_bytes(key, length),
-	               second = length > 8 ? leading_bytes(key + 8, length - 8) : 0;
-	size_t at = (first + 3 * second) * UINT64_C(0x9e3779b97f4a7c15) >> 55;
-	while (slots[at].key && (slots[at].words[0] != first || slots[at].words[1] != second))
-		at = (at + 1) % SLOTS;
-	return &slots[at];
-}
-
-__attribute__((constructor)) static void index_keys(void)
-{
-	for (size_t key = 1; key < KEY_COUNT; key++) {
-		char padded[KEY_BYTES + 1] = "";
-		struct slot *slot =
-		        slot_of(padded, g_strlcpy(padded, key_names[key], sizeof padded));
-		memcpy(slot->words, padded, KEY_BYTES);
-		slot->key = (uint8_t)key;
-	}
-}
+#define PREFIX "wall."
 
 void percent_decode(char *text)
 {
-	char *to = text = strchr(text, '%');
-	for (; text && *text; text++) {
-		const bool escaped = *text == '%' && g_ascii_isxdigit(text[1]) &&
-		                     g_ascii_isxdigit(text[2]) &&
-		                     (text[1] != '0' || text[2] != '0');
-		*to++ = (char)(escaped ? g_ascii_xdigit_value(text[1]) * 16 +
-		                                 g_ascii_xdigit_value(text[2])
-		                       : *text);
-		text += escaped ? 2 : 0;
+	char *to = strchr(text, '%');
+	if (!to)
+		return;
+	for (const char *from = to; *from; from++) {
+		const int high = *from == '%' ? g_ascii_xdigit_value(from[1]) : -1;
+		const int low = high >= 0 ? g_ascii_xdigit_value(from[2]) : -1;
+		const bool is_escape = low >= 0 && (high || low);
+		*to++ = is_escape ? (char)(16 * high + low) : *from;
+		from += is_escape ? 2 : 0;
 	}
-	if (to)
-		*to = '\0';
+	*to = '\0';
 }
 
-inline const char *scan_unsigned(const char *text, uint64_t *value)
+const char *scan_unsigned(const char *text, uint64_t *value)
 {
 	const char *at = text;
 	uint64_t sum = 0;
-	for (uint32_t digit; (digit = (uint32_t)(uint8_t)*at - '0') < 10; at++)
-		sum = sum * 10 + digit;
+	for (; *at >= '0' && *at <= '9'; at++)
+		if (__builtin_mul_overflow(sum, 10, &sum) ||
+		    __builtin_add_overflow(sum, *at - '0', &sum))
+			return NULL;
 	*value = sum;
-	const bool fits = at - text < 20 ||
-	                  (at - text == 20 && memcmp(text, "18446744073709551615", 20) <= 0);
-	return at > text && fits ? at : NULL;
+	return at > text ? at : NULL;
 }
 
 const char *scan_signed(const char *text, int64_t *value)
 {
 	const bool negative = *text == '-';
-	uint64_t magnitude;
-	const char *end = scan_unsigned(text + negative, &magnitude);
+	uint64_t magnitude = 0;
+	const char *end = scan_unsigned(negative ? text + 1 : text, &magnitude);
 	*value = (int64_t)(negative ? -magnitude : magnitude);
-	return magnitude <= (uint64_t)INT64_MAX + negative ? end : NULL;
+	return magnitude <= (negative ? (uint64_t)INT64_MIN : INT64_MAX) ? end : NULL;
 }
 
+/* strtod() would take most of the reader's time, so it gets only what a writer seldom makes. */
 const char *scan_real(const char *text, double *value)
 {
 	static const double scales[] = {1, 1e-1, 1e-2, 1e-3};
+	const bool negative = *text == '-';
 	uint64_t whole, fraction = 0;
-	const char *point = scan_unsigned(text + (*text == '-'), &whole);
+	const char *point = scan_unsigned(negative ? text + 1 : text, &whole);
 	const char *end = point && *point == '.' ? scan_unsigned(point + 1, &fraction) : point;
-	if (end && end - point <= 4 && (*end | 0x20) != 'e') {
-		*value = ((double)whole +
-		          (double)fraction * scales[end > point ? end - point - 1 : 0]) *
-		         (*text == '-' ? -1 : 1);
+	const size_t decimals = end && end > point ? (size_t)(end - point) - 1 : 0;
+	if (end && decimals < COUNT_OF(scales) && *end != 'e' && *end != 'E') {
+		*value =
+		        ((double)whole + (double)fraction * scales[decimals]) * (negative ? -1 : 1);
 		return end;
 	}
 	char *stop;
@@ -109,38 +66,134 @@ static bool is_gap(char byte)
 	return (uint8_t)byte <= ' ';
 }
 
-const char *fields_parse(char *text, struct fields *fields)
+static char *end_of_type(char *record)
 {
-	memset(fields->present, 0, sizeof fields->present);
-	for (;;) {
+	char *end = record + strlen(PREFIX);
+	while (g_ascii_islower(*end) || *end == '_')
+		end++;
+	return end;
+}
+
+/* In mid-line, "wall." may be another program's word, so a pair has to follow it. */
+char *find_record(char *text)
+{
+	if (strncmp(text, PREFIX, strlen(PREFIX)) == 0 && is_gap(*end_of_type(text)))
+		return text;
+	for (char *at = strstr(text, PREFIX); at; at = strstr(at + 1, PREFIX)) {
+		const char *after = end_of_type(at);
+		if (*after == ' ' && after[1 + strcspn(after + 1, " =")] == '=')
+			return at;
+	}
+	return NULL;
+}
+
+bool parse_type(char *record, struct log_line *line, char **pairs)
+{
+	const char *name = record + strlen(PREFIX);
+	*pairs = end_of_type(record);
+	const size_t length = (size_t)(*pairs - name);
+	for (enum log_type type = 0; type < LOG_TYPE_COUNT; type++) {
+		const char *known = log_schemas[type].name;
+		if (*known == *name && strncmp(known, name, length) == 0 && !known[length]) {
+			*line = (struct log_line){.type = type};
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Keys mostly come in the schema's order, so the search starts after the last one found. */
+static uint32_t find_key(const struct log_schema *schema, uint32_t from, const char *name,
+                         size_t length)
+{
+	for (uint32_t tries = 0, i = from; tries < schema->key_count; tries++, i++) {
+		i = i < schema->key_count ? i : 0;
+		if (schema->keys[i].length == length &&
+		    memcmp(schema->keys[i].name, name, length) == 0)
+			return i;
+	}
+	return schema->key_count;
+}
+
+static bool is_text(const struct log_key *key)
+{
+	return key->value >= VALUE_TEXT;
+}
+
+/* Returns the end of the value, or null. */
+static const char *scan_value(const struct log_key *key, char *text, void *member)
+{
+	if (is_text(key)) {
+		*(const char **)member = text;
+		return strchrnul(text, ' ');
+	}
+	if (key->value == VALUE_UNSIGNED)
+		return scan_unsigned(text, member);
+	if (key->value != VALUE_OPTIONAL)
+		return scan_real(text, member);
+	((struct log_optional *)member)->present = true;
+	return scan_signed(text, &((struct log_optional *)member)->value);
+}
+
+static void strip_bucket_ending(char *bucket, struct log_location *at)
+{
+	char *last = strrchr(bucket, '/');
+	const char *word = last ? last + 1 : bucket;
+	at->of_allocator = strcmp(word, "allocation") == 0;
+	if (at->of_allocator || strcmp(word, "other") == 0)
+		*(last ? last : bucket) = '\0';
+}
+
+static char *fill_absent_keys(struct log_line *line, uint64_t seen)
+{
+	const struct log_schema *schema = &log_schemas[line->type];
+	for (uint32_t i = 0; i < schema->key_count; i++) {
+		const struct log_key *key = &schema->keys[i];
+		if (seen >> i & 1)
+			continue;
+		if (key->rules & REQUIRED)
+			return g_strconcat("missing key ", key->name, NULL);
+		if (is_text(key))
+			*(const char **)((char *)&line->at + key->offset) = "";
+	}
+	return NULL;
+}
+
+char *parse_pairs(char *text, struct log_line *line)
+{
+	enum { SHOWN_BYTES = 60 };
+	const struct log_schema *schema = &log_schemas[line->type];
+	uint64_t seen = 0;
+	for (uint32_t index = 0;; index++) {
 		while (*text && is_gap(*text))
 			text++;
 		char *const pair = text;
 		if (!*pair)
-			return NULL;
+			return fill_absent_keys(line, seen);
 		while (*text != '=' && !is_gap(*text))
 			text++;
-		const size_t length = (size_t)(text - pair);
-		const uint8_t key = length <= KEY_BYTES ? slot_of(pair, length)->key : KEY_NONE;
-		if (*text++ != '=' || !length || (key && fields->present[key]))
-			return pair;
-		fields->present[key] = true;
-
-		const char *end;
-		if (key_types[key] == TYPE_UNSIGNED)
-			end = scan_unsigned(text, &fields->values[key].as_unsigned);
-		else if (key_types[key] == TYPE_REAL)
-			end = scan_real(text, &fields->values[key].as_real);
-		else if (key_types[key] == TYPE_SIGNED)
-			end = scan_signed(text, &fields->values[key].as_signed);
-		else
-			end = strchrnul(fields->values[key].as_text = text, ' ');
-		if (!end || !is_gap(*end))
-			return pair;
-		const bool last = !*end;
-		text[end - text] = '\0';
-		if (key_types[key] == TYPE_TEXT)
-			percent_decode(text);
-		text += end - text + !last;
+		const bool has_key = *text == '=' && text > pair;
+		index = find_key(schema, index, pair, (size_t)(text - pair));
+		if (has_key && index == schema->key_count) {
+			text = strchrnul(text, ' ');
+			continue;
+		}
+		const struct log_key *key = &schema->keys[index];
+		char *const value = text + 1;
+		void *const member = has_key ? (char *)&line->at + key->offset : NULL;
+		text = has_key && !(seen >> index & 1) ? (char *)scan_value(key, value, member)
+		                                       : NULL;
+		if (!text || !is_gap(*text))
+			return g_strdup_printf("bad or repeated pair %.*s",
+			                       (int)MIN(strcspn(pair, " \t"), SHOWN_BYTES), pair);
+		seen |= UINT64_C(1) << index;
+		if (*text)
+			*text++ = '\0';
+		if (key->value == VALUE_TEXT)
+			percent_decode(value);
+		else if (key->value == VALUE_BUCKET)
+			strip_bucket_ending(value, &line->at);
+		else if (key->rules & THREAD)
+			line->thread_index = (struct log_optional){*(int64_t *)member, true};
 	}
 }

@@ -1,34 +1,27 @@
-/* Reads logs into a profile. */
+/* Reads the lines of logs into a profile.
+ *
+ * The lines of a process image run from wall.process to wall.end. An image's final log counts once,
+ * however often it is given. A snapshot is set aside until all inputs are read, and counts only if
+ * nothing later from the same image has turned up. */
 #pragma once
 
-#include "profile/profile.h"
-
-enum split { SPLIT_NONE, SPLIT_PROCESS, SPLIT_THREAD };
-
-struct read_options {
-	enum split split; /* also keep a part for each */
-	bool events;      /* keep the trace, which is not bounded by distinct rows */
-	bool lenient;     /* named files are treated like those found in a directory */
-	/* With SPLIT_PROCESS: sees each finished part, which is then dropped. */
-	void (*take_part)(struct profile *part, void *context);
-	void *context;
-	/* Names an instrumented function, or returns null. */
-	const char *(*name_function)(struct profile *profile, struct address address);
-	void (*progress)(size_t done, size_t count);
-};
+#include "reader/rows.h"
 
 struct reader;
 
-struct reader *reader_new(const struct read_options *options);
-/* Each input is begun, fed in lines and ended. `line` may be changed, is terminated, and has 8
- * readable bytes after that. `whole` is false if the input ended before the line did. */
+struct reader *reader_new(struct read_options options);
+struct profile *reader_profile(struct reader *reader);
+/* Frees the reader, and returns the profile. */
+struct profile *reader_finish(struct reader *reader);
+
+/* Estimates a profile that was read raw. */
+void profile_finish(struct profile *profile);
+
+/* Each input is begun, fed line by line, and ended. `text` is terminated and may be changed.
+ * `whole` is false if the input ended before the line did. */
 void reader_begin(struct reader *reader, const char *input_name);
-bool reader_line(struct reader *reader, char *line, size_t length, bool whole, GError **error);
+bool reader_line(struct reader *reader, char *text, bool whole, GError **error);
 /* Returns how many records the input held. */
 uint64_t reader_end(struct reader *reader);
-/* Begins, feeds and ends. */
-bool reader_text(struct reader *reader, const char *input_name, const char *text, size_t size,
-                 GError **error);
-struct profile *reader_profile(struct reader *reader);
-/* Frees the reader and returns the profile, estimated. */
-struct profile *reader_finish(struct reader *reader);
+/* Does all three for a log in memory. */
+bool reader_text(struct reader *reader, const char *input_name, const GString *log, GError **error);

@@ -1,24 +1,27 @@
-/* Records on disk: of processes that are running, or that ended without writing a log. */
+/* Reads a record from disk as a log. It is that of a process that is still running, or of one that
+ * ended without writing its log. */
 #pragma once
 
 #include "profile/profile.h"
+#include "record/record.h"
 
-typedef struct leftover {
+typedef struct record_file {
 	struct record_identity identity;
 	bool alive;
-	GString *log; /* null if the process has written its own */
-} Leftover;
+	GString *log; /* It is null if the process has written its own. */
+} RecordFile;
 
-/* Fails if the record is damaged. */
-bool leftover_load(const char *path, struct leftover *leftover, GError **error);
-/* The same for a copy in memory, which is changed. */
-bool leftover_render(void *bytes, size_t size, struct leftover *leftover, GError **error);
-void leftover_clear(struct leftover *leftover);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Leftover, leftover_clear)
+/* These fail if the record is damaged. The second takes a copy in memory. */
+bool record_file_load(const char *path, struct record_file *file, GError **error);
+bool record_file_render(void *bytes, size_t size, struct record_file *file, GError **error);
+void record_file_deinit(struct record_file *file);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RecordFile, record_file_deinit)
 
-/* The present moment on a record's clock. */
-uint64_t record_now(const struct record *record);
-/* Whether the process still has the open record mapped. */
+/* Returns false if the file does not start with a sealed header. */
+bool record_read_header(int fd, struct record *header);
+/* Tells whether a process still has the open record mapped. */
 bool record_is_alive(int fd);
+/* Returns the present moment on a record's clock. */
+uint64_t record_now(const struct record *record);
 /* Adds the records in the private directory whose logs were meant for `directory`. */
-void leftovers_bound_for(const char *directory, GPtrArray *paths);
+void add_records_meant_for(const char *directory, GPtrArray *paths);

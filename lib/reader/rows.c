@@ -1,314 +1,336 @@
-/* The rows of the tree, and the counters. */
 #include "reader/rows.h"
 
 #include <string.h>
 
-struct target *target_new(struct profile *profile, const struct read_options *options)
+enum { STALLS_KEPT = 16, SITES_REMEMBERED = 1 << 20 };
+
+static const char bad_path[] = "a path with an empty name or more than 1024 names";
+static const char unknown_module[] = "a module that no wall.module line declares";
+
+struct sink *sink_new(struct profile *profile, const struct read_options *options,
+                      GHashTable *function_names)
 {
-	struct target *target = g_new0(struct target, 1);
-	target->profile = profile;
-	target->options = options;
-	target->modules = g_hash_table_new(NULL, NULL);
-	target->sites = g_hash_table_new(NULL, NULL);
-	target->function_names = g_hash_table_new(g_str_hash, g_str_equal);
-	target->nodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	target->last_path = g_string_new(NULL);
-	target->timeline = g_array_new(false, false, sizeof(struct record_point));
-	return target;
+	const struct sink sink = {.profile = profile,
+	                          .options = options,
+	                          .function_names = function_names,
+	                          .modules = g_hash_table_new(NULL, NULL),
+	                          .key = g_string_new(NULL),
+	                          .timeline =
+	                                  g_array_new(false, false, sizeof(struct log_timeline))};
+	return g_memdup2(&sink, sizeof sink);
 }
 
 static uint64_t timeline_end(const GArray *timeline)
 {
 	return timeline->len
-	               ? g_array_index(timeline, struct record_point, timeline->len - 1).end_ns
+	               ? g_array_index(timeline, struct log_timeline, timeline->len - 1).end_ns
 	               : 0;
 }
 
-void target_flush(struct target *target)
+static void spike_free(void *spike)
 {
-	if (target->spike)
-		profile_add_spike(target->profile, g_steal_pointer(&target->spike));
-	if (timeline_end(target->timeline) > timeline_end(target->profile->timeline)) {
-		GArray *shorter = target->profile->timeline;
-		target->profile->timeline = target->timeline;
-		target->timeline = shorter;
+	g_array_unref(((struct spike *)spike)->steps);
+	g_free(spike);
+}
+
+static int slower_spike(const void *left, const void *right)
+{
+	const struct spike *a = *(void *const *)left, *b = *(void *const *)right;
+	return COMPARE(b->line.duration_ns, a->line.duration_ns);
+}
+
+static void end_spike(struct sink *sink)
+{
+	if (!sink->spike)
+		return;
+	struct name *name = profile_name(sink->profile, sink->spike->line.name);
+	if (!name->spikes)
+		name->spikes = g_ptr_array_new_with_free_func(spike_free);
+	ADD(name->spikes_seen, sink->spike->line.seen);
+	g_ptr_array_add(name->spikes, g_steal_pointer(&sink->spike));
+	g_ptr_array_sort(name->spikes, slower_spike);
+	g_ptr_array_set_size(name->spikes, (gint)MIN(name->spikes->len, SPIKES_KEPT));
+}
+
+void sink_free(void *data)
+{
+	struct sink *sink = data;
+	GArray *kept = sink->profile->timeline;
+	end_spike(sink);
+	if (timeline_end(sink->timeline) > timeline_end(kept))
+		g_array_append_vals(g_array_set_size(kept, 0), sink->timeline->data,
+		                    sink->timeline->len);
+	g_array_unref(sink->timeline);
+	g_hash_table_unref(sink->modules);
+	g_string_free(sink->key, true);
+	g_free(sink);
+}
+
+static const char *real_name(const struct sink *sink, const char *logged)
+{
+	const char *name = g_hash_table_lookup(sink->function_names, logged);
+	return name ? name : logged;
+}
+
+/* Makes the strings of a line's struct the profile's own, so that the struct can be kept. */
+static void *own_strings(struct sink *sink, enum log_type type, void *line)
+{
+	const struct log_schema *schema = &log_schemas[type];
+	for (const struct log_key *key = schema->keys; key < schema->keys + schema->key_count;
+	     key++) {
+		const char **text = (const char **)((char *)line + key->offset);
+		if (key->value == VALUE_TEXT)
+			*text = profile_string(sink->profile, real_name(sink, *text));
 	}
-	g_array_set_size(target->timeline, 0);
-	g_hash_table_remove_all(target->modules);
-	target->numbering = 0;
-	target->process = NULL;
+	return line;
 }
 
-void target_free(void *data)
+struct log_process *sink_add_process(struct sink *sink, const struct log_process *process)
 {
-	struct target *target = data;
-	target_flush(target);
-	g_hash_table_unref(target->modules);
-	g_hash_table_unref(target->sites);
-	g_hash_table_unref(target->function_names);
-	g_hash_table_unref(target->nodes);
-	g_string_free(target->last_path, true);
-	g_array_unref(target->timeline);
-	g_free(target);
+	struct log_process *copy =
+	        own_strings(sink, LOG_PROCESS, g_memdup2(process, sizeof *process));
+	g_ptr_array_add(sink->profile->processes, copy);
+	return copy;
 }
 
-const char *target_name(const struct target *target, const char *logged)
+static struct node *descend(struct sink *sink, struct node *node, const char *path)
 {
-	const char *resolved = g_hash_table_size(target->function_names)
-	                               ? g_hash_table_lookup(target->function_names, logged)
-	                               : NULL;
-	return resolved ? resolved : logged;
-}
-
-static struct node *descend(struct target *target, struct node *node, const char *path,
-                            size_t length)
-{
-	g_autofree char *copy = g_strndup(path, length);
-	char *rest = copy;
-	for (char *name; node && (name = strsep(&rest, "/"));) {
-		percent_decode(name);
-		node = *name && node->depth < PATH_DEPTH_LIMIT
-		               ? profile_child(target->profile, node, target_name(target, name))
+	g_auto(GStrv) names = g_strsplit(path, "/", -1);
+	for (char **name = names; node && *name; name++) {
+		percent_decode(*name);
+		node = **name && node->depth < PATH_DEPTH_LIMIT
+		               ? profile_child(sink->profile, node, real_name(sink, *name))
 		               : NULL;
 	}
 	return node;
 }
 
-/* The length of a bucket's path without the reserved word that may end it. */
-static size_t without_ending(const char *bucket, size_t length, const char *word)
+/* One node may be entered as several kinds. A stage goes first, then a leaf, then the lowest. */
+static void note_kind(struct node *node, enum kind kind)
 {
-	const size_t size = strlen(word), rest = length - size;
-	if (length < size || memcmp(bucket + rest, word, size) != 0 ||
-	    (rest && bucket[rest - 1] != '/'))
-		return length;
-	return rest ? rest - 1 : 0;
+	const bool is_settled = node->kind == KIND_STAGE || node->kind == KIND_LEAF;
+	if (!node->has_kind || kind == KIND_STAGE ||
+	    (!is_settled && (kind == KIND_LEAF || kind < node->kind)))
+		node->kind = kind;
+	node->has_kind = true;
 }
 
-static struct node *node_at(struct target *target, const char *stage, const char *bucket,
-                            bool *is_allocator)
+static struct node *node_at(struct sink *sink, const struct log_location *at)
 {
-	const size_t whole = strlen(bucket), stage_length = strlen(stage);
-	size_t length = without_ending(bucket, whole, "allocation");
-	*is_allocator = length < whole;
-	length = *is_allocator ? length : without_ending(bucket, whole, "other");
-
-	/* A node's lines come together. */
-	GString *path = target->last_path;
-	if (target->last_node && path->len == stage_length + 1 + length &&
-	    memcmp(path->str, stage, stage_length) == 0 && path->str[stage_length] == ' ' &&
-	    memcmp(path->str + stage_length + 1, bucket, length) == 0)
-		return target->last_node;
-	g_string_append_len(g_string_append_c(g_string_assign(path, stage), ' '), bucket,
-	                    (gssize)length);
-	struct node *node = g_hash_table_lookup(target->nodes, path->str);
-	if (!node && whole) {
-		node = target->profile->root;
-		if (strcmp(stage, "process") != 0 &&
-		    (node = descend(target, node, stage, stage_length)))
-			node->kinds |= 1U << KIND_STAGE;
-		if (node && length)
-			node = descend(target, node, bucket, length);
-		if (node)
-			g_hash_table_insert(target->nodes, g_strdup(path->str), node);
-	}
-	return target->last_node = node;
+	const char *key =
+	        g_string_append(g_string_append_c(g_string_assign(sink->key, at->stage), ' '),
+	                        at->bucket)
+	                ->str;
+	struct node *node = g_hash_table_lookup(sink->profile->nodes_by_text, key);
+	if (node || !*at->stage)
+		return node;
+	node = descend(sink, sink->profile->root,
+	               g_str_equal(at->stage, ROOT_NAME) ? "" : at->stage);
+	if (node && node->parent)
+		note_kind(node, KIND_STAGE);
+	node = descend(sink, node, at->bucket);
+	g_hash_table_insert(sink->profile->nodes_by_text, g_strdup(key), node);
+	return node;
 }
 
-struct node *target_node(struct target *target, const struct fields *fields, bool *is_allocator)
+static struct costs *costs_of(struct node *node, uint64_t borrowed)
 {
-	return node_at(target, TEXT(fields, stage), TEXT(fields, bucket),
-	               is_allocator ? is_allocator : &(bool){false});
+	enum role role = ROLE_OWN;
+	if (borrowed && node->parent && borrowed >= node->depth - 1)
+		role = borrowed < node->depth ? ROLE_GRAFTED : ROLE_BORROWED;
+	if (!node->costs[role])
+		node->costs[role] = g_new0(struct costs, 1);
+	return node->costs[role];
 }
 
-static struct costs *costs_of(struct node *node, const struct fields *fields)
+static void add_profile(struct sink *sink, struct node *node, const struct log_profile *line)
 {
-	const uint64_t borrowed = UNSIGNED(fields, borrowed);
-	return &node->costs[!borrowed || borrowed + 1 < node->depth || !node->parent ? ROLE_OWN
-	                    : borrowed < node->depth                                 ? ROLE_GRAFTED
-	                                             : ROLE_BORROWED];
+	const int kind = word_index(kind_names, KIND_CACHE_HIT, line->kind);
+	log_add(LOG_PROFILE, &costs_of(node, line->borrowed)->sums, line);
+	node->open |= line->open != 0;
+	node->rss_delta_bytes.present |= line->rss_delta_bytes.present;
+	(void)__builtin_add_overflow(node->rss_delta_bytes.value, line->rss_delta_bytes.value,
+	                             &node->rss_delta_bytes.value);
+	if (kind < 0 || !node->parent)
+		return;
+	note_kind(node, (enum kind)kind);
+	/* A merged log has lost each line's kind, and has these two sums in wall.flat instead. */
+	if (sink->process && kind == KIND_BLOCKED)
+		ADD(node->name->flat.blocked_ns, line->exclusive_ns);
+	if (sink->process && kind == KIND_CACHE_LOAD)
+		ADD(node->name->flat.load_ns, line->exclusive_ns);
 }
 
-static const char bad_path[] = "a path with an empty name or more than 1024 names";
-
-#define ADD(sum, value) ((sum) = add_saturating(sum, value))
-
-/* A headerless log has a block of flat buckets for each run of a stage. */
-static void add_flat_profile(struct target *target, struct node *node, bool is_allocator,
-                             const struct fields *fields)
+static const char *add_sample(struct node *node, const struct log_sample *line)
 {
-	struct costs *costs = &node->costs[ROLE_OWN];
-	const uint64_t own = UNSIGNED(fields, exclusive_ns), calls = UNSIGNED(fields, calls);
-	const char *mode = TEXT(fields, mode);
-	node->flat = true;
-	target->profile->headerless_timed |= !strcmp(mode, "3") || !strcmp(mode, "4") ||
-	                                     !strcmp(mode, "full") || !strcmp(mode, "sampled");
-	ADD(costs->exclusive_ns, own);
-	if (is_allocator) {
-		ADD(costs->allocations, calls);
-		if (calls)
-			costs_add_stratum(costs, &(struct stratum){.weight = 1,
-			                                           .events = calls,
-			                                           .samples = calls,
-			                                           .raw_ns = own,
-			                                           .corrected_ns = (double)own});
-	} else if (strcmp(TEXT(fields, bucket), "other") == 0) {
-		ADD(costs->calls, 1);
-		ADD(costs->inclusive_ns, UNSIGNED(fields, total_ns));
-		ADD(target->profile->headerless_ns, UNSIGNED(fields, total_ns));
-		if (node->parent)
-			ADD(node->parent->costs[ROLE_OWN].inclusive_ns, UNSIGNED(fields, total_ns));
-	} else {
-		ADD(costs->calls, calls);
-		ADD(costs->inclusive_ns, UNSIGNED(fields, inclusive_ns));
-	}
-}
-
-static const char *add_profile(struct target *target, const struct fields *fields)
-{
-	bool is_allocator;
-	struct node *node = target_node(target, fields, &is_allocator);
-	if (!node)
-		return bad_path;
-	if (!HAS(fields, kind)) {
-		add_flat_profile(target, node, is_allocator, fields);
-		return NULL;
-	}
-	struct costs *costs = costs_of(node, fields);
-	const int kind = word_index(kind_names, KIND_CACHE_HIT, TEXT(fields, kind));
-	ADD(costs->calls, UNSIGNED(fields, calls));
-	ADD(costs->exclusive_ns, UNSIGNED(fields, exclusive_ns));
-	ADD(costs->inclusive_ns, UNSIGNED(fields, inclusive_ns));
-	ADD(costs->allocations, UNSIGNED(fields, allocations));
-	ADD(costs->frees, UNSIGNED(fields, frees));
-	ADD(costs->bytes, UNSIGNED(fields, bytes));
-	ADD(costs->probe_ns, UNSIGNED(fields, probe_ns));
-	ADD(costs->subtree_probe_ns, UNSIGNED(fields, subtree_probe_ns));
-	node->open |= UNSIGNED(fields, open) != 0;
-	node->flat |= UNSIGNED(fields, flat) != 0;
-	node->overlap_ns += REAL(fields, overlap_ns);
-	node->has_rss |= HAS(fields, rss_delta_bytes);
-	node->rss_delta_bytes = (int64_t)((uint64_t)node->rss_delta_bytes +
-	                                  (uint64_t)SIGNED(fields, rss_delta_bytes));
-
-	/* One node may be entered as several kinds. Waiting and loading are summed by name, and a
-	 * merged log has those sums in wall.flat. */
-	const bool is_aside = (kind == KIND_BLOCKED || kind == KIND_CACHE_LOAD) && target->process;
-	if (is_aside && node->name)
-		ADD(*(kind == KIND_BLOCKED ? &node->name->blocked_ns : &node->name->load_ns),
-		    UNSIGNED(fields, exclusive_ns));
-	if (kind >= 0 && node->parent)
-		node->kinds |= 1U << kind;
-	return NULL;
-}
-
-static const char *add_sample(struct target *target, const struct fields *fields)
-{
-	bool is_allocator;
-	struct node *node = target_node(target, fields, &is_allocator);
-	const uint64_t events = UNSIGNED(fields, events);
-	if (!node)
-		return bad_path;
-	if (UNSIGNED(fields, samples) > events || !UNSIGNED(fields, weight) ||
-	    REAL(fields, squares_ns2) < 0)
+	if (line->samples > line->events || !line->weight || line->squares_ns2 < 0)
 		return "more samples than events, a weight of 0 or negative squares";
-	const struct stratum stratum = {
-	        .op = (uint8_t)(is_allocator
-	                                ? MAX(word_index(op_names, OP_LEAF, TEXT(fields, op)), 0)
-	                                : OP_LEAF),
-	        .class = (uint8_t)MAX(word_index(class_names, CLASSES, TEXT(fields, class)), 0),
-	        .weight = UNSIGNED(fields, weight),
-	        .events = events,
-	        .samples = UNSIGNED(fields, samples),
-	        .preempted = UNSIGNED(fields, preempted),
-	        .raw_ns = UNSIGNED(fields, raw_ns),
-	        .corrected_ns = REAL(fields, corrected_ns),
-	        .squares_ns2 = REAL(fields, squares_ns2),
-	        .cubes_ns3 = REAL(fields, cubes_ns3),
-	        .calibration_ns = REAL(fields, calibration_ns) * (double)events,
-	};
-	struct costs *costs = costs_of(node, fields);
-	costs_add_stratum(costs, &stratum);
-	/* Without a thread, the line is of the headerless kind, and nothing else counts its events.
-	 */
-	if (!HAS(fields, thread)) {
-		ADD(*(is_allocator ? &costs->allocations : &costs->calls), events);
-		target->profile->headerless_timed |= is_allocator;
-		node->kinds |= is_allocator ? 0 : 1U << KIND_LEAF;
-	}
+	const int op = line->at.of_allocator ? word_index(op_names, OP_LEAF, line->op) : OP_LEAF;
+	const int class = word_index(class_names, CLASSES, line->class);
+	struct stratum stratum = {.op = (enum op)MAX(op, 0),
+	                          .class = (enum call_class)MAX(class, 0),
+	                          .sums.weight = line->weight,
+	                          .calibration_ns = line->calibration_ns * (double)line->events};
+	log_add(LOG_SAMPLE, &stratum.sums, line);
+	costs_add_stratum(costs_of(node, line->borrowed), &stratum);
 	return NULL;
 }
 
-static const char *add_observed(struct target *target, const struct fields *fields)
+static int slower_stall(const void *a, const void *b)
 {
-	struct node *node = target_node(target, fields, NULL);
+	return COMPARE(((const struct stall *)b)->line.duration_ns,
+	               ((const struct stall *)a)->line.duration_ns);
+}
+
+static void add_stall(struct sink *sink, struct stall stall)
+{
+	GArray *stalls = sink->profile->stalls;
+	own_strings(sink, LOG_STALL, &stall.line);
+	g_array_sort(g_array_append_val(stalls, stall), slower_stall);
+	g_array_set_size(stalls, MIN(stalls->len, STALLS_KEPT));
+}
+
+static struct module *module_of(const struct sink *sink, uint64_t id)
+{
+	return g_hash_table_lookup(sink->modules, GSIZE_TO_POINTER(id));
+}
+
+static struct site *parse_site(struct sink *sink, struct node *node, const struct log_site *line)
+{
+	g_autofree struct site *like =
+	        g_malloc(sizeof *like + STACK_DEPTH_LIMIT * sizeof *like->frames);
+	*like = (struct site){.node = node, .overflow = line->overflow};
+	struct address frame = {0};
+	for (const char *at = line->frames.text; *at;) {
+		uint64_t id;
+		const char *plus = scan_unsigned(at, &id);
+		if (plus && *plus == '+') {
+			frame.module = module_of(sink, id);
+			if (id && !frame.module)
+				return NULL;
+			at = plus + 1;
+		}
+		char *end;
+		frame.offset = strtoull(at, &end, 16);
+		if (!g_ascii_isxdigit(*at) || like->depth == STACK_DEPTH_LIMIT)
+			return NULL;
+		like->frames[like->depth++] = frame;
+		at = *end == ',' ? end + 1 : end;
+	}
+	return profile_site(sink->profile, like);
+}
+
+static uint64_t hash_word(uint64_t hash, uint64_t word)
+{
+	const __uint128_t product = (__uint128_t)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	return (uint64_t)product + (uint64_t)(product >> 64) + hash;
+}
+
+/* Frames are most of a log's bytes, and runs repeat them, so their text is known by its hash. */
+static const char *add_site(struct sink *sink, struct node *node, const struct log_site *line)
+{
+	const char *text = line->frames.text;
+	size_t length = strlen(text);
+	uint64_t hash = hash_word(hash_word(sink->modules_hash, (uintptr_t)node),
+	                          2 * length + !line->overflow);
+	for (uint64_t word; length >= sizeof word; length -= sizeof word, text += sizeof word)
+		hash = hash_word(hash, *(uint64_t *)memcpy(&word, text, sizeof word));
+	void *const key = GSIZE_TO_POINTER(hash_bytes(hash, text, length));
+
+	struct site *site = g_hash_table_lookup(sink->profile->sites_by_text, key);
+	if (!site) {
+		site = parse_site(sink, node, line);
+		if (g_hash_table_size(sink->profile->sites_by_text) < SITES_REMEMBERED)
+			g_hash_table_insert(sink->profile->sites_by_text, key, site);
+	}
+	if (!site)
+		return "frames that are not up to 64 [MODULE+]OFFSET of declared modules";
+	measures_add(site->measures, line->measures);
+	return NULL;
+}
+
+static const char *add_to_node(struct sink *sink, const struct log_line *line)
+{
+	struct node *node = node_at(sink, &line->at);
 	if (!node)
 		return bad_path;
-	struct costs *costs = costs_of(node, fields);
-	ADD(costs->hits, UNSIGNED(fields, hits));
-	costs->observed_ns += REAL(fields, allocator_ns) - (double)UNSIGNED(fields, probe_ns);
-	costs->observed_squares += REAL(fields, squares_ns2);
-	return NULL;
-}
-
-const char *rows_add_overlaps(struct target *target, char *pairs)
-{
-	static const char prefix[] = "allocation_in_";
-	g_auto(GStrv) words = g_strsplit_set(pairs, " \t", -1);
-	const char *stage = "";
-	for (char **word = words; *word; word++)
-		if (g_str_has_prefix(*word, "stage="))
-			stage = *word + strlen("stage=");
-	for (char **word = words; *word; word++) {
-		char *value = g_str_has_prefix(*word, prefix) ? strstr(*word, "_ns=") : NULL;
-		double ns;
-		if (!value)
-			continue;
-		const char *end = scan_real(value + strlen("_ns="), &ns);
-		*value = '\0';
-		struct node *node = end && !*end ? node_at(target, stage, *word + strlen(prefix),
-		                                           &(bool){false})
-		                                 : NULL;
-		if (!node)
-			return "an overlap without a stage or a number";
-		node->overlap_ns += ns;
+	if (line->type == LOG_SITE)
+		return add_site(sink, node, &line->site);
+	if (line->type == LOG_SAMPLE)
+		return add_sample(node, &line->sample);
+	if (line->type == LOG_PROFILE) {
+		add_profile(sink, node, &line->profile);
+	} else if (line->type == LOG_STALL) {
+		add_stall(sink, (struct stall){node, line->stall});
+	} else {
+		struct log_observed observed = line->observed;
+		observed.allocator_ns -= (double)observed.probe_ns;
+		log_add(LOG_OBSERVED, &costs_of(node, observed.borrowed)->observed, &observed);
 	}
 	return NULL;
 }
 
-static const char *add_thread(struct target *target, const struct fields *fields)
+static void add_module(struct sink *sink, const struct log_module *line)
 {
-	struct watching *watching = &target->profile->watching;
-	ADD(watching->thread_ns, UNSIGNED(fields, thread_ns));
-	ADD(watching->looks, UNSIGNED(fields, looks));
-	ADD(watching->watched_ns, UNSIGNED(fields, watched_ns));
-	ADD(watching->ran_ns, UNSIGNED(fields, ran_ns));
-	ADD(watching->waited_ns, UNSIGNED(fields, waited_ns));
+	struct module *module = profile_module(sink->profile, line->path, line->build);
+	g_hash_table_insert(sink->modules, GSIZE_TO_POINTER(line->module), module);
+	sink->modules_hash =
+	        hash_word(hash_word(sink->modules_hash, line->module), (uintptr_t)module);
+}
+
+static const char *add_symbol(struct sink *sink, struct log_symbol line)
+{
+	const struct module *module = module_of(sink, line.module);
+	void *const offset = GSIZE_TO_POINTER(line.offset);
+	if (!module)
+		return unknown_module;
+	if (!g_hash_table_contains(module->symbols, offset))
+		g_hash_table_insert(module->symbols, offset,
+		                    g_array_new(false, false, sizeof(struct symbol)));
+	GArray *symbols = g_hash_table_lookup(module->symbols, offset);
+	own_strings(sink, LOG_SYMBOL, &line);
+	/* Otherwise another log has given this frame already. */
+	if (line.parent == symbols->len)
+		g_array_append_vals(symbols, &(struct symbol){line.function, line.file, line.line},
+		                    1);
 	return NULL;
 }
 
-static const char *add_name(struct target *target, const struct fields *fields)
+static const char *add_function(struct sink *sink, const struct log_function *line)
 {
-	struct name *name = profile_name(target->profile, TEXT(fields, name));
-	if (name->file && *name->file)
-		return NULL;
-	name->category = profile_string(target->profile, TEXT(fields, category));
-	name->module = profile_string(target->profile, TEXT(fields, module));
-	name->file = profile_string(target->profile, TEXT(fields, file));
-	name->line = UNSIGNED(fields, line);
+	const struct address address = {module_of(sink, line->module), line->offset};
+	if (!address.module)
+		return unknown_module;
+	const char *real = sink->options->name_function
+	                           ? sink->options->name_function(sink->profile, address)
+	                           : NULL;
+	if (real) {
+		g_hash_table_insert(sink->function_names, g_strdup(line->name), g_strdup(real));
+	} else {
+		profile_name(sink->profile, line->name)->function_module = address.module;
+		profile_name(sink->profile, line->name)->function_offset = address.offset;
+	}
 	return NULL;
 }
 
-static const char *add_flat(struct target *target, const struct fields *fields)
+static void add_name(struct sink *sink, const struct log_name *line)
 {
-	struct name *name = profile_name(target->profile, target_name(target, TEXT(fields, name)));
-	ADD(name->flat_ns, UNSIGNED(fields, inclusive_ns));
-	ADD(name->blocked_ns, UNSIGNED(fields, blocked_ns));
-	ADD(name->load_ns, UNSIGNED(fields, load_ns));
-	name->longest_ns = MAX(name->longest_ns, UNSIGNED(fields, max_ns));
-	for (const char *at = TEXT(fields, histogram); *at; at += *at == ',') {
+	struct log_name *source = &profile_name(sink->profile, line->name)->source;
+	if (source->file && *source->file)
+		return;
+	*source = *line;
+	own_strings(sink, LOG_NAME, source);
+}
+
+static const char *add_flat(struct sink *sink, const struct log_flat *line)
+{
+	struct name *name = profile_name(sink->profile, real_name(sink, line->name));
+	log_add(LOG_FLAT, &name->flat, line);
+	for (const char *at = line->histogram.text; *at; at += *at == ',' ? 1 : 0) {
 		uint64_t floor, count;
-		if (!(at = scan_unsigned(at, &floor)) || *at != ':' ||
-		    !(at = scan_unsigned(at + 1, &count)))
+		at = scan_unsigned(at, &floor);
+		at = at && *at == ':' ? scan_unsigned(at + 1, &count) : NULL;
+		if (!at)
 			return "a histogram that is not a list of NS:COUNT";
 		const uint32_t bucket = histogram_bucket(floor);
 		if (!name->histogram)
@@ -319,79 +341,101 @@ static const char *add_flat(struct target *target, const struct fields *fields)
 	return NULL;
 }
 
-static const char *add_counter(struct target *target, const struct fields *fields)
+static void add_counter(struct sink *sink, const struct log_counter *line)
 {
-	const int kind = word_index(kind_names, KINDS, TEXT(fields, kind));
-	const int64_t key = SIGNED(fields, key);
-	struct counter *counter =
-	        profile_counter(target->profile, TEXT(fields, name),
-	                        kind < KIND_CACHE_HIT ? KIND_COUNT : (enum kind)kind,
-	                        HAS(fields, key) ? &key : NULL);
-	amounts_add(&counter->amounts,
-	            &(struct record_amounts){UNSIGNED(fields, count), UNSIGNED(fields, total),
-	                                     UNSIGNED(fields, max)});
+	const int kind = word_index(kind_names, KINDS, line->kind);
+	const struct counter like = {.name = line->name,
+	                             .kind = kind < KIND_CACHE_HIT ? KIND_COUNT : (enum kind)kind,
+	                             .keyed = line->key.present,
+	                             .key = line->key.value};
+	amounts_add(&profile_counter(sink->profile, like)->amounts, &line->amounts);
+}
+
+static void add_wrap(struct sink *sink, struct log_wrap line)
+{
+	own_strings(sink, LOG_WRAP, &line);
+	if (!g_hash_table_contains(sink->profile->wraps, line.name))
+		g_hash_table_insert(sink->profile->wraps, (char *)line.name,
+		                    g_memdup2(&line, sizeof line));
+	log_add(LOG_WRAP, g_hash_table_lookup(sink->profile->wraps, line.name), &line);
+}
+
+static void add_spike(struct sink *sink, struct log_spike line)
+{
+	end_spike(sink);
+	line.pid = sink->process ? sink->process->pid : line.pid;
+	sink->spike = g_new(struct spike, 1);
+	*sink->spike = (struct spike){line, g_array_new(false, false, sizeof(struct log_step))};
+	own_strings(sink, LOG_SPIKE, &sink->spike->line);
+}
+
+static const char *add_step(struct sink *sink, struct log_step line)
+{
+	GArray *steps = sink->spike ? sink->spike->steps : NULL;
+	if (!steps || steps->len == SPIKE_STEPS || line.parent >= MAX(steps->len, 1))
+		return "a step with no spike or parent before it";
+	g_array_append_vals(steps, own_strings(sink, LOG_STEP, &line), 1);
 	return NULL;
 }
 
-void rows_add_perf_counter(struct profile *profile, const char *name, uint64_t value)
+static void add_event(struct sink *sink, struct log_event line)
 {
-	static const char family[] = "decision.";
-	const bool is_maximum = strstr(name, "max_") || g_str_has_suffix(name, "_max");
-	int64_t key;
-	const char *rest =
-	        g_str_has_prefix(name, family) ? scan_signed(name + strlen(family), &key) : NULL;
-	const bool keyed = rest && rest[0] == '.' && rest[1];
-	g_autofree char *unkeyed = keyed ? g_strconcat(family, rest + 1, NULL) : NULL;
-	struct counter *counter =
-	        profile_counter(profile, keyed ? unkeyed : name,
-	                        is_maximum ? KIND_HIGH_WATER : KIND_COUNT, keyed ? &key : NULL);
-	amounts_add(&counter->amounts, &(struct record_amounts){1, value, value});
+	if (sink->process) {
+		line.start_ns += sink->process->start_ns;
+		line.pid = sink->process->pid;
+	}
+	if (sink->options->events)
+		g_array_append_vals(sink->profile->events, own_strings(sink, LOG_EVENT, &line), 1);
 }
 
-static const char *add_warning(struct target *target, const struct fields *fields)
+static void add_size(struct profile *profile, const struct log_size *line)
 {
-	profile_warn(target->profile, UNSIGNED(fields, count), WARNING_LOGGED, "%s",
-	             TEXT(fields, text));
-	return NULL;
+	const guint bucket = MIN(g_bit_storage(line->up_to_bytes), SIZE_BUCKETS) - 1;
+	profile->sizes[bucket].up_to_bytes = UINT64_C(1) << bucket;
+	log_add(LOG_SIZE, &profile->sizes[bucket], line);
 }
 
-static const char *add_wrap(struct target *target, const struct fields *fields)
+const char *sink_add(struct sink *sink, const struct log_line *line)
 {
-	const char *pattern = profile_string(target->profile, TEXT(fields, name));
-	struct wrap *wrap = g_hash_table_lookup(target->profile->wraps, pattern);
-	if (!wrap)
-		g_hash_table_insert(target->profile->wraps, (char *)pattern,
-		                    wrap = g_new0(struct wrap, 1));
-	wrap->pattern = pattern;
-	wrap->found |= UNSIGNED(fields, found) != 0;
-	wrap->called |= UNSIGNED(fields, called) != 0;
-	return NULL;
-}
-
-static const struct row_type tree_row_types[] = {
-        {"sample",
-         add_sample,
-         {KEY_stage, KEY_bucket, KEY_events, KEY_samples, KEY_corrected_ns, KEY_weight}},
-        {"profile",
-         add_profile,
-         {KEY_stage, KEY_bucket, KEY_exclusive_ns, KEY_inclusive_ns, KEY_calls}},
-        {"observed", add_observed, {KEY_stage, KEY_bucket, KEY_hits}},
-        {"thread", add_thread, {KEY_thread_ns}},
-        {"name", add_name, {KEY_name}},
-        {"flat", add_flat, {KEY_name}},
-        {"counter", add_counter, {KEY_name, KEY_count, KEY_total, KEY_max}},
-        {"warning", add_warning, {KEY_text}},
-        {"wrap", add_wrap, {KEY_name}},
-        {0},
-};
-
-const struct row_type *row_type_of(const char *name, size_t length)
-{
-	const struct row_type *const tables[] = {tree_row_types, detail_row_types};
-	for (size_t i = 0; i < COUNT_OF(tables); i++)
-		for (const struct row_type *type = tables[i]; type->name; type++)
-			if (type->name[0] == name[0] && strncmp(type->name, name, length) == 0 &&
-			    !type->name[length])
-				return type;
+	struct profile *profile = sink->profile;
+	switch (line->type) {
+		/* clang-format off */
+	case LOG_SITE: case LOG_SAMPLE: case LOG_PROFILE: case LOG_OBSERVED: case LOG_STALL:
+		return add_to_node(sink, line);
+	case LOG_SYMBOL:   return add_symbol(sink, line->symbol);
+	case LOG_FUNCTION: return add_function(sink, &line->function);
+	case LOG_FLAT:     return add_flat(sink, &line->flat);
+	case LOG_STEP:     return add_step(sink, line->step);
+	case LOG_MODULE:   add_module(sink, &line->module); break;
+	case LOG_NAME:     add_name(sink, &line->name); break;
+	case LOG_COUNTER:  add_counter(sink, &line->counter); break;
+	case LOG_WRAP:     add_wrap(sink, line->wrap); break;
+	case LOG_SPIKE:    add_spike(sink, line->spike); break;
+	case LOG_EVENT:    add_event(sink, line->event); break;
+	case LOG_SIZE:     add_size(profile, &line->size); break;
+	case LOG_MEMBER:   sink_add_process(sink, &line->member); break;
+	case LOG_THREAD:   log_add(LOG_THREAD, &profile->observation, &line->thread); break;
+	case LOG_TRACE:    log_add(LOG_TRACE, &profile->trace, &line->trace); break;
+		/* clang-format on */
+	case LOG_HEAP:
+		profile->has_heap = true;
+		log_add(LOG_HEAP, &profile->heap, &line->heap);
+		break;
+	case LOG_MERGED:
+		log_add(LOG_MERGED, &profile->unlisted, &line->merged);
+		if (line->merged.mode && *line->merged.mode)
+			profile->unlisted.mode = mode_names[MODE_SAMPLED];
+		break;
+	case LOG_TIMELINE:
+		if (sink->timeline->len < TIMELINE_POINTS)
+			g_array_append_val(sink->timeline, line->timeline);
+		break;
+	case LOG_WARNING:
+		profile_warn(profile, line->warning.count, WARNING_LOGGED, "%s",
+		             line->warning.text);
+		break;
+	default:
+		break;
+	}
 	return NULL;
 }

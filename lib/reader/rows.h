@@ -1,45 +1,42 @@
-/* Adds one record's fields to a profile. read.c decides to which profiles, and when. */
+/* Adds the lines of one process image to the rows of one profile. The reader decides to which
+ * profiles a line goes, and has a sink for each. */
 #pragma once
 
+#include "profile/profile.h"
 #include "reader/parse.h"
-#include "reader/reader.h"
 
-/* One profile that an image's lines are going to. */
-struct target {
+enum split { SPLIT_NONE, SPLIT_PROCESS, SPLIT_THREAD };
+
+struct read_options {
+	enum split split; /* The profile also gets a part for each process or thread. */
+	bool events;      /* The trace is kept, though its size has no bound. */
+	bool lenient;     /* Named files are treated like those found in a directory. */
+	bool raw;         /* The total is left as it was read, with nothing estimated. */
+	/* With SPLIT_PROCESS, this sees each finished part, which is then dropped. */
+	void (*take_part)(struct profile *part, void *context);
+	void *context;
+	/* This names an instrumented function, or returns null. */
+	const char *(*name_function)(struct profile *profile, struct address address);
+	void (*progress)(size_t done, size_t count);
+};
+
+struct sink {
 	struct profile *profile;
 	const struct read_options *options;
-	const struct process *process; /* null in a headerless log */
-	GHashTable *modules;           /* the image's ids -> struct module */
-	uint64_t numbering;            /* a hash of that table */
-	GHashTable *sites; /* a hash of a line's node, numbering and frames -> struct site */
-	GHashTable *function_names; /* as logged -> as resolved */
-	GHashTable *nodes;          /* "stage bucket" -> struct node */
-	GString *last_path;
-	struct node *last_node;
-	struct spike *spike; /* whose steps are being read */
+	const struct log_process *process; /* It is null where the lines are of no one process. */
+	GHashTable *function_names; /* It maps the names of instrumented functions to real ones. */
+	GHashTable *modules;        /* It maps the image's ids to modules. */
+	uint64_t modules_hash;
+	struct spike *spike; /* Its steps are being read. */
 	GArray *timeline;
+	GString *key;
 };
 
-struct row_type {
-	const char *name;
-	/* Returns null, or what is wrong with the line. */
-	const char *(*add)(struct target *target, const struct fields *fields);
-	uint8_t required[6];
-};
-
-/* Null for a record that is not a row. `name` is what follows "wall.". */
-const struct row_type *row_type_of(const char *name, size_t length);
-
-struct target *target_new(struct profile *profile, const struct read_options *options);
-/* Ends an image: forgets what holds only within it. */
-void target_flush(struct target *target);
-void target_free(void *target);
-
-/* Headerless records that do not fit the table. */
-const char *rows_add_overlaps(struct target *target, char *pairs);
-void rows_add_perf_counter(struct profile *profile, const char *name, uint64_t value);
-
-/* Between rows.c and rows_detail.c. */
-struct node *target_node(struct target *target, const struct fields *fields, bool *is_allocator);
-const char *target_name(const struct target *target, const char *logged);
-extern const struct row_type detail_row_types[];
+struct sink *sink_new(struct profile *profile, const struct read_options *options,
+                      GHashTable *function_names);
+/* Returns null, or what is wrong with the line. */
+const char *sink_add(struct sink *sink, const struct log_line *line);
+/* Returns the profile's own copy of the process. */
+struct log_process *sink_add_process(struct sink *sink, const struct log_process *process);
+/* Call this at the end of the image. */
+void sink_free(void *sink);

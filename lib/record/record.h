@@ -1,59 +1,57 @@
-/* The record: all that is known about one process image, in a mapping that outlives it.
+/* The record holds all that is known about one process image, in a file mapping that outlives it.
  *
- * A header is followed by objects that are appended and never moved or freed. They link to each
- * other by offset, and a list runs from its newest object to its oldest. Each thread writes its own
- * tree of cells; a cell is one node as seen by one thread. Times are in clock ticks.
+ * A header is followed by objects that are appended, and never moved or freed. They link to each
+ * other by offset, and a list runs from its newest object to its oldest. Each thread writes a tree
+ * of cells of its own. Times are in clock ticks unless their names say otherwise.
  *
- * Readers race the writers and may meet damage, so they follow links only through a record_view.
- * Pointers in the record mean something to the host alone. The layout is scratch, not a format:
- * only the build that wrote a record reads it. */
+ * Readers race the writers and may meet damage, so they follow links only through view.h. The
+ * layout is not a format: only the build that wrote a record reads it. */
 #pragma once
 
-#include "log/vocabulary.h"
+#include "log/lines.h"
+#include "log/numbers.h"
 
 #include <time.h>
 
-#define RECORD_MAGIC UINT64_C(0x316365726c6c6177)
 #define RECORD_SUFFIX ".record"
 #define RECORD_BYTES (UINT32_C(256) << 20)
 
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 1, /* raise it when the layout changes */
+	RECORD_REVISION = 2, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
+	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
 	RECORD_STALLS = 8,
 	RECORD_PATTERNS = 64,
-	RECORD_TIMELINE_POINTS = 256,
 	RECORD_TRACE_EVENTS = 16384,
-	RECORD_SPIKE_STEPS = 256,
 	RECORD_LABEL_BYTES = 64,
-	RECORD_SIZE_BUCKETS = 48,
-	CELL_SHORTCUTS = 8,
+	RECORD_SPIKE_LABELS = 16,
 	COUNTER_SHORTCUTS = 64,
 };
 
-/* A stream is the calls of one operation and class in one cell. */
+/* A stream is the calls of one operation and class in one cell. The index of a request's stream is
+ * that of its size class plus its operation. */
 enum stream_index {
-	STREAM_SMALL = 0, /* + op */
+	STREAM_SMALL = 0,
 	STREAM_FREE = STREAM_SMALL + OP_FREE,
 	STREAM_LEAF = STREAM_SMALL + OP_LEAF,
-	STREAM_LARGE = OPS, /* + op */
+	STREAM_LARGE = OPS,
 	STREAM_HUGE = STREAM_LARGE + OP_LEAF,
-	STREAM_FREE_DRAIN = STREAM_LARGE + OP_FREE, /* no free is of the large class */
+	STREAM_FREE_INSPECTED = STREAM_LARGE + OP_FREE, /* No free is of the large class. */
 	STREAM_FREE_HUGE = STREAM_HUGE + OP_FREE,
 	STREAM_FREE_TOP = STREAM_HUGE + OP_LEAF,
 	STREAM_FREE_MERGE,
 	STREAMS
 };
 
-/* One countdown both counts calls and picks the next to time: the count is issued - left. */
+/* One countdown both counts calls and picks the next one to time. The count is issued - left. */
 struct record_stream {
 	int32_t left;
-	uint32_t gap;           /* the calls that the next sample closes */
-	uint32_t weight : 31;   /* the mean of the distribution that the gap was drawn from */
-	uint32_t rehearsal : 1; /* one more call comes between `left` and the sample */
+	uint32_t gap;         /* The next sample stands at the end of this many calls. */
+	uint32_t weight : 31; /* This is the mean of the distribution that gave the gap. */
+	uint32_t warm_up : 1; /* One more call comes between the countdown's end and the sample. */
 	record_offset strata;
 	uint64_t issued;
 };
@@ -66,59 +64,54 @@ struct record_stratum {
 	double corrected, squares, cubes;
 };
 
-/* All that the allocator's fast path touches. */
-struct record_meter {
-	uint64_t small_limit; /* requests below it take the fast path; 0 diverts them all */
-	int64_t bytes_left; /* until the next byte sample; the total is bytes_issued - bytes_left */
+/* A cell's counts of calls and bytes. The allocator's fast path touches nothing else. */
+struct record_counts {
+	uint64_t fast_limit; /* Smaller requests take the fast path, so 0 diverts them all. */
+	int64_t bytes_left;  /* It runs out at the next byte sample. */
 	struct record_stream streams[STREAMS];
+	uint64_t bytes_issued, bytes_baseline; /* The total is issued - left - baseline. */
 };
 
-/* Sums that other threads may not clear. A reset copies them to a baseline. */
-struct record_costs {
+/* A cell's exactly timed sums. A reset cannot clear them safely, so it copies them to a baseline.
+ */
+struct record_times {
 	uint64_t ticks, calls;
-	uint64_t departures; /* timed scopes entered from here */
-	uint64_t folds;      /* entries that were counted but neither timed nor sampled */
+	uint64_t child_calls;   /* These timed scopes were entered from here. */
+	uint64_t untimed_calls; /* These entries were counted, but neither timed nor sampled. */
 	uint64_t probe_ticks;
 };
 
-struct record_cell {
-	struct record_meter meter;
-	struct record_costs costs, baseline;
-	uint64_t bytes_issued, bytes_baseline;
-	uint64_t byte_period; /* the mean that bytes_left was drawn from; 0: not drawn */
-	int64_t rss_delta_bytes;
-	record_offset older, newer; /* the thread's cells; a parent is older than its children */
-	record_offset parent, name;
+/* Where a cell is in its thread's tree. A parent is always older than its children. */
+struct record_place {
+	record_offset older, newer, parent, name;
+	uint32_t index; /* It is unique in the record, and below its cell_count. */
 	uint16_t depth;
-	uint16_t borrowed; /* this many leading names belong to another thread's stack */
+	uint16_t borrowed; /* This many leading names are on another thread's stack. */
 	uint8_t kind;
-	uint8_t draining; /* frees are inspected before they are made */
-	int64_t balance;  /* frees less allocations, at the last sampled free */
-	int64_t surplus;  /* how far it has risen of late */
-
-	/* Written by the observer. */
-	uint64_t hits;
-	double observed_ns, observed_squares;
-
-	/* Scratch for whoever renders, so that the lines of one log add up. */
-	struct {
-		uint64_t exclusive_ns, inclusive_ns, stage_ns;
-		double probe_ns, subtree_probe_ns;
-	} shown;
-
-	const struct path *path;
-	struct record_flat *flat;
-	const struct edge *shortcuts[CELL_SHORTCUTS]; /* a cache, by the name that is entered */
 };
 
-/* A name's time on one thread, from outermost entry to its exit. */
+/* The looks of the observer that found the thread inside the allocator. */
+struct record_hits {
+	uint64_t count;
+	double ns, squares_ns2;
+};
+
+/* A cell is one node of the tree as one thread sees it. */
+struct record_cell {
+	struct record_counts counts;
+	struct record_times times, baseline;
+	struct record_place place;
+	struct record_hits hits;
+	int64_t rss_delta_bytes;
+};
+
+/* A name's time on one thread, from each outermost entry to its exit, as in a flat profile. */
 struct record_flat {
-	record_offset next, name;
-	uint64_t depth, since, ticks, baseline;
-	record_offset octaves;
-	uint64_t longest_ns;
+	record_offset next, name, octaves;
+	uint64_t depth, since, ticks, baseline, longest_ns;
 };
 
+/* One power of two of a name's histogram. */
 struct record_octave {
 	record_offset next;
 	uint32_t first_bucket;
@@ -128,19 +121,15 @@ struct record_octave {
 struct record_name {
 	record_offset next, text, category, module_name, file;
 	uint32_t line;
-	record_offset function_module; /* set for an instrumented function */
+	record_offset function_module; /* It is set for an instrumented function. */
 	uint64_t function_offset;
-};
-
-struct record_amounts {
-	uint64_t count, total, max;
 };
 
 /* A reset turns every counter to its other side, so that an add in flight cannot undo it. */
 struct record_counter {
 	struct counter_side {
-		struct record_amounts amounts;
-		const void *owner; /* the host's name, which a shortcut is checked against */
+		struct amounts amounts;
+		const void *owner; /* The host checks a shortcut against this name of its own. */
 	} sides[2];
 	record_offset next, name;
 	uint8_t kind, keyed;
@@ -159,33 +148,31 @@ struct record_event {
 	uint32_t kind;
 };
 
-/* A slot that one thread uses at a time. Past the first few, a new thread takes over a dead one's.
- */
+/* A slot that one thread uses at a time. Past the first few, a new thread takes a dead one's. */
 struct record_thread {
-	uint64_t current; /* the host's address of the innermost cell */
-	uint64_t timed;   /* likewise, of the cell that the time since `last` belongs to */
-	uint64_t last;
-	uint8_t in_allocator; /* kept only for the observer */
+	uint64_t current;     /* This is the host's address of the innermost open cell. */
+	uint64_t timed;       /* This is the address of the cell that the clock is running for. */
+	uint64_t timed_since; /* Until this moment, all time has been added to cells. */
+	uint8_t in_allocator; /* It is kept only for the observer. */
 	uint8_t running;
-	uint32_t detour; /* reasons for hooks to leave their fast path */
+	uint32_t slow_reasons; /* While any is set, hooks leave their fast path. */
 
-	_Alignas(64) record_offset next;
+	_Alignas(CACHE_LINE_BYTES) record_offset next;
 	record_offset root, newest_cell, flats, counters, trace;
 	uint32_t index, tid;
-	uint64_t lives;
-	uint64_t trace_events;
-	uint64_t alive_at; /* the latest reading of the clock outside hooks */
-	uint64_t preempted_ticks;
-	double probe_ticks;
+	uint64_t lives; /* This many threads have used the slot. */
+	uint64_t trace_events, preempted_ticks;
+	uint64_t alive_at;  /* This is the latest reading of the clock outside hooks. */
+	double probe_ticks; /* This is the running mean of the empty probe. */
 	uint64_t probes;
 	char name[16];
 	struct record_stall stalls[RECORD_STALLS];
 
-	/* Written by the observer. */
-	_Alignas(64) uint64_t looks;
-	double watched_ns, ran_ns, waited_ns;
+	/* The observer writes these. */
+	_Alignas(CACHE_LINE_BYTES) uint64_t looks;
+	double observed_ns, ran_ns, waited_ns;
 
-	_Alignas(64) struct counter_side *shortcuts[COUNTER_SHORTCUTS];
+	_Alignas(CACHE_LINE_BYTES) struct counter_side *counter_shortcuts[COUNTER_SHORTCUTS];
 };
 
 struct record_module {
@@ -194,30 +181,13 @@ struct record_module {
 	char build_id[68];
 };
 
-/* A frame is a module's id over a 48-bit offset. Module 0 is memory that no file explains. */
-enum { FRAME_OFFSET_BITS = 48 };
-
-/* A weighted sum and the sum that estimates its variance. */
-struct weighted {
-	double sum, variance;
-};
-
-enum site_measure {
-	SITE_ALLOCATIONS,
-	SITE_BYTES,
-	SITE_TIME,
-	SITE_SHORT_LIVED,
-	SITE_PEAK,
-	SITE_LIVE,
-	SITE_MEASURES
-};
-
+/* A site is a call stack under a node. Copying every site at each new peak would be slow, so
+ * SITE_PEAK is saved when the site first changes after one. While `peak_number` is behind the
+ * heap's, SITE_LIVE is still what it was at the peak. */
 struct record_site {
 	record_offset next, cell;
 	uint32_t depth;
 	uint8_t overflow;
-	/* SITE_PEAK is saved only when the site first changes after a peak. While `peak_number` is
-	 * behind the heap's, SITE_LIVE is still what it was at the peak. */
 	uint64_t peak_number;
 	struct weighted measures[SITE_MEASURES];
 	uint64_t frames[];
@@ -226,75 +196,65 @@ struct record_site {
 struct record_heap {
 	struct weighted live, peak;
 	uint64_t peak_number, samples, longest_period;
-	record_offset sites, modules, sizes;
-};
-
-/* Requests of up to 2^index bytes. */
-struct record_size {
-	struct weighted allocations, bytes;
+	record_offset sites, modules;
+	record_offset sizes; /* It has a struct log_size for each power of two. */
 };
 
 /* One scope of a spike, or several cheap ones summed. Steps come after their parents. */
 struct record_step {
 	uint64_t inclusive, exclusive, allocations, stall_ticks, calls;
-	uint32_t stalls;
-	record_offset name; /* 0: scopes of many names */
-	uint32_t parent;
-	record_offset label; /* 1 + an index into the spike's labels, or 0 */
+	uint32_t stalls, parent;
+	record_offset name; /* It is 0 in a sum of scopes with different names. */
+	uint32_t label;     /* It counts the spike's labels from 1, and is 0 for none. */
 };
-
-enum { RECORD_SPIKE_LABELS = 16 };
 
 struct record_spike {
 	uint64_t start, limit;
 	uint32_t thread, count, capacity;
 	char labels[RECORD_SPIKE_LABELS][RECORD_LABEL_BYTES];
-	struct record_step steps[]; /* the first is the spike itself */
+	struct record_step steps[]; /* The first is the spike itself. */
 };
 
+/* The slowest spikes of one name. */
 struct record_spikes {
 	record_offset next, name;
 	uint64_t seen;
 	record_offset kept[SPIKES_KEPT];
 };
 
-struct record_point {
-	uint64_t end_ns, allocations, bytes, rss_bytes;
-	double watched_ns, allocator_ns;
-};
-
-struct record_note {
+struct record_warning {
 	record_offset next, text;
 };
 
-enum trouble {
-	TROUBLE_MISSING_END,
-	TROUBLE_EXTRA_END,
-	TROUBLE_REENTERED,
-	TROUBLE_TOO_DEEP,
-	TROUBLE_NODES,
-	TROUBLE_NAMES,
-	TROUBLE_COUNTERS,
-	TROUBLE_SITES,
-	TROUBLE_THREADS,
-	TROUBLE_RECORD_FULL,
-	TROUBLE_HEAP,
-	TROUBLE_WRAP_FULL,
-	TROUBLES
+/* These are counted as they happen, and become warnings in the log. */
+enum problem {
+	PROBLEM_MISSING_END,
+	PROBLEM_EXTRA_END,
+	PROBLEM_REENTERED,
+	PROBLEM_TOO_DEEP,
+	PROBLEM_NODES,
+	PROBLEM_NAMES,
+	PROBLEM_COUNTERS,
+	PROBLEM_SITES,
+	PROBLEM_THREADS,
+	PROBLEM_RECORD_FULL,
+	PROBLEM_HEAP,
+	PROBLEM_WRAP_FULL,
+	PROBLEMS
 };
 
 enum record_state {
 	RECORD_RUNNING,
 	RECORD_EXITED,
 	RECORD_EXECED,
-	RECORD_LOGGED, /* the log is written, so the record is litter */
+	RECORD_LOGGED, /* The log is written, so the record may be deleted. */
 };
 
-/* Written once, and covered by the checksum. */
+/* The part of the header that is written once, and covered by the checksum. */
 struct record_identity {
 	uint64_t magic, layout;
-	uint64_t base;     /* the host's address of the record */
-	uint64_t start_ns; /* since 1970 */
+	uint64_t base;     /* This is the host's address of the record. */
+	uint64_t start_ns; /* It counts from 1970. */
 	uint64_t start_ticks, start_monotonic_ns, start_rss_bytes;
 	uint32_t pid, ppid, period;
 	uint8_t mode, stacks, bypassed;
@@ -302,64 +262,42 @@ struct record_identity {
 	char exe[RECORD_PATH_BYTES], log_path[RECORD_PATH_BYTES];
 };
 
-/* What the hooks themselves cost, in ticks. */
+/* What wallprof's fast paths cost, in ticks. */
 struct record_calibration {
-	double call; /* the allocator's fast path */
-	double flag; /* how long the observer's flag is up around a call that does nothing */
-	double scope_inner, scope_outer; /* added to the scope's own time, and to its parent's */
-	double leaf;                     /* an untimed entry and exit */
-	double leaf_extra;               /* what a timed leaf reads beyond an empty probe */
+	double call;        /* It is added to each allocator call. */
+	double flag;        /* The observer's flag is up this long around an empty call. */
+	double scope_inner; /* A scope adds it to its own time. */
+	double scope_outer; /* A scope adds it to its parent's time. */
+	double leaf;        /* It is the cost of an untimed entry and exit. */
+	double leaf_extra;  /* A timed leaf reads this much more than an empty probe. */
 };
 
 struct record {
 	struct record_identity identity;
 	uint64_t checksum;
-	uint32_t side; /* of the counters */
-	uint32_t resets;
-	uint32_t state;
-	uint32_t snapshots;
+	uint32_t counter_side, resets, state, snapshots;
 	double ns_per_tick;
 	struct record_calibration calibration;
 
-	_Alignas(64) uint32_t used;
-	uint32_t spilled;   /* the disk filled up, and the rest is only in the host's memory */
-	uint32_t contended; /* an allocator call was seen to wait for another thread */
-	uint32_t cores;
-	uint64_t since, end_ticks; /* `since` is the start or the last reset */
+	_Alignas(CACHE_LINE_BYTES) uint32_t used;
+	uint32_t spilled;   /* The disk filled up, and the rest is only in the host's memory. */
+	uint32_t contended; /* An allocator call was seen to wait for another thread. */
+	uint32_t cores, cell_count;
+	uint64_t since, end_ticks; /* `since` is the start, or the last reset. */
 	uint64_t cpu_ns, cpu_baseline_ns, peak_rss_bytes, peak_anonymous_bytes;
-	record_offset threads, names, spikes, notes, timeline;
+	record_offset threads, names, spikes, warnings;
+	record_offset timeline; /* The observer fills this array of struct log_timeline. */
 	uint32_t timeline_points;
 	char unwinder[16];
-	uint64_t troubles[TROUBLES];
+	uint64_t problems[PROBLEMS];
 	struct record_heap heap;
-	uint64_t patterns_found, patterns_called; /* a bit for each of WALLPROF_WRAP's */
+	uint64_t patterns_found, patterns_called; /* They have a bit for each wrap pattern. */
 	record_offset patterns[RECORD_PATTERNS];
 };
 
-/* Checked access to a record. Any bad link marks the view as damaged. */
-struct record_view {
-	struct record *record;
-	size_t size;
-	uint64_t fuel; /* bounds the work that a cycle of links can cause */
-	bool damaged;
-};
-
+/* Marks the identity as complete. Until then, readers leave the record alone. */
 void record_seal(struct record *record);
 bool record_is_sealed(const void *bytes, size_t size);
-
-struct record_view record_view(struct record *record, size_t size);
-/* Null for offset 0 and for damage. */
-void *record_aligned_at(struct record_view *view, record_offset offset, size_t size,
-                        size_t alignment);
-void *record_at(struct record_view *view, record_offset offset, size_t size);
-/* Empty for offset 0 and for damage. */
-const char *record_text(struct record_view *view, record_offset offset);
-const char *record_name_text(struct record_view *view, record_offset name);
-struct record_cell *record_cell_at(struct record_view *view, uint64_t host_address);
-
-#define RECORD_EACH(type, item, view, first, link)                                                 \
-	for (type *item = record_aligned_at(view, first, sizeof(type), _Alignof(type)); item;      \
-	     item = record_aligned_at(view, item->link, sizeof(type), _Alignof(type)))
 
 static inline enum op stream_op(enum stream_index stream)
 {
@@ -368,43 +306,30 @@ static inline enum op stream_op(enum stream_index stream)
 	return (enum op)(stream < STREAM_LARGE ? stream : (stream - STREAM_LARGE) % OP_LEAF);
 }
 
-static inline enum stratum_class stream_class(enum stream_index stream)
+static inline enum call_class stream_class(enum stream_index stream)
 {
-	switch (stream) {
-	case STREAM_FREE_DRAIN:
-		return CLASS_DRAIN;
-	case STREAM_FREE_TOP:
-		return CLASS_TOP;
-	case STREAM_FREE_MERGE:
-		return CLASS_MERGE;
-	default:
-		return stream < STREAM_LARGE  ? CLASS_SMALL
-		       : stream < STREAM_HUGE ? CLASS_LARGE
-		                              : CLASS_HUGE;
-	}
+	if (stream < STREAM_LARGE)
+		return CLASS_SMALL;
+	if (stream < STREAM_HUGE)
+		return stream == STREAM_FREE_INSPECTED ? CLASS_INSPECTED : CLASS_LARGE;
+	if (stream < STREAM_FREE_TOP)
+		return CLASS_HUGE;
+	return stream == STREAM_FREE_TOP ? CLASS_TOP : CLASS_MERGE;
 }
 
 static inline uint64_t stream_count(const struct record_stream *stream)
 {
-	const int64_t count = (int64_t)(stream->issued - (uint64_t)(int64_t)stream->left);
-	return count < 0 ? 0 : (uint64_t)count; /* below 0 for an instant while it is rewound */
+	return rise_between((uint64_t)(int64_t)stream->left, stream->issued);
 }
 
 uint64_t cell_allocations(const struct record_cell *cell);
 uint64_t cell_frees(const struct record_cell *cell);
 uint64_t cell_bytes(const struct record_cell *cell);
 
-/* The clock that a host and its readers share. */
+/* This is the clock that a host and its readers share. */
 static inline uint64_t monotonic_ns(void)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
-
-/* Extends a point of the timeline by the next. */
-void point_absorb(struct record_point *point, const struct record_point *next);
-
-/* FNV-1a; chain calls to hash several pieces. */
-#define HASH_SEED UINT64_C(0xcbf29ce484222325)
-uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size);

@@ -1,55 +1,50 @@
-/* Turns a record into the lines of a log. docs/log-format.md describes them. */
+/* Turns a record into the lines of a log. It only reads the record.
+ *
+ * Threads may run on meanwhile, so the times of all cells are first copied to a table that the
+ * caller provides. The lines are written from that copy, and therefore add up. */
 #pragma once
 
-#include "log/writer.h"
-#include "record/record.h"
+#include "log/schema.h"
+#include "record/view.h"
 
-/* `now` closes whatever is still open. A `snapshot` above 0 marks a log that a later one replaces.
- * Writes to the cells' scratch fields, so only one caller may render a record at a time. */
-void record_render(struct record_view *view, uint64_t now, uint32_t snapshot,
-                   struct line_writer *out);
+struct cell_times {
+	uint64_t exclusive_ns, inclusive_ns, stage_ns;
+	double probe_ns, subtree_probe_ns;
+};
 
-/* The latest moment at which the process is known to have been alive. */
-uint64_t record_last_seen(struct record_view *view);
+struct rendering {
+	struct record_view view;
+	struct log_writer out;
+	uint64_t now;      /* Whatever is still open ends at this moment. */
+	uint32_t snapshot; /* A number above 0 marks a log that a later one replaces. */
+	/* The table starts zeroed, and has room for the record's cell_count and one spare. */
+	struct cell_times *cells;
+	uint32_t cell_count;
+};
 
-/* Lines and parts of lines that a merged log writes in the same way. */
-void put_warning(struct line_writer *out, const char *text, uint64_t count);
-void put_wrap(struct line_writer *out, const char *pattern, bool found, bool called);
-void put_point(struct line_writer *out, const struct record_point *point);
-/* `sizes` may be null. */
-void put_heap(struct line_writer *out, struct weighted peak, struct weighted live, uint64_t period,
-              const struct record_size *sizes);
-void end_site(struct line_writer *out, const struct weighted *measures, bool overflow,
-              const uint64_t *frames, uint32_t depth);
-void field_counter(struct line_writer *out, enum kind kind, const int64_t *key,
-                   const struct record_amounts *amounts);
+void record_render(struct rendering *r);
 
 /* The rest is shared by the render_*.c files. */
 
-struct rendering {
-	struct record_view *view;
-	const struct record *record;
-	struct line_writer *out;
-	uint64_t now;
-	double ns_per_tick;
-};
-
-/* Zero if it fell, as a racing reader may find. */
-static inline uint64_t rise_between(uint64_t from, uint64_t to)
+static inline double ticks_to_ns(const struct rendering *r, double ticks)
 {
-	return (int64_t)(to - from) > 0 ? to - from : 0;
+	return ticks * r->view.record->ns_per_tick;
 }
 
-static inline uint64_t render_ns(const struct rendering *r, uint64_t ticks)
+static inline uint64_t whole_ns(const struct rendering *r, uint64_t ticks)
 {
-	return round_unsigned((double)ticks * r->ns_per_tick);
+	return round_unsigned(ticks_to_ns(r, (double)ticks));
 }
 
-/* Writes stage= and bucket=, with `suffix` as a last element of the bucket if given. */
-void render_location(const struct rendering *r, const struct record_cell *cell, const char *suffix);
-/* Fixes the times that a thread's lines will show, and returns their sum. */
-uint64_t render_settle(const struct rendering *r, const struct record_thread *thread);
-void render_tree(const struct rendering *r, const struct record_thread *thread);
-void render_events(const struct rendering *r, const struct record_thread *thread);
-void render_spikes(const struct rendering *r);
-void render_heap(const struct rendering *r);
+/* Copies a character array that a damaged record may not have terminated. */
+#define TERMINATED_COPY(array) __builtin_memcpy((char[sizeof(array) + 1]){0}, array, sizeof(array))
+
+/* `names` has room for PATH_DEPTH_LIMIT names, and the result points into it. */
+struct log_location cell_location(struct rendering *r, const struct record_cell *cell,
+                                  const char **names);
+/* Fills the table with a thread's times, and returns their sum. */
+uint64_t copy_cell_times(struct rendering *r, const struct record_thread *thread);
+void render_tree(struct rendering *r, const struct record_thread *thread);
+void render_events(struct rendering *r, const struct record_thread *thread);
+void render_spikes(struct rendering *r);
+void render_heap(struct rendering *r);

@@ -1,172 +1,132 @@
-/* What is kept by name or by moment: flat times, histograms, counters, stalls, traces and spikes.
- */
+/* Writes what is kept by name or by moment: flat times, counters, stalls, traces and spikes. */
 #include "record/render.h"
 
 #include <string.h>
 
-static void begin_named(const struct rendering *r, const char *record, record_offset name)
+static void render_flat(struct rendering *r, uint32_t thread, const struct record_flat *flat)
 {
-	put_text(r->out, record);
-	field_text(r->out, "name", record_name_text(r->view, name));
-}
-
-static void end_threaded(const struct rendering *r, uint32_t thread)
-{
-	field_unsigned(r->out, "thread", thread);
-	line_end(r->out);
-}
-
-static void render_histogram(const struct rendering *r, const struct record_flat *flat)
-{
-	const char *separator = "";
-	field_unsigned(r->out, "max_ns", flat->longest_ns);
-	field_key(r->out, "histogram");
-	RECORD_EACH (const struct record_octave, octave, r->view, flat->octaves, next) {
-		for (uint32_t i = 0; i < OCTAVE_BUCKETS; i++) {
-			if (!octave->counts[i])
-				continue;
-			put_text(r->out, separator);
-			put_unsigned(r->out, histogram_floor(octave->first_bucket + i));
-			put_text(r->out, ":");
-			put_unsigned(r->out, octave->counts[i]);
-			separator = ",";
-		}
+	uint64_t counts[HISTOGRAM_BUCKETS];
+	const uint64_t open = flat->depth ? rise_between(flat->since, r->now) : 0;
+	const uint64_t ticks = rise_between(flat->baseline, flat->ticks + open);
+	struct log_flat line = {.name = record_name_text(&r->view, flat->name),
+	                        .inclusive_ns = whole_ns(r, ticks),
+	                        .max_ns = flat->longest_ns,
+	                        .thread = thread};
+	if (line.max_ns) {
+		memset(counts, 0, sizeof counts);
+		RECORD_EACH (const struct record_octave, octave, &r->view, flat->octaves, next)
+			if (octave->first_bucket <= HISTOGRAM_BUCKETS - OCTAVE_BUCKETS)
+				memcpy(counts + octave->first_bucket, octave->counts,
+				       sizeof octave->counts);
+		line.histogram = (struct log_list){.items = counts, .count = HISTOGRAM_BUCKETS};
 	}
+	if (ticks)
+		log_write(&r->out, LOG_FLAT, &line);
 }
 
-static void render_flats(const struct rendering *r, const struct record_thread *thread)
+static void render_counter(struct rendering *r, uint32_t thread,
+                           const struct record_counter *counter)
 {
-	RECORD_EACH (const struct record_flat, flat, r->view, thread->flats, next) {
-		const uint64_t open = flat->depth ? rise_between(flat->since, r->now) : 0;
-		const uint64_t ticks = rise_between(flat->baseline, flat->ticks + open);
-		if (!ticks)
-			continue;
-		begin_named(r, "wall.flat", flat->name);
-		field_unsigned(r->out, "inclusive_ns", render_ns(r, ticks));
-		if (flat->longest_ns)
-			render_histogram(r, flat);
-		end_threaded(r, thread->index);
-	}
+	const struct log_counter line = {
+	        .name = record_name_text(&r->view, counter->name),
+	        .kind = kind_names[counter->kind % KINDS],
+	        .key = {counter->key, counter->keyed != 0},
+	        .amounts = counter->sides[r->view.record->counter_side % 2].amounts,
+	        .thread = thread,
+	};
+	if (line.amounts.count)
+		log_write(&r->out, LOG_COUNTER, &line);
 }
 
-void field_counter(struct line_writer *out, enum kind kind, const int64_t *key,
-                   const struct record_amounts *amounts)
+static void render_stall(struct rendering *r, uint32_t thread, const struct record_stall *stall)
 {
-	field_text(out, "kind", kind_names[kind]);
-	if (key)
-		field_signed(out, "key", *key);
-	field_unsigned(out, "count", amounts->count);
-	field_unsigned(out, "total", amounts->total);
-	field_unsigned(out, "max", amounts->max);
+	const char *names[PATH_DEPTH_LIMIT];
+	const struct record_cell *cell = record_at(&r->view, stall->cell, sizeof *cell);
+	const struct log_stall line = {.at = cell_location(r, cell, names),
+	                               .op = op_names[stall->op % OPS],
+	                               .duration_ns = whole_ns(r, stall->ticks),
+	                               .bytes = stall->bytes,
+	                               .thread = thread};
+	if (cell && stall->ticks)
+		log_write(&r->out, LOG_STALL, &line);
 }
 
-static void render_counters(const struct rendering *r, const struct record_thread *thread)
+static uint64_t ns_since_start(const struct rendering *r, uint64_t ticks)
 {
-	RECORD_EACH (const struct record_counter, counter, r->view, thread->counters, next) {
-		const struct record_amounts *amounts = &counter->sides[r->record->side % 2].amounts;
-		if (!amounts->count)
-			continue;
-		begin_named(r, "wall.counter", counter->name);
-		field_counter(r->out, counter->kind % KINDS, counter->keyed ? &counter->key : NULL,
-		              amounts);
-		end_threaded(r, thread->index);
-	}
+	return whole_ns(r, rise_between(r->view.record->identity.start_ticks, ticks));
 }
 
-static void render_stalls(const struct rendering *r, const struct record_thread *thread)
-{
-	for (const struct record_stall *stall = thread->stalls;
-	     stall < thread->stalls + RECORD_STALLS; stall++) {
-		const struct record_cell *cell = record_at(r->view, stall->cell, sizeof *cell);
-		if (!stall->ticks || !cell)
-			continue;
-		put_text(r->out, "wall.stall");
-		render_location(r, cell, NULL);
-		field_text(r->out, "op", op_names[stall->op % OPS]);
-		field_unsigned(r->out, "duration_ns", render_ns(r, stall->ticks));
-		field_nonzero(r->out, "bytes", stall->bytes);
-		end_threaded(r, thread->index);
-	}
-}
-
-static void field_start(const struct rendering *r, uint64_t ticks)
-{
-	field_unsigned(r->out, "start_ns",
-	               render_ns(r, rise_between(r->record->identity.start_ticks, ticks)));
-}
-
-static void render_trace(const struct rendering *r, const struct record_thread *thread)
+static void render_trace(struct rendering *r, const struct record_thread *thread)
 {
 	const struct record_event *ring =
-	        record_at(r->view, thread->trace, RECORD_TRACE_EVENTS * sizeof *ring);
+	        record_at(&r->view, thread->trace, RECORD_TRACE_EVENTS * sizeof *ring);
 	const uint64_t count = thread->trace_events;
-	const uint64_t dropped = count > RECORD_TRACE_EVENTS ? count - RECORD_TRACE_EVENTS : 0;
+	const uint64_t dropped = count - LESSER(count, RECORD_TRACE_EVENTS);
 	if (!ring)
 		return;
-	put_text(r->out, "wall.trace");
-	field_unsigned(r->out, "dropped", dropped);
-	end_threaded(r, thread->index);
+	log_write(&r->out, LOG_TRACE,
+	          &(struct log_trace){.dropped = dropped, .thread = thread->index});
 	for (uint64_t i = dropped; i < count; i++) {
 		const struct record_event *event = &ring[i % RECORD_TRACE_EVENTS];
-		begin_named(r, "wall.event", event->name);
-		field_text(r->out, "kind", kind_names[event->kind % KINDS]);
-		field_start(r, event->start);
+		struct log_event line = {.name = record_name_text(&r->view, event->name),
+		                         .kind = kind_names[event->kind % KINDS],
+		                         .start_ns = ns_since_start(r, event->start),
+		                         .thread = thread->index};
 		/* Both ends are rounded alike, so that intervals still nest. */
-		const uint64_t start = rise_between(r->record->identity.start_ticks, event->start);
-		field_unsigned(r->out, "duration_ns",
-		               render_ns(r, start + event->ticks) - render_ns(r, start));
-		end_threaded(r, thread->index);
+		line.duration_ns = ns_since_start(r, event->start + event->ticks) - line.start_ns;
+		log_write(&r->out, LOG_EVENT, &line);
 	}
 }
 
-void render_events(const struct rendering *r, const struct record_thread *thread)
+void render_events(struct rendering *r, const struct record_thread *thread)
 {
-	render_flats(r, thread);
-	render_counters(r, thread);
-	render_stalls(r, thread);
+	RECORD_EACH (const struct record_flat, flat, &r->view, thread->flats, next)
+		render_flat(r, thread->index, flat);
+	RECORD_EACH (const struct record_counter, counter, &r->view, thread->counters, next)
+		render_counter(r, thread->index, counter);
+	for (size_t i = 0; i < RECORD_STALLS; i++)
+		render_stall(r, thread->index, &thread->stalls[i]);
 	render_trace(r, thread);
 }
 
-static void render_step(const struct rendering *r, const struct record_spike *spike, uint32_t index)
+static void render_step(struct rendering *r, const struct record_spike *spike, uint32_t index)
 {
-	const struct record_step *step = &spike->steps[index];
-	put_text(r->out, "wall.step");
-	field_text(r->out, "name", step->name ? record_name_text(r->view, step->name) : "(others)");
-	field_unsigned(r->out, "parent", step->parent < index ? step->parent : 0);
-	field_unsigned(r->out, "calls", step->calls);
-	field_unsigned(r->out, "inclusive_ns", render_ns(r, step->inclusive));
-	field_unsigned(r->out, "exclusive_ns", render_ns(r, step->exclusive));
-	field_nonzero(r->out, "allocations", step->allocations);
-	field_nonzero(r->out, "stalls", step->stalls);
-	field_nonzero(r->out, "stall_ns", render_ns(r, step->stall_ticks));
-	if (step->label && step->label <= RECORD_SPIKE_LABELS) {
-		char label[RECORD_LABEL_BYTES + 1] = "";
-		memcpy(label, spike->labels[step->label - 1], RECORD_LABEL_BYTES);
-		field_text(r->out, "label", label);
-	}
-	line_end(r->out);
+	const struct record_step step = spike->steps[index];
+	const bool has_label = step.label && step.label <= RECORD_SPIKE_LABELS;
+	const struct log_step line = {
+	        .name = step.name ? record_name_text(&r->view, step.name) : "(others)",
+	        .parent = step.parent < index ? step.parent : 0,
+	        .calls = step.calls,
+	        .inclusive_ns = whole_ns(r, step.inclusive),
+	        .exclusive_ns = whole_ns(r, step.exclusive),
+	        .allocations = step.allocations,
+	        .stalls = step.stalls,
+	        .stall_ns = whole_ns(r, step.stall_ticks),
+	        .label = has_label ? TERMINATED_COPY(spike->labels[step.label - 1]) : NULL,
+	};
+	log_write(&r->out, LOG_STEP, &line);
 }
 
-void render_spikes(const struct rendering *r)
+void render_spikes(struct rendering *r)
 {
-	RECORD_EACH (const struct record_spikes, list, r->view, r->record->spikes, next) {
-		uint64_t seen = list->seen;
+	struct record_view *view = &r->view;
+	RECORD_EACH (const struct record_spikes, list, view, view->record->spikes, next) {
+		struct log_spike line = {.name = record_name_text(view, list->name),
+		                         .seen = list->seen};
 		for (size_t i = 0; i < SPIKES_KEPT; i++) {
-			const struct record_spike *spike =
-			        record_at(r->view, list->kept[i], sizeof *spike);
-			const uint32_t count = spike ? spike->count : 0;
-			if (!count || !record_at(r->view, list->kept[i],
-			                         sizeof *spike + count * sizeof *spike->steps))
+			const record_offset kept = list->kept[i];
+			const struct record_spike *spike = record_at(view, kept, sizeof *spike);
+			const uint32_t count = spike ? LESSER(spike->count, SPIKE_STEPS) : 0;
+			if (!count ||
+			    !record_at(view, kept, sizeof *spike + count * sizeof *spike->steps))
 				continue;
-			begin_named(r, "wall.spike", list->name);
-			field_unsigned(r->out, "duration_ns",
-			               render_ns(r, spike->steps[0].inclusive));
-			field_unsigned(r->out, "limit_ns", render_ns(r, spike->limit));
-			field_start(r, spike->start);
-			field_nonzero(r->out, "seen", seen);
-			end_threaded(r, spike->thread);
-			seen = 0;
-			for (uint32_t step = 0; step < count && step < RECORD_SPIKE_STEPS; step++)
+			line.duration_ns = whole_ns(r, spike->steps[0].inclusive);
+			line.limit_ns = whole_ns(r, spike->limit);
+			line.start_ns = ns_since_start(r, spike->start);
+			line.thread = spike->thread;
+			log_write(&r->out, LOG_SPIKE, &line);
+			line.seen = 0; /* Only the first line of a name carries the count. */
+			for (uint32_t step = 0; step < count; step++)
 				render_step(r, spike, step);
 		}
 	}

@@ -1,236 +1,220 @@
-/* A thread's tree of cells: wall.thread, wall.profile, wall.sample and wall.observed. */
+/* Writes a thread's tree of cells: wall.thread, wall.profile, wall.sample and wall.observed. */
 #include "record/render.h"
-
-#include <string.h>
-
-/* A parent is older than its child. Holding to that keeps a damaged tree free of cycles. */
-static struct record_cell *parent_of(const struct rendering *r, const struct record_cell *cell)
-{
-	struct record_cell *parent = record_at(r->view, cell->parent, sizeof *parent);
-	if (parent < cell)
-		return parent;
-	r->view->damaged = true;
-	return NULL;
-}
 
 static bool is_top_stage(const struct record_cell *cell)
 {
-	return cell->depth == 1 && cell->kind == KIND_STAGE;
+	return cell->place.depth == 1 && cell->place.kind == KIND_STAGE;
 }
 
-void render_location(const struct rendering *r, const struct record_cell *cell, const char *suffix)
+struct log_location cell_location(struct rendering *r, const struct record_cell *cell,
+                                  const char **names)
 {
-	record_offset names[PATH_DEPTH_LIMIT];
-	size_t count = 0;
-	for (; cell && cell->parent && !is_top_stage(cell) && count < COUNT_OF(names);
-	     cell = parent_of(r, cell))
-		names[count++] = cell->name;
-
-	field_key(r->out, "stage");
-	if (cell && is_top_stage(cell))
-		put_path_name(r->out, record_name_text(r->view, cell->name));
-	else
-		put_text(r->out, "process");
-	field_key(r->out, "bucket");
-	if (!count && !suffix)
-		put_text(r->out, "other");
-	while (count--) {
-		put_path_name(r->out, record_name_text(r->view, names[count]));
-		if (count || suffix)
-			put_text(r->out, "/");
+	struct log_location at = {0};
+	for (; cell && cell->place.parent && at.depth < PATH_DEPTH_LIMIT;
+	     cell = record_parent(&r->view, cell)) {
+		names[PATH_DEPTH_LIMIT - ++at.depth] = record_name_text(&r->view, cell->place.name);
+		at.in_stage = is_top_stage(cell);
 	}
-	if (suffix)
-		put_text(r->out, suffix);
+	at.names = names + PATH_DEPTH_LIMIT - at.depth;
+	return at;
 }
 
-static uint64_t calls_of(const struct record_cell *cell)
+/* A cell that is newer than the table gets the spare entry, cleared. */
+static struct cell_times *times_of(const struct rendering *r, const struct record_cell *cell)
 {
-	return cell->costs.calls - cell->baseline.calls + cell->costs.folds - cell->baseline.folds +
-	       stream_count(&cell->meter.streams[STREAM_LEAF]);
+	r->cells[r->cell_count] = (struct cell_times){0};
+	return &r->cells[LESSER(cell->place.index, r->cell_count)];
 }
 
-/* What hooks added to the time that this cell reads, apart from the leaves entered from it. */
-static double probe_ticks(const struct rendering *r, const struct record_cell *cell)
+#define SINCE_RESET(cell, sum) rise_between((cell)->baseline.sum, (cell)->times.sum)
+
+static uint64_t leaf_calls(const struct record_cell *cell)
 {
-	const struct record_calibration *cost = &r->record->calibration;
-	const struct record_costs *sums = &cell->costs, *base = &cell->baseline;
-	return (double)rise_between(base->probe_ticks, sums->probe_ticks) +
+	return stream_count(&cell->counts.streams[STREAM_LEAF]);
+}
+
+/* This is what wallprof added to the cell's own time, apart from the leaves entered from it. */
+static double probe_ticks(const struct record_calibration *cost, const struct record_cell *cell)
+{
+	return (double)SINCE_RESET(cell, probe_ticks) +
 	       (double)(cell_allocations(cell) + cell_frees(cell)) * (cost->call + cost->flag) +
-	       (double)(sums->departures - base->departures) * cost->scope_outer +
-	       (double)(sums->calls - base->calls) * cost->scope_inner +
-	       (double)(sums->folds - base->folds) * cost->leaf;
+	       (double)SINCE_RESET(cell, child_calls) * cost->scope_outer +
+	       (double)SINCE_RESET(cell, calls) * cost->scope_inner +
+	       (double)SINCE_RESET(cell, untimed_calls) * cost->leaf;
 }
 
-uint64_t render_settle(const struct rendering *r, const struct record_thread *thread)
+uint64_t copy_cell_times(struct rendering *r, const struct record_thread *thread)
 {
-	const record_offset newest = thread->newest_cell;
-	const struct record_cell *open =
-	        thread->running ? record_cell_at(r->view, thread->timed) : NULL;
-	RECORD_EACH (struct record_cell, cell, r->view, newest, older) {
-		uint64_t ticks = cell->costs.ticks;
-		if (cell == open)
-			ticks += rise_between(thread->last, r->now);
-		cell->shown.exclusive_ns = render_ns(r, rise_between(cell->baseline.ticks, ticks));
-		cell->shown.inclusive_ns = cell->shown.stage_ns = cell->shown.exclusive_ns;
-		cell->shown.probe_ns = probe_ticks(r, cell) * r->ns_per_tick;
-		cell->shown.subtree_probe_ns = 0;
-	}
-	RECORD_EACH (struct record_cell, cell, r->view, newest, older) {
-		struct record_cell *parent = parent_of(r, cell);
-		cell->shown.subtree_probe_ns += cell->shown.probe_ns;
+	const struct record_calibration *cost = &r->view.record->calibration;
+	const struct record_cell *running =
+	        thread->running ? record_cell_at(&r->view, thread->timed) : NULL;
+	/* Children are newer than their parents, so their sums are complete when they are added. */
+	RECORD_EACH (const struct record_cell, cell, &r->view, thread->newest_cell, place.older) {
+		struct cell_times *times = times_of(r, cell);
+		const uint64_t open =
+		        cell == running ? rise_between(thread->timed_since, r->now) : 0;
+		times->exclusive_ns =
+		        whole_ns(r, rise_between(cell->baseline.ticks, cell->times.ticks + open));
+		times->inclusive_ns += times->exclusive_ns;
+		times->stage_ns += times->exclusive_ns;
+		times->probe_ns += ticks_to_ns(r, probe_ticks(cost, cell));
+		times->subtree_probe_ns += times->probe_ns;
+
+		const struct record_cell *parent = record_parent(&r->view, cell);
 		if (!parent)
-			return cell->shown.inclusive_ns;
-		parent->shown.probe_ns += (double)stream_count(&cell->meter.streams[STREAM_LEAF]) *
-		                          r->record->calibration.leaf * r->ns_per_tick;
-		parent->shown.subtree_probe_ns += cell->shown.subtree_probe_ns;
-		parent->shown.inclusive_ns += cell->shown.inclusive_ns;
+			return times->inclusive_ns;
+		struct cell_times *above = times_of(r, parent);
+		above->probe_ns += ticks_to_ns(r, (double)leaf_calls(cell) * cost->leaf);
+		above->subtree_probe_ns += times->subtree_probe_ns;
+		above->inclusive_ns += times->inclusive_ns;
 		if (!is_top_stage(cell))
-			parent->shown.stage_ns += cell->shown.stage_ns;
+			above->stage_ns += times->stage_ns;
 	}
 	return 0;
 }
 
-static void begin_line(const struct rendering *r, const char *record,
-                       const struct record_cell *cell, const char *suffix)
-{
-	put_text(r->out, record);
-	render_location(r, cell, suffix);
-	field_unsigned(r->out, "total_ns", cell->shown.stage_ns);
-}
-
-static void end_line(const struct rendering *r, const struct record_thread *thread,
-                     const struct record_cell *cell)
-{
-	field_unsigned(r->out, "thread", thread->index);
-	field_nonzero(r->out, "borrowed", cell->borrowed);
-	line_end(r->out);
-}
-
-static void render_stratum(const struct rendering *r, const struct record_thread *thread,
-                           const struct record_cell *cell, enum stream_index index,
+/* `line` has the keys that all of the stream's strata share. */
+static void render_stratum(struct rendering *r, struct log_sample line,
                            const struct record_stratum *stratum)
 {
-	struct line_writer *out = r->out;
-	const double ns = r->ns_per_tick, samples = (double)stratum->samples;
-	const double calibration = samples > 0
-	                                   ? ((double)stratum->raw - stratum->corrected) / samples
-	                                   : thread->probe_ticks;
-	begin_line(r, "wall.sample", cell, index == STREAM_LEAF ? NULL : "allocation");
+	const double ns = ticks_to_ns(r, 1);
+	if (!stratum->events)
+		return;
 	/* A reset may have come between a sample and its events. */
-	field_unsigned(out, "events",
-	               stratum->events > stratum->samples ? stratum->events : stratum->samples);
-	field_unsigned(out, "samples", stratum->samples);
-	field_unsigned(out, "raw_ns", render_ns(r, stratum->raw));
-	field_signed(out, "corrected_ns", round_signed(stratum->corrected * ns));
-	field_real(out, "squares_ns2", stratum->squares * ns * ns);
-	field_unsigned(out, "weight", stratum->weight);
-	field_real(out, "calibration_ns", calibration * ns);
-	field_text(out, "depths_zero", r->record->troubles[TROUBLE_MISSING_END] ? "false" : "true");
-	field_real(out, "cubes_ns3", stratum->cubes * ns * ns * ns);
-	field_nonzero(out, "preempted", stratum->preempted);
-	if (index != STREAM_LEAF) {
-		field_text(out, "op", op_names[stream_op(index)]);
-		field_text(out, "class", class_names[stream_class(index)]);
-	}
-	end_line(r, thread, cell);
+	line.events = GREATER(stratum->events, stratum->samples);
+	line.samples = stratum->samples;
+	line.raw_ns = whole_ns(r, stratum->raw);
+	line.corrected_ns = (double)round_signed(stratum->corrected * ns);
+	line.squares_ns2 = stratum->squares * ns * ns;
+	line.cubes_ns3 = stratum->cubes * ns * ns * ns;
+	line.weight = stratum->weight;
+	line.preempted = stratum->preempted;
+	if (stratum->samples)
+		line.calibration_ns =
+		        ((double)stratum->raw - stratum->corrected) / (double)stratum->samples * ns;
+	log_write(&r->out, LOG_SAMPLE, &line);
 }
 
-static void render_stream(const struct rendering *r, const struct record_thread *thread,
+static void render_stream(struct rendering *r, struct log_sample line,
                           const struct record_cell *cell, enum stream_index index)
 {
-	const struct record_stream *stream = &cell->meter.streams[index];
+	const struct record_stream *stream = &cell->counts.streams[index];
+	if (index != STREAM_LEAF) {
+		line.at.of_allocator = true;
+		line.op = op_names[stream_op(index)];
+		line.class = class_names[stream_class(index)];
+	}
 	/* The calls since the last sample belong to the stratum of the gap that they are in. */
 	struct record_stratum latest = {.weight = stream->weight ? stream->weight : 1};
 	uint64_t pending = stream_count(stream);
-	RECORD_EACH (const struct record_stratum, stratum, r->view, stream->strata, next) {
+	RECORD_EACH (const struct record_stratum, stratum, &r->view, stream->strata, next) {
 		const struct record_stratum copy = *stratum;
 		pending = rise_between(copy.events, pending);
 		if (copy.weight == latest.weight)
 			latest = copy;
-		else if (copy.events)
-			render_stratum(r, thread, cell, index, &copy);
+		else
+			render_stratum(r, line, &copy);
 	}
 	latest.events += pending;
-	if (latest.events)
-		render_stratum(r, thread, cell, index, &latest);
+	render_stratum(r, line, &latest);
 }
 
-static bool is_open(const struct record_cell *cell, const struct record_cell *innermost,
-                    const struct rendering *r)
+/* The cell's wall.sample and wall.observed lines say where they are as its wall.profile does. */
+static void render_samples(struct rendering *r, const struct record_thread *thread,
+                           const struct record_cell *cell, const struct log_profile *node)
 {
-	while (innermost > cell)
-		innermost = parent_of(r, innermost);
-	return innermost == cell && cell->parent && cell->borrowed < cell->depth;
+	const struct record *record = r->view.record;
+	const struct log_sample sample = {
+	        .at = node->at,
+	        .total_ns = node->total_ns,
+	        .thread = node->thread,
+	        .borrowed = node->borrowed,
+	        .calibration_ns = ticks_to_ns(r, thread->probe_ticks),
+	        .depths_zero = record->problems[PROBLEM_MISSING_END] ? "false" : "true",
+	};
+	for (enum stream_index index = 0; index < STREAMS && record->identity.mode >= MODE_FULL;
+	     index++)
+		render_stream(r, sample, cell, index);
+
+	const double flag_ticks =
+	        (double)(node->allocations + node->frees) * record->calibration.flag;
+	const struct log_observed observed = {
+	        .at = node->at,
+	        .total_ns = node->total_ns,
+	        .thread = node->thread,
+	        .borrowed = node->borrowed,
+	        .hits = cell->hits.count,
+	        .allocator_ns = (double)round_unsigned(cell->hits.ns),
+	        .squares_ns2 = cell->hits.squares_ns2,
+	        .probe_ns = round_unsigned(ticks_to_ns(r, flag_ticks)),
+	};
+	if (observed.hits)
+		log_write(&r->out, LOG_OBSERVED, &observed);
 }
 
-static void render_cell(const struct rendering *r, const struct record_thread *thread,
-                        const struct record_cell *cell, bool open)
+static bool is_open(struct rendering *r, const struct record_thread *thread,
+                    const struct record_cell *cell)
 {
-	struct line_writer *out = r->out;
-	const enum mode mode = r->record->identity.mode;
-	begin_line(r, "wall.profile", cell, NULL);
-	field_unsigned(out, "exclusive_ns", cell->shown.exclusive_ns);
-	field_unsigned(out, "inclusive_ns", cell->shown.inclusive_ns);
-	field_unsigned(out, "calls", cell->parent ? calls_of(cell) : thread->lives);
-	field_text(out, "mode", mode_names[mode]);
-	field_text(out, "kind", kind_names[cell->kind % KINDS]);
-	field_unsigned(out, "allocations", cell_allocations(cell));
-	field_unsigned(out, "frees", cell_frees(cell));
-	field_unsigned(out, "bytes", cell_bytes(cell));
-	field_unsigned(out, "probe_ns", round_unsigned(cell->shown.probe_ns));
-	field_unsigned(out, "subtree_probe_ns", round_unsigned(cell->shown.subtree_probe_ns));
-	if (cell->kind == KIND_STAGE && cell->parent)
-		field_signed(out, "rss_delta_bytes", cell->rss_delta_bytes);
-	field_nonzero(out, "open", open);
-	end_line(r, thread, cell);
-
-	for (enum stream_index index = 0; index < STREAMS && mode >= MODE_FULL; index++)
-		render_stream(r, thread, cell, index);
-	if (cell->hits) {
-		begin_line(r, "wall.observed", cell, NULL);
-		field_unsigned(out, "hits", cell->hits);
-		field_unsigned(out, "allocator_ns", round_unsigned(cell->observed_ns));
-		field_real(out, "squares_ns2", cell->observed_squares);
-		field_unsigned(out, "probe_ns",
-		               round_unsigned((double)(cell_allocations(cell) + cell_frees(cell)) *
-		                              r->record->calibration.flag * r->ns_per_tick));
-		end_line(r, thread, cell);
-	}
+	const struct record_cell *open =
+	        thread->running ? record_cell_at(&r->view, thread->current) : NULL;
+	while (open > cell)
+		open = record_parent(&r->view, open);
+	return open == cell && cell->place.borrowed < cell->place.depth;
 }
 
-static void render_thread(const struct rendering *r, const struct record_thread *thread,
-                          const struct record_cell *root)
+static void render_cell(struct rendering *r, const struct record_thread *thread,
+                        const struct record_cell *cell)
 {
-	char name[sizeof thread->name + 1] = "";
-	memcpy(name, thread->name, sizeof thread->name);
-	put_text(r->out, "wall.thread");
-	field_unsigned(r->out, "thread", thread->index);
-	field_unsigned(r->out, "tid", thread->tid);
-	field_text(r->out, "name", name);
-	field_unsigned(r->out, "threads", thread->lives);
-	field_unsigned(r->out, "thread_ns", root->shown.inclusive_ns);
-	field_nonzero(r->out, "looks", thread->looks);
-	field_nonzero(r->out, "watched_ns", round_unsigned(thread->watched_ns));
-	field_nonzero(r->out, "ran_ns", round_unsigned(thread->ran_ns));
-	field_nonzero(r->out, "waited_ns", round_unsigned(thread->waited_ns));
-	line_end(r->out);
+	const char *names[PATH_DEPTH_LIMIT];
+	const struct cell_times *times = times_of(r, cell);
+	const bool is_root = !cell->place.parent;
+	const uint64_t calls =
+	        SINCE_RESET(cell, calls) + SINCE_RESET(cell, untimed_calls) + leaf_calls(cell);
+	const struct log_profile line = {
+	        .at = cell_location(r, cell, names),
+	        .total_ns = times->stage_ns,
+	        .exclusive_ns = times->exclusive_ns,
+	        .inclusive_ns = times->inclusive_ns,
+	        .calls = is_root ? thread->lives : calls,
+	        .mode = mode_names[r->view.record->identity.mode],
+	        .kind = kind_names[cell->place.kind % KINDS],
+	        .allocations = cell_allocations(cell),
+	        .frees = cell_frees(cell),
+	        .bytes = cell_bytes(cell),
+	        .probe_ns = round_unsigned(times->probe_ns),
+	        .subtree_probe_ns = round_unsigned(times->subtree_probe_ns),
+	        .rss_delta_bytes = {cell->rss_delta_bytes, cell->place.kind == KIND_STAGE},
+	        .open = is_open(r, thread, cell),
+	        .thread = thread->index,
+	        .borrowed = cell->place.borrowed,
+	};
+	/* A reset leaves empty cells behind. */
+	if (!is_root && !line.open && !line.inclusive_ns && times->subtree_probe_ns <= 0 &&
+	    !calls && !line.allocations && !line.frees)
+		return;
+	log_write(&r->out, LOG_PROFILE, &line);
+	render_samples(r, thread, cell, &line);
 }
 
-void render_tree(const struct rendering *r, const struct record_thread *thread)
+void render_tree(struct rendering *r, const struct record_thread *thread)
 {
-	const struct record_cell *innermost =
-	        thread->running ? record_cell_at(r->view, thread->current) : NULL;
-	RECORD_EACH (struct record_cell, cell, r->view, thread->root, newer) {
-		const struct record_cell *parent = parent_of(r, cell);
-		if (!parent)
-			render_thread(r, thread, cell);
-		else if (!is_top_stage(cell))
-			cell->shown.stage_ns = parent->shown.stage_ns;
-		const bool open = is_open(cell, innermost, r);
-		/* A reset leaves empty cells behind. */
-		if (!parent || open || cell->shown.inclusive_ns ||
-		    cell->shown.subtree_probe_ns > 0 || calls_of(cell) || cell_allocations(cell) ||
-		    cell_frees(cell))
-			render_cell(r, thread, cell, open);
+	const struct record_cell *root = record_at(&r->view, thread->root, sizeof *root);
+	const struct log_thread line = {
+	        .thread = thread->index,
+	        .tid = thread->tid,
+	        .name = TERMINATED_COPY(thread->name),
+	        .threads = thread->lives,
+	        .thread_ns = root ? times_of(r, root)->inclusive_ns : 0,
+	        .looks = thread->looks,
+	        .watched_ns = round_unsigned(thread->observed_ns),
+	        .ran_ns = round_unsigned(thread->ran_ns),
+	        .waited_ns = round_unsigned(thread->waited_ns),
+	};
+	log_write(&r->out, LOG_THREAD, &line);
+	RECORD_EACH (const struct record_cell, cell, &r->view, thread->root, place.newer) {
+		const struct record_cell *parent = record_parent(&r->view, cell);
+		if (parent && !is_top_stage(cell))
+			times_of(r, cell)->stage_ns = times_of(r, parent)->stage_ns;
+		render_cell(r, thread, cell);
 	}
 }

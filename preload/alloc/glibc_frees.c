@@ -1,37 +1,39 @@
 #include "alloc/glibc_frees.h"
 
-enum { DRAIN_SURPLUS = 4096 };
+enum { MANY_FREES = 4096, SURPLUS_LIMIT = 2 * MANY_FREES };
 
-/* Frees stall only once many blocks have piled up, so they are inspected only while a cell is
+/* Frees stall only once many blocks have piled up. So they are inspected only while a cell is
  * young, frees more than it allocates, or deals in large blocks. */
-static bool should_drain(struct record_cell *cell)
+static bool should_inspect(struct cell *cell)
 {
-	const uint64_t frees = cell_frees(cell), allocations = cell_allocations(cell);
-	const int64_t balance = (int64_t)(frees - allocations),
-	              surplus = cell->surplus + balance - cell->balance;
-	const struct record_stream *const streams = cell->meter.streams;
-	cell->balance = balance;
-	cell->surplus = surplus < 0                            ? 0
-	                : surplus < 2 * (int64_t)DRAIN_SURPLUS ? surplus
-	                                                       : 2 * (int64_t)DRAIN_SURPLUS;
-	const uint64_t small =
-	        stream_count(&streams[OP_MALLOC]) + stream_count(&streams[OP_CALLOC]) +
-	        stream_count(&streams[OP_REALLOC]) + stream_count(&streams[OP_ALIGNED]);
-	return (frees < DRAIN_SURPLUS || cell->surplus > DRAIN_SURPLUS ||
-	        small < allocations - allocations / 4);
+	struct free_history *const history = &cell->frees;
+	const uint64_t frees = cell_frees(&cell->shared);
+	const uint64_t requests = cell_allocations(&cell->shared);
+	const int64_t balance = (int64_t)(frees - requests);
+	const int64_t surplus = history->surplus + balance - history->balance;
+	history->balance = balance;
+	history->surplus = LESSER(GREATER(surplus, 0), SURPLUS_LIMIT);
+
+	uint64_t small_requests = 0;
+	for (uint32_t op = 0; op < OP_LEAF; op++)
+		if (op != OP_FREE)
+			small_requests += stream_count(cell_stream(cell, STREAM_SMALL + op));
+	return frees < MANY_FREES || history->surplus > MANY_FREES ||
+	       small_requests < requests - requests / 4;
 }
 
-void drain_update(struct record_cell *cell)
+void glibc_frees_review(struct cell *cell)
 {
-	struct record_stream *const plain = &cell->meter.streams[STREAM_FREE];
-	cell->draining = should_drain(cell);
-	/* A countdown at zero sends every free to free_when_due(). Gaps have no memory, so one that
-	 * has not begun can be dropped, and the next free is a fair first of a new one. */
-	if (cell->draining && plain->left > 0 &&
-	    plain->gap == (uint32_t)plain->left + plain->rehearsal + 1) {
-		__atomic_fetch_sub(&plain->issued, (uint64_t)plain->left, __ATOMIC_RELAXED);
-		plain->left = 0;
-		plain->gap = plain->weight = 1;
-		plain->rehearsal = false;
-	}
+	struct record_stream *const plain = cell_stream(cell, STREAM_FREE);
+	cell->frees.inspecting = should_inspect(cell);
+	/* A countdown at zero sends every free to be inspected. Gaps have no memory, so one that
+	 * has not begun can be dropped, and the next plain free is a fair first of a new one. */
+	const bool gap_is_whole =
+	        plain->left > 0 && plain->gap == (uint32_t)plain->left + plain->warm_up + 1;
+	if (!cell->frees.inspecting || !gap_is_whole)
+		return;
+	__atomic_fetch_sub(&plain->issued, (uint64_t)plain->left, __ATOMIC_RELAXED);
+	plain->left = 0;
+	plain->gap = plain->weight = 1;
+	plain->warm_up = false;
 }

@@ -1,10 +1,11 @@
 /* Tells the frees that may stall from the rest, by the chunk headers that glibc is about to read.
- * A cell does that only while it is "draining", and never over another allocator. */
+ *
+ * A chunk's size is in the word before its block, with flags in the low bits. Inspecting costs
+ * time, so a cell does it only while a stall can have built up, and never over another allocator.
+ */
 #pragma once
 
-#include "alloc/real_allocator.h"
-#include "base/arch.h"
-#include "record/record.h"
+#include "state/thread.h"
 
 enum { CHUNK_PREVIOUS_IN_USE = 1, CHUNK_MAPPED = 2, CHUNK_FLAGS = 7 };
 
@@ -23,25 +24,28 @@ INLINE bool is_fast_chunk(word block)
 INLINE enum stream_index inspect_chunk(word block)
 {
 	enum { PAGE = 4096 };
-	const word *const chunk = (const word *)block - 2;
+	const word *const header = (const word *)block - 2;
 	const word size = chunk_size(block);
 	if (is_fast_chunk(block))
-		return STREAM_FREE_DRAIN;
-	if (size >= HUGE_FROM || chunk[1] & CHUNK_MAPPED)
+		return STREAM_FREE_INSPECTED;
+	if (size >= HUGE_FROM_BYTES || header[1] & CHUNK_MAPPED)
 		return STREAM_FREE_HUGE;
-	const word following_size = chunk_size(block + size);
-	if (((word)chunk + size + following_size) % PAGE == 0)
+	/* The top chunk ends at a page boundary, and others seldom do. */
+	const word next_size = chunk_size(block + size);
+	if (((word)header + size + next_size) % PAGE == 0)
 		return STREAM_FREE_TOP;
-	const word merged =
-	        size + following_size + (chunk[1] & CHUNK_PREVIOUS_IN_USE ? 0 : chunk[0]);
-	return merged >= HUGE_FROM ? STREAM_FREE_MERGE : STREAM_FREE_DRAIN;
+	const word previous_size = header[1] & CHUNK_PREVIOUS_IN_USE ? 0 : header[0];
+	return previous_size + size + next_size >= HUGE_FROM_BYTES ? STREAM_FREE_MERGE
+	                                                           : STREAM_FREE_INSPECTED;
 }
 
-INLINE enum stream_index free_stream(const struct record_cell *cell, word block)
+/* Inspection begins only once the plain stream's present gap has run out. */
+INLINE enum stream_index stream_of_free(struct cell *cell, word block)
 {
-	const struct record_stream *const plain = &cell->meter.streams[STREAM_FREE];
-	return cell->draining && plain->left <= 0 ? inspect_chunk(block) : STREAM_FREE;
+	return cell->frees.inspecting && cell_stream(cell, STREAM_FREE)->left <= 0
+	               ? inspect_chunk(block)
+	               : STREAM_FREE;
 }
 
-/* Starts or stops a cell's draining. */
-void drain_update(struct record_cell *cell);
+/* Starts or stops the inspection of a cell's frees. Call it after each sampled free. */
+void glibc_frees_review(struct cell *cell);

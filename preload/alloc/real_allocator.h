@@ -1,85 +1,19 @@
-/* The functions that wallprof stands in front of. */
+/* The allocator behind wallprof: the first one after it in the loader's order. */
 #pragma once
 
-#include "base/arch.h"
-#include "log/vocabulary.h"
+#include "alloc/entries.h"
 
-#include <pthread.h>
-#include <unistd.h>
-
-/* X(id, symbol, operation) */
-#define C_ENTRIES(X)                                                                               \
-	X(MALLOC, malloc, OP_MALLOC)                                                               \
-	X(FREE, free, OP_FREE)                                                                     \
-	X(CALLOC, calloc, OP_CALLOC)                                                               \
-	X(REALLOC, realloc, OP_REALLOC)                                                            \
-	X(POSIX_MEMALIGN, posix_memalign, OP_ALIGNED)                                              \
-	X(ALIGNED_ALLOC, aligned_alloc, OP_ALIGNED)                                                \
-	X(MEMALIGN, memalign, OP_ALIGNED)                                                          \
-	X(VALLOC, valloc, OP_ALIGNED)                                                              \
-	X(PVALLOC, pvalloc, OP_ALIGNED)
-
-#define JEMALLOC_ENTRIES(X)                                                                        \
-	X(MALLOCX, mallocx, OP_MALLOC)                                                             \
-	X(RALLOCX, rallocx, OP_REALLOC)                                                            \
-	X(XALLOCX, xallocx, OP_REALLOC)                                                            \
-	X(DALLOCX, dallocx, OP_FREE)                                                               \
-	X(SDALLOCX, sdallocx, OP_FREE)
-
-#define NEW_ENTRIES(X)                                                                             \
-	X(NEW, _Znwm, OP_MALLOC)                                                                   \
-	X(NEW_ARRAY, _Znam, OP_MALLOC)                                                             \
-	X(NEW_NOTHROW, _ZnwmRKSt9nothrow_t, OP_MALLOC)                                             \
-	X(NEW_ARRAY_NOTHROW, _ZnamRKSt9nothrow_t, OP_MALLOC)                                       \
-	X(NEW_ALIGNED, _ZnwmSt11align_val_t, OP_ALIGNED)                                           \
-	X(NEW_ARRAY_ALIGNED, _ZnamSt11align_val_t, OP_ALIGNED)                                     \
-	X(NEW_ALIGNED_NOTHROW, _ZnwmSt11align_val_tRKSt9nothrow_t, OP_ALIGNED)                     \
-	X(NEW_ARRAY_ALIGNED_NOTHROW, _ZnamSt11align_val_tRKSt9nothrow_t, OP_ALIGNED)
-
-#define DELETE_ENTRIES(X)                                                                          \
-	X(DELETE, _ZdlPv, OP_FREE)                                                                 \
-	X(DELETE_ARRAY, _ZdaPv, OP_FREE)                                                           \
-	X(DELETE_SIZED, _ZdlPvm, OP_FREE)                                                          \
-	X(DELETE_ARRAY_SIZED, _ZdaPvm, OP_FREE)                                                    \
-	X(DELETE_NOTHROW, _ZdlPvRKSt9nothrow_t, OP_FREE)                                           \
-	X(DELETE_ARRAY_NOTHROW, _ZdaPvRKSt9nothrow_t, OP_FREE)                                     \
-	X(DELETE_ALIGNED, _ZdlPvSt11align_val_t, OP_FREE)                                          \
-	X(DELETE_ARRAY_ALIGNED, _ZdaPvSt11align_val_t, OP_FREE)                                    \
-	X(DELETE_SIZED_ALIGNED, _ZdlPvmSt11align_val_t, OP_FREE)                                   \
-	X(DELETE_ARRAY_SIZED_ALIGNED, _ZdaPvmSt11align_val_t, OP_FREE)                             \
-	X(DELETE_ALIGNED_NOTHROW, _ZdlPvSt11align_val_tRKSt9nothrow_t, OP_FREE)                    \
-	X(DELETE_ARRAY_ALIGNED_NOTHROW, _ZdaPvSt11align_val_tRKSt9nothrow_t, OP_FREE)
-
-#define ENTRIES(X) C_ENTRIES(X) JEMALLOC_ENTRIES(X) NEW_ENTRIES(X) DELETE_ENTRIES(X)
-
-#define ENTRY_ID(id, symbol, op) ENTRY_##id,
-enum entry { ENTRIES(ENTRY_ID) ENTRY_COUNT };
-
-/* Every entry point takes up to four words and returns at most one, so one type serves them all. */
-typedef uintptr_t word;
-typedef word (*entry_function)(word, word, word, word);
-
-extern HIDDEN struct next_allocator {
-	entry_function call[ENTRY_COUNT]; /* what a counted call goes to */
-	entry_function real[ENTRY_COUNT]; /* null where no module has it */
-	bool own[ENTRY_COUNT];            /* defined by the module that defines malloc */
+extern HIDDEN struct real_allocator {
+	/* A counted call goes through `call`, which under the observer raises its flag. */
+	entry_function call[ENTRY_COUNT];
+	entry_function functions[ENTRY_COUNT]; /* One is null where no module has it. */
+	bool is_own[ENTRY_COUNT]; /* The module that defines malloc defines this too. */
+	const struct link_map *map;
 	bool is_glibc;
-	bool bypassed;  /* another malloc comes before wallprof's */
-	bool sanitized; /* by ASan or one of its kind */
+	bool is_bypassed; /* Another malloc comes before wallprof's. */
 	char name[64];
-} next;
+} real_allocator;
 
-extern HIDDEN const char *const entry_symbols[ENTRY_COUNT];
-extern HIDDEN const uint8_t entry_ops[ENTRY_COUNT];
-
-#define LIBC_FUNCTIONS(X)                                                                          \
-	X(syscall)                                                                                 \
-	X(pthread_create) X(_Fork) X(daemon) X(_exit) X(execve) X(execvpe) X(fexecve) X(execveat)
-#define LIBC_MEMBER(name) __typeof__(name) *name;
-extern HIDDEN struct next_libc {
-	LIBC_FUNCTIONS(LIBC_MEMBER)
-} next_libc;
-
-void next_resolve(void);
-/* Makes the calls that the allocator offers count once each. For a process that is profiled. */
-void next_attach(void);
+void real_allocator_find(void);
+/* Makes each call count once, and be seen by the observer. It is for a process that is profiled. */
+void real_allocator_prepare(void);

@@ -1,4 +1,4 @@
-/* Switching stacks, and the trampolines for wrapped functions. */
+/* This file switches stacks, and holds the trampolines of wrapped functions. */
 #include "base/arch.h"
 
 #define FUNCTION(name) .globl name; .hidden name; .type name, %function; .p2align 4; name:
@@ -38,13 +38,26 @@ FUNCTION(arch_call_on_stack)
 
 #if ARCH_X86
 
+/* These are the members of struct arch_wrap. */
+#define ENTER_QUICKLY (arch_wrap + 0)
+#define ENTER (arch_wrap + 8)
+#define LEAVE_QUICKLY (arch_wrap + 16)
+#define LEAVE (arch_wrap + 24)
+#define PERSONALITY arch_wrap + 32
+#define VECTOR_COMPONENTS (arch_wrap + 40)
+#define TARGETS (arch_wrap + 48)
+#define CALL_SITES (TARGETS + 8 * ARCH_WRAP_FUNCTIONS)
+
+	.hidden	arch_wrap
+	.comm	arch_wrap, 48 + 8 * (ARCH_WRAP_FUNCTIONS + ARCH_WRAP_CALL_SITES), 64
+
 /* A wrapped call goes: caller -> thunk -> wrap_entry -> stub -> function -> stub -> wrap_exit.
  *
  * The stack keeps its layout, so every kind of argument passes through: the stub takes the place of
- * the caller's return address. There is a stub for each call site, and wrap_call_sites holds the
+ * the caller's return address. There is a stub for each call site, and CALL_SITES holds the
  * address that it stands for. As nothing is kept per call, longjmp and fibers cannot upset it. */
 
-FUNCTION(wrap_thunks)
+FUNCTION(arch_wrap_thunks)
 	.cfi_startproc
 	.set	index, 0
 	.rept	ARCH_WRAP_FUNCTIONS
@@ -58,8 +71,8 @@ FUNCTION(wrap_thunks)
 #define PUSH(register) push register; .cfi_adjust_cfa_offset 8
 #define POP(register) pop register; .cfi_adjust_cfa_offset -8
 
-/* The fast paths in wrap_call.c use no vector register. The slow ones run through here.
- * In: r11 the function; rdi and rsi its arguments. */
+/* The quick handlers use no vector register, and the slow ones are called through here. The
+ * handler is in r11, and its arguments are in rdi and rsi. */
 FUNCTION(call_keeping_vectors)
 	.cfi_startproc
 	PUSH(%rbp)
@@ -69,7 +82,7 @@ FUNCTION(call_keeping_vectors)
 	sub	$1664, %rsp
 	and	$-64, %rsp
 	xor	%edx, %edx
-	mov	wrap_vector_components(%rip), %eax
+	mov	VECTOR_COMPONENTS(%rip), %eax
 	test	%eax, %eax
 	jz	1f
 	.irp	header, 512, 520, 528, 536, 544, 552, 560, 568
@@ -78,7 +91,7 @@ FUNCTION(call_keeping_vectors)
 	xsave	(%rsp)
 	call	*%r11
 	mov	%rax, %r11
-	mov	wrap_vector_components(%rip), %eax
+	mov	VECTOR_COMPONENTS(%rip), %eax
 	xor	%edx, %edx
 	xrstor	(%rsp)
 	jmp	2f
@@ -95,28 +108,27 @@ FUNCTION(call_keeping_vectors)
 FUNCTION(wrap_entry)
 	.cfi_startproc
 	PUSH(%rax); PUSH(%rdi); PUSH(%rsi); PUSH(%rdx); PUSH(%rcx); PUSH(%r8); PUSH(%r9); PUSH(%r10)
-	shl	$5, %r11d
-	lea	wrapped_functions(%rip), %rdi
-	add	%r11, %rdi
-	PUSH(%rdi)
+	PUSH(%r11)
+	mov	%r11d, %edi
 	lea	72(%rsp), %rsi
-	call	wrap_enter_quickly
+	call	*ENTER_QUICKLY(%rip)
 	test	%rax, %rax
 	jnz	1f
 	mov	(%rsp), %rdi
 	lea	72(%rsp), %rsi
-	lea	wrap_enter(%rip), %r11
+	mov	ENTER(%rip), %r11
 	call	call_keeping_vectors
 1:	POP(%r11)
-	mov	(%r11), %r11
+	lea	TARGETS(%rip), %r10
+	mov	(%r10, %r11, 8), %r11
 	mov	%rax, %r10
-	POP(%rax) /* r10 carries a static chain, which no exported function has */
+	POP(%rax) /* The old r10 is dropped: no exported function has a static chain. */
 	POP(%r9); POP(%r8); POP(%rcx); POP(%rdx); POP(%rsi); POP(%rdi); POP(%rax)
 	test	%r10, %r10
 	jz	2f
 	add	$8, %rsp
 	.cfi_def_cfa_offset 0
-	.cfi_escape 0x10, 16, 2, 0x77, 0x78 /* the return address is at rsp - 8 */
+	.cfi_escape 0x10, 16, 2, 0x77, 0x78 /* The return address is at rsp - 8. */
 	jmp	*%r10
 	.cfi_def_cfa_offset 8
 	.cfi_restore 16
@@ -128,16 +140,16 @@ FUNCTION(wrap_entry)
  * hence the final minus 1.
  *   CFA = rsp + (rip % 16 >= 9 ? 8 : 0)
  *   return address = *(stub + 9 + the push's displacement) - 1 */
-FUNCTION(wrap_stubs)
+FUNCTION(arch_wrap_stubs)
 	.cfi_startproc
 	.cfi_signal_frame
-	.cfi_personality 0x1b, wrap_personality
+	.cfi_personality 0x9b, PERSONALITY
 	.cfi_escape 0x0f, 11, 0x77, 0, 0x80, 0, 0x3f, 0x1a, 0x39, 0x2a, 0x33, 0x24, 0x22
 	.cfi_escape 0x16, 16, 17, 0x80, 0, 0x09, 0xf0, 0x1a, 0x12, 0x23, 5, 0x94, 4, 0x22, 0x23, 9, 0x06, 0x31, 0x1c, 0x96
 	.set	index, 0
 	.rept	ARCH_WRAP_CALL_SITES
 	call	*%r11
-	push	wrap_call_sites + 8 * index(%rip)
+	push	CALL_SITES + 8 * index(%rip)
 	jmp	wrap_exit
 	.p2align 4
 	.set	index, index + 1
@@ -148,11 +160,11 @@ FUNCTION(wrap_exit)
 	.cfi_startproc
 	PUSH(%rax); PUSH(%rdx); PUSH(%rdx)
 	lea	24(%rsp), %rdi
-	call	wrap_leave_quickly
+	call	*LEAVE_QUICKLY(%rip)
 	test	%al, %al
 	jnz	1f
 	lea	24(%rsp), %rdi
-	lea	wrap_leave(%rip), %r11
+	mov	LEAVE(%rip), %r11
 	call	call_keeping_vectors
 1:	POP(%rdx); POP(%rdx); POP(%rax)
 	ret

@@ -1,4 +1,6 @@
-/* All that depends on the processor, with arch.S. -DWALLPROF_PORTABLE takes the plain C paths. */
+/* All that depends on the processor is here and in arch.S: the clock, countdowns, floating-point
+ * state, stacks and the trampolines of wrapped calls. -DWALLPROF_PORTABLE takes the plain C paths.
+ */
 #pragma once
 
 #if defined(__x86_64__) && !defined(WALLPROF_PORTABLE)
@@ -7,36 +9,54 @@
 #define ARCH_X86 0
 #endif
 
-/* The sizes of arch.S's tables for wrapped functions. */
+/* These are the sizes of arch.S's tables for wrapped functions. */
 #define ARCH_WRAP_FUNCTIONS 4096
 #define ARCH_WRAP_CALL_SITES 8192
 #define ARCH_STUB_BYTES 16
 
 #ifndef __ASSEMBLER__
 
+#include "base/compiler.h"
 #include "record/record.h"
 
 #include <elf.h>
+#include <linux/audit.h>
 
-#define EXPORT __attribute__((visibility("default")))
-#define HIDDEN __attribute__((visibility("hidden")))
-#define INLINE static inline __attribute__((always_inline))
-#define NOINLINE __attribute__((noinline))
-#define likely(condition) __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-/* Orders this thread's stores as a signal handler sees them. */
-#define compiler_barrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+/* Every allocator entry point takes up to four words and returns at most one. */
+typedef uintptr_t word;
+typedef word (*entry_function)(word, word, word, word);
 
 /* Calls function(argument) on the stack that ends at `top`. Unwinders can walk back out. */
 void arch_call_on_stack(void *argument, void (*function)(void *), void *top);
 
+/* An import is wrapped by pointing it at the thunk that has the index of its target. The
+ * trampolines then call these handlers, where `slot` is the place of the return address. */
+extern HIDDEN struct arch_wrap {
+	/* The first two return the stub to call the target from, or null to decline. */
+	const char *(*enter_quickly)(uint32_t index, const uintptr_t *slot);
+	const char *(*enter)(uint32_t index, const uintptr_t *slot);
+	bool (*leave_quickly)(const uintptr_t *slot);
+	void (*leave)(const uintptr_t *slot);
+	void *personality;
+	uint64_t vector_components;
+	void *targets[ARCH_WRAP_FUNCTIONS];
+	uintptr_t call_sites[ARCH_WRAP_CALL_SITES]; /* Each stub returns to its address here. */
+} arch_wrap;
+extern HIDDEN const char arch_wrap_thunks[], arch_wrap_stubs[];
+
+/* These are x86-64's DWARF registers. Stacks are cached only there. */
+enum {
+	DWARF_FRAME_POINTER = 6,
+	DWARF_STACK_POINTER = 7,
+	DWARF_RETURN_ADDRESS = 16,
+	DWARF_COLUMNS = 18
+};
+
 #if defined(__x86_64__)
-#include <linux/audit.h>
 #define ARCH_AUDIT AUDIT_ARCH_X86_64
 #define ARCH_RELOCATES_POINTER(type)                                                               \
 	((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT || (type) == R_X86_64_64)
 #elif defined(__aarch64__)
-#include <linux/audit.h>
 #define ARCH_AUDIT AUDIT_ARCH_AARCH64
 #define ARCH_RELOCATES_POINTER(type)                                                               \
 	((type) == R_AARCH64_JUMP_SLOT || (type) == R_AARCH64_GLOB_DAT || (type) == R_AARCH64_ABS64)
@@ -44,7 +64,7 @@ void arch_call_on_stack(void *argument, void (*function)(void *), void *top);
 #error "wallprof runs on x86-64 and aarch64"
 #endif
 
-/* On x86-64, the caller's stack pointer. Its return address and frame pointer lie just below. */
+/* On x86-64 this is the caller's stack pointer, just above its return address and frame pointer. */
 #define arch_caller_stack() ((uintptr_t)__builtin_frame_address(0) + 2 * sizeof(uintptr_t))
 
 /* The host must see no floating-point flag or trap of wallprof's making. */
@@ -72,7 +92,7 @@ INLINE void arch_restore_floats(const uint64_t *state)
 #endif
 }
 
-/* Until the end of the block. */
+/* The state is restored at the end of the block. */
 #define HOLD_FLOATS                                                                                \
 	__attribute__((cleanup(arch_restore_floats), unused)) const uint64_t floats =              \
 	        arch_hold_floats()
@@ -81,7 +101,7 @@ INLINE void arch_restore_floats(const uint64_t *state)
 
 #include <cpuid.h>
 
-/* Whether arch_ticks() runs at one rate on every core and in every power state. */
+/* Tells whether arch_ticks() runs at one rate on every core and in every power state. */
 INLINE bool arch_ticks_are_steady(void)
 {
 	uint32_t a, b, c, d;
@@ -109,7 +129,7 @@ INLINE uintptr_t arch_stack_pointer(void)
 	return pointer;
 }
 
-/* Each subtracts and says whether the result is negative: one instruction and a branch. */
+/* These subtract and tell whether the result is negative, in one instruction and a branch. */
 INLINE bool arch_count_down(int32_t *counter)
 {
 	bool negative;
@@ -124,7 +144,7 @@ INLINE bool arch_count_down_by(int64_t *counter, uint64_t amount)
 	return negative;
 }
 
-/* The XSAVE components that can hold arguments, or 0 where there is only FXSAVE. */
+/* Returns the XSAVE components that can hold arguments, or 0 where there is only FXSAVE. */
 INLINE uint32_t arch_vector_components(void)
 {
 	enum { SSE = 2, AVX = 4, ZMM_HIGH = 64 };
@@ -159,12 +179,8 @@ INLINE bool arch_count_down(int32_t *counter)
 
 INLINE bool arch_count_down_by(int64_t *counter, uint64_t amount)
 {
-	return (*counter -= (int64_t)amount) < 0;
-}
-
-INLINE uint32_t arch_vector_components(void)
-{
-	return 0;
+	*counter -= (int64_t)amount;
+	return *counter < 0;
 }
 
 #endif

@@ -1,4 +1,5 @@
-/* The clock: the processor's counter where it is steady, else CLOCK_MONOTONIC. */
+/* The clock that all times in a record are read from. It counts ticks: the processor's where they
+ * are steady, and otherwise the nanoseconds of CLOCK_MONOTONIC. */
 #pragma once
 
 #include "base/arch.h"
@@ -12,9 +13,9 @@ extern HIDDEN struct clock {
 } host_clock;
 
 void clock_init(void);
-/* Brings the tick rate and the process's CPU time up to date. */
-void clock_note_in_record(void);
-/* For a host that has switched its time stamp counter off. */
+/* Measures the tick rate again, over all the time since clock_init(). */
+void clock_refine(void);
+/* A host may switch its time stamp counter off, after which reading it would be fatal. */
 void clock_stop(void);
 
 INLINE uint64_t clock_now(void)
@@ -32,5 +33,13 @@ INLINE uint64_t clock_now_fenced(void)
 	return now;
 }
 
-double clock_ticks(double ns);
-uint64_t clock_ns(uint64_t ticks);
+/* A difference of two readings may be negative, so `ticks` is taken as signed. */
+INLINE double clock_ns(uint64_t ticks)
+{
+	return (double)(int64_t)ticks * host_clock.ns_per_tick;
+}
+
+INLINE uint64_t clock_ticks(double ns)
+{
+	return round_unsigned(ns / host_clock.ns_per_tick);
+}

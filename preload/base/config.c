@@ -1,8 +1,8 @@
 #include "base/config.h"
 
-#include "base/hash_table.h"
-#include "base/system.h"
+#include "base/arena.h"
 #include "base/warn.h"
+#include "log/writer.h"
 
 #include <string.h>
 #include <sys/auxv.h>
@@ -48,16 +48,14 @@ static uint32_t read_choice(const char *name, const char *const *words, size_t c
 	if (index >= 0)
 		return (uint32_t)index;
 	char valid[96];
-	struct line_writer out = LINE_WRITER(valid);
-	while (count--) {
-		put_text(&out, words[count]);
-		put_text(&out, count ? ", " : "");
-	}
-	refuse(name, value, line_string(&out), words[fallback]);
+	struct writer out = WRITER(valid);
+	while (count--)
+		put_text(&out, words[count], count ? ", " : "");
+	refuse(name, value, writer_string(&out), words[fallback]);
 	return fallback;
 }
 
-/* A positive number, or 0 for the default, which is spelt `fallback`. */
+/* Returns a positive number, or 0 for the default, which is spelt `fallback`. */
 static uint64_t read_number(const char *name, uint64_t most, const char *valid,
                             const char *fallback)
 {
@@ -76,18 +74,19 @@ static uint32_t read_verbosity(void)
 	static const char *const words[] = {"stages", "scopes", "spikes", "off"};
 	static const uint32_t flags[] = {VERBOSE_STAGES, VERBOSE_STAGES | VERBOSE_SCOPES,
 	                                 VERBOSE_SPIKES, 0};
-	const char *const value = variable("WALLPROF_VERBOSE"), *list = value, *item;
+	const char *const value = variable("WALLPROF_VERBOSE");
 	uint32_t verbose = 0;
-	for (size_t length; list_next(&list, &item, &length);) {
-		char word[8];
-		copy_text(word, length < sizeof word ? length + 1 : sizeof word, item);
-		const int index = word_index(words, COUNT_OF(words), word);
-		if (index < 0) {
+	struct list_item item;
+	for (const char *list = value; list_next(&list, &item);) {
+		size_t i = 0;
+		while (i < COUNT_OF(words) && !list_item_is(item, words[i]))
+			i++;
+		if (i == COUNT_OF(words)) {
 			refuse("WALLPROF_VERBOSE", value, "a list of stages, scopes, spikes, off",
 			       "off");
 			return 0;
 		}
-		verbose |= flags[index];
+		verbose |= flags[i];
 	}
 	return verbose;
 }
@@ -120,16 +119,26 @@ void config_read(void)
 	config.observed = config.mode == MODE_SAMPLED && variable("WALLPROF_OBSERVED_");
 }
 
-bool list_next(const char **list, const char **item, size_t *length)
+bool list_next(const char **list, struct list_item *item)
 {
-	if (!*list || !*(*item = *list + strspn(*list, ", ")))
+	item->text = *list ? *list + strspn(*list, ", ") : "";
+	if (!*item->text)
 		return false;
-	const char *end = *item;
-	for (int depth = 0; *end && (*end != ',' || depth > 0); end++)
-		depth += (*end == '(' || *end == '<') - (*end == ')' || *end == '>');
+	const char *end = item->text;
+	for (int depth = 0; *end && (*end != ',' || depth > 0); end++) {
+		if (*end == '(' || *end == '<')
+			depth++;
+		else if (*end == ')' || *end == '>')
+			depth--;
+	}
 	*list = end;
 	while (end[-1] == ' ')
 		end--;
-	*length = (size_t)(end - *item);
+	item->length = (size_t)(end - item->text);
 	return true;
+}
+
+bool list_item_is(struct list_item item, const char *text)
+{
+	return strncmp(item.text, text, item.length) == 0 && !text[item.length];
 }

@@ -1,8 +1,8 @@
-/* The WALLPROF_* variables, read once: a host may clear its environment later. */
+/* The settings from the WALLPROF_* variables. They are copied at the start, because a host may
+ * clear its environment later. wallprof(7) describes each one. */
 #pragma once
 
 #include "base/arch.h"
-#include "record/record.h"
 
 enum unwinder { UNWINDER_AUTO, UNWINDER_LIBUNWIND, UNWINDER_LIBGCC };
 enum verbosity { VERBOSE_STAGES = 1, VERBOSE_SCOPES = 2, VERBOSE_SPIKES = 4 };
@@ -12,13 +12,21 @@ extern HIDDEN struct config {
 	enum stacks stacks;
 	enum unwinder unwinder;
 	uint32_t verbose;
-	uint32_t period; /* 0: hold a budget */
+	uint32_t period; /* With 0, sampling holds a budget instead. */
 	bool trace;
-	bool observed; /* `wallprof run` is watching */
+	bool observed; /* The process runs under `wallprof run`. */
 	uint64_t spike_us;
-	const char *out, *events, *wrap, *temporary_directory; /* null where unset */
+	const char *out, *events, *wrap, *temporary_directory; /* They are null where unset. */
 } config;
 
 void config_read(void);
-/* Finds the next item of a comma list, trimmed; commas in brackets do not count. */
-bool list_next(const char **list, const char **item, size_t *length);
+
+/* One item of a comma list, without its spaces. Commas inside brackets do not end it. */
+struct list_item {
+	const char *text;
+	size_t length;
+};
+
+/* Moves `list` past its next item. Returns false if there is none. */
+bool list_next(const char **list, struct list_item *item);
+bool list_item_is(struct list_item item, const char *text);

@@ -1,21 +1,22 @@
-/* The host's private memory, and the one hash table that indexes everything in it.
+/* The one hash table that indexes all of wallprof's private objects.
  *
- * Both are lock-free and only grow, and a child of fork inherits them. Most keys are pairs of
- * addresses, so that different uses of the table cannot collide. */
+ * A key is two words. Most keys include the address of an owner, so different uses cannot collide.
+ * Each bucket is a trie: an entry that is not the one wanted leads on to one of four children, by
+ * the next two bits of the hash. So the table grows without moving anything or taking a lock, and
+ * a search takes logarithmic time. Entries are never removed. */
 #pragma once
 
 #include "base/arch.h"
 
-#include <stddef.h>
+enum { BUCKET_BITS = 12, CHILD_BITS = 2 };
 
-struct map_entry {
+struct hash_entry {
 	uintptr_t a, b;
-	struct map_entry *next;
 	void *value;
+	struct hash_entry *children[1 << CHILD_BITS];
 };
 
-enum { MAP_BITS = 13 };
-extern HIDDEN struct map_entry *map_buckets[1 << MAP_BITS];
+extern HIDDEN struct hash_entry *hash_buckets[1 << BUCKET_BITS];
 
 INLINE uint64_t hash_word(uint64_t hash, uint64_t value)
 {
@@ -23,26 +24,27 @@ INLINE uint64_t hash_word(uint64_t hash, uint64_t value)
 	return hash ^ hash >> 32;
 }
 
-INLINE struct map_entry **map_bucket(uintptr_t a, uintptr_t b)
+/* Returns the key's entry. Where that is null, `*link` is the place for it. */
+INLINE struct hash_entry *hash_search(uintptr_t a, uintptr_t b, struct hash_entry ***link)
 {
-	return &map_buckets[(uint32_t)(a + 2 * b) * UINT32_C(0x9e3779b1) >> (32 - MAP_BITS)];
+	uint64_t bits = (a + b * UINT64_C(0x2545f491)) * UINT64_C(0x9e3779b97f4a7c15);
+	*link = &hash_buckets[bits >> (64 - BUCKET_BITS)];
+	for (bits <<= BUCKET_BITS;; bits <<= CHILD_BITS) {
+		struct hash_entry *entry = __atomic_load_n(*link, __ATOMIC_CONSUME);
+		if (unlikely(!entry) || likely(entry->a == a && entry->b == b))
+			return entry;
+		*link = &entry->children[bits >> (64 - CHILD_BITS)];
+	}
 }
 
-INLINE struct map_entry *map_find(uintptr_t a, uintptr_t b)
+/* Returns the object that starts with the key's entry, or null. */
+INLINE void *hash_find(uintptr_t a, uintptr_t b)
 {
-	struct map_entry *entry = __atomic_load_n(map_bucket(a, b), __ATOMIC_CONSUME);
-	while (likely(entry) && (unlikely(entry->a != a) || unlikely(entry->b != b)))
-		entry = entry->next;
-	return entry;
+	return hash_search(a, b, &(struct hash_entry **){NULL});
 }
 
-/* Publishes an object that starts with a map_entry. Returns it, or the one that got there first. */
-void *map_add(uintptr_t a, uintptr_t b, struct map_entry *entry);
-/* Null if absent. */
-void *map_get(uintptr_t a, uintptr_t b);
-/* Returns false if memory has run out. */
-bool map_put(uintptr_t a, uintptr_t b, void *value);
-
-/* Zeroed, 16-byte aligned and never freed. Null past the limit. */
-void *arena_take(size_t size);
-const char *arena_copy(const char *text, size_t length);
+/* Publishes an object that starts with an entry. Returns it, or the one that got there first. */
+void *hash_add(uintptr_t a, uintptr_t b, struct hash_entry *entry);
+/* These keep a plain value under a key. hash_put() returns false if memory has run out. */
+void *hash_get(uintptr_t a, uintptr_t b);
+bool hash_put(uintptr_t a, uintptr_t b, void *value);

@@ -6,8 +6,8 @@
 
 bool lock_wait(struct lock *lock)
 {
-	enum { SPINS = 2000, NAPS = 20000 };
-	for (uint32_t naps = 0; naps < NAPS; naps++) {
+	enum { SPINS = 2000, SLEEPS = 20000 };
+	for (uint32_t sleeps = 0; sleeps < SLEEPS; sleeps++) {
 		for (uint32_t spins = 0; spins < SPINS; spins++)
 			if (!__atomic_load_n(&lock->held, __ATOMIC_RELAXED) && lock_try(lock))
 				return true;

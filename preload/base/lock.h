@@ -1,8 +1,11 @@
-/* Guards wallprof's own tables. A wait ends in failure after two seconds, since the holder may have
- * left by longjmp. */
+/* A spin lock for wallprof's own tables. A wait gives up after two seconds, since the holder may
+ * have left by longjmp, so callers must be ready to do without the table. */
 #pragma once
 
-#include "base/arch.h"
+#include "base/compiler.h"
+
+#include <stdbool.h>
+#include <stdint.h>
 
 struct lock {
 	uint32_t held;

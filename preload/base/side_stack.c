@@ -5,45 +5,50 @@
 
 #include <sys/single_threaded.h>
 
-enum { STACKS = 64, STACK_BYTES = 256 << 10 };
+enum { STACK_COUNT = 64, STACK_BYTES = 256 << 10 };
 
 static struct side_stack {
-	_Alignas(64) struct lock lock;
+	_Alignas(CACHE_LINE_BYTES) struct lock lock;
 	char *bytes;
-} stacks[STACKS];
+} stacks[STACK_COUNT];
 
-static struct side_stack *borrow(void)
+static struct side_stack *take_stack(void)
 {
-	for (struct side_stack *stack = stacks; stack < stacks + STACKS; stack++) {
-		if (stack->lock.held || !lock_try(&stack->lock))
-			continue;
-		if (stack->bytes || (stack->bytes = system_map(STACK_BYTES)))
+	for (struct side_stack *stack = stacks; stack < stacks + STACK_COUNT; stack++)
+		if (!stack->lock.held && lock_try(&stack->lock))
 			return stack;
-		lock_release(&stack->lock);
-		break;
-	}
 	return NULL;
 }
 
-bool sidestack_run(void (*function)(void *), void *argument, bool briefly)
+static bool run_on_any_stack(void (*job)(void *), void *argument)
 {
-	/* A collector that stops threads by a signal would scan from here to the thread's stack. */
-	const bool blocking = !briefly || !__libc_single_threaded;
-	uint64_t mask = 0;
-	if (blocking && !system_block_signals(&mask))
+	struct side_stack *stack = take_stack();
+	if (!stack)
 		return false;
-	struct side_stack *stack = borrow();
-	if (stack) {
-		arch_call_on_stack(argument, function, stack->bytes + STACK_BYTES);
-		lock_release(&stack->lock);
-	}
-	if (blocking)
-		system_restore_signals(mask);
-	return stack;
+	if (!stack->bytes)
+		stack->bytes = system_map(STACK_BYTES);
+	const bool mapped = stack->bytes;
+	if (mapped)
+		arch_call_on_stack(argument, job, stack->bytes + STACK_BYTES);
+	lock_release(&stack->lock);
+	return mapped;
 }
 
-void sidestack_after_fork(void)
+bool side_stack_run(void (*job)(void *), void *argument, enum job_length length)
 {
-	for (size_t i = 0; i < STACKS && stacks[i].bytes; i++)
+	if (length == JOB_BRIEF && __libc_single_threaded)
+		return run_on_any_stack(job, argument);
+	/* A collector that stops threads by a signal would scan from here to the thread's stack. */
+	uint64_t mask;
+	if (!system_block_signals(&mask))
+		return false;
+	const bool done = run_on_any_stack(job, argument);
+	system_restore_signals(mask);
+	return done;
+}
+
+void side_stacks_after_fork(void)
+{
+	for (size_t i = 0; i < STACK_COUNT && stacks[i].bytes; i++)
 		lock_release(&stacks[i].lock);
 }

@@ -1,6 +1,7 @@
 #include "base/system.h"
 
-#include "alloc/real_allocator.h"
+#include "base/elf_module.h"
+#include "log/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,26 +11,16 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-struct forbidden system_forbidden;
+struct real_libc real_libc;
+struct forbidden_calls system_forbidden;
 static struct stat first_stderr;
-
-void system_forbid(uint32_t number)
-{
-	__atomic_fetch_or(&system_forbidden.bits[number / 64], UINT64_C(1) << number % 64,
-	                  __ATOMIC_SEQ_CST);
-}
-
-bool system_allows(uint32_t number)
-{
-	return !(system_forbidden.bits[number / 64] >> number % 64 & 1);
-}
 
 long system_call(long number, long a, long b, long c, long d, long e, long f)
 {
 	if (!system_allows((uint32_t)number))
 		return -EPERM;
 	const int before = errno;
-	long result = next_libc.syscall(number, a, b, c, d, e, f);
+	long result = real_libc.syscall(number, a, b, c, d, e, f);
 	if (result == -1)
 		result = -errno;
 	errno = before;
@@ -43,7 +34,14 @@ static long describe_stderr(struct stat *status)
 
 void system_init(void)
 {
+#define RESOLVE(name) real_libc.name = (__typeof__(name) *)elf_resolve_next(#name);
+	LIBC_FUNCTIONS(RESOLVE)
 	describe_stderr(&first_stderr);
+}
+
+size_t system_page_size(void)
+{
+	return getauxval(AT_PAGESZ);
 }
 
 void *system_map(size_t size)
@@ -69,17 +67,23 @@ long system_write(long fd, const char *bytes, size_t size)
 	uint64_t mask;
 	if (!system_block_signals(&mask))
 		return -EPERM;
-	long result = 0;
-	while (size && (result = sys(write, fd, bytes, size)) > 0) {
-		bytes += result;
-		size -= (size_t)result;
+	long error = 0;
+	while (size && !error) {
+		const long written = sys(write, fd, bytes, size);
+		if (written > 0) {
+			bytes += written;
+			size -= (size_t)written;
+		} else {
+			error = written ? written : -EIO;
+		}
 	}
-	if (result == -EPIPE || result == -EFBIG) {
-		const uint64_t raised = UINT64_C(1) << ((result == -EPIPE ? SIGPIPE : SIGXFSZ) - 1);
+	/* The signal that came with the error is taken here, so that the host never gets it. */
+	if (error == -EPIPE || error == -EFBIG) {
+		const uint64_t raised = UINT64_C(1) << ((error == -EPIPE ? SIGPIPE : SIGXFSZ) - 1);
 		sys(rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
 	}
 	system_restore_signals(mask);
-	return !size ? 0 : result < 0 ? result : -EIO;
+	return error;
 }
 
 long system_write_stderr(const char *bytes, size_t size)
@@ -107,10 +111,8 @@ uint64_t system_rss_bytes(void)
 {
 	char text[96];
 	system_read("/proc/thread-self/statm", text, sizeof text);
-	const char *second = strchr(text, ' ');
-	if (!second++)
-		return 0;
-	return parse_digits(&second) * getauxval(AT_PAGESZ);
+	const char *space = strchr(text, ' ');
+	return space ? parse_digits(&(const char *){space + 1}) * system_page_size() : 0;
 }
 
 uint64_t system_clock_ns(clockid_t clock)

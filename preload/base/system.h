@@ -1,27 +1,43 @@
-/* The kernel, as the preload uses it: errno is kept, no call is a cancellation point, and none is
+/* The kernel, as the preload uses it. errno is kept, no call is a cancellation point, and none is
  * made that a seccomp filter is known to forbid. docs/safety.md lists the calls. */
 #pragma once
 
 #include "base/arch.h"
-#include "log/writer.h"
 
+#include <pthread.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
-/* Returns the result, or -errno. */
+/* wallprof interposes these functions of libc, and reaches the real ones through this table. */
+#define LIBC_FUNCTIONS(X)                                                                          \
+	X(syscall)                                                                                 \
+	X(pthread_create) X(_Fork) X(daemon) X(_exit) X(execve) X(execvpe) X(fexecve) X(execveat)
+#define LIBC_MEMBER(name) __typeof__(name) *name;
+extern HIDDEN struct real_libc {
+	LIBC_FUNCTIONS(LIBC_MEMBER)
+} real_libc;
+
+/* This comes before all else here. */
+void system_init(void);
+
+/* Makes a system call, as in sys(close, fd). Returns the result, or -errno. */
 #define sys(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 #define SYS_PADDED(name, a, b, c, d, e, f, ...)                                                    \
 	system_call(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 long system_call(long number, long a, long b, long c, long d, long e, long f);
 
 enum { SYSTEM_CALLS = 512 };
-extern HIDDEN struct forbidden {
-	uint64_t bits[SYSTEM_CALLS / 64];
+extern HIDDEN struct forbidden_calls {
+	bool by_number[SYSTEM_CALLS];
 } system_forbidden;
-void system_forbid(uint32_t number);
-bool system_allows(uint32_t number);
 
-void system_init(void);
-/* Zeroed private memory, or null. */
+INLINE bool system_allows(uint32_t number)
+{
+	return !system_forbidden.by_number[number];
+}
+
+size_t system_page_size(void);
+/* Returns zeroed private memory, or null. */
 void *system_map(size_t size);
 /* Returns 0 or -errno. A closed pipe or a size limit raises no signal. */
 long system_write(long fd, const char *bytes, size_t size);

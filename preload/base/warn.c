@@ -2,16 +2,17 @@
 
 #include "base/lock.h"
 #include "base/system.h"
+#include "log/writer.h"
 
 #include <string.h>
 
 void warn_pieces(const char *const *pieces)
 {
 	char text[768];
-	struct line_writer out = {.buffer = text, .size = sizeof text - 1};
+	struct writer out = {.buffer = text, .size = sizeof text - 1};
 	put_text(&out, "wallprof: ");
 	while (*pieces)
-		put_printable(&out, *pieces++);
+		put_encoded(&out, *pieces++, "");
 	text[out.used] = '\n';
 	system_write_stderr(text, out.used + 1);
 }

@@ -1,10 +1,10 @@
-/* Messages on the host's standard error. */
+/* Messages on the host's standard error. Each is one line, written in one piece. */
 #pragma once
 
 #include <stddef.h>
 
-/* Prints "wallprof: " and the pieces as one line. */
+/* Prints "wallprof: " and its string arguments. */
 #define warn(...) warn_pieces((const char *const[]){__VA_ARGS__, NULL})
 void warn_pieces(const char *const *pieces);
-/* Whatever goes wrong with its files, a process is told once. */
+/* A process is told only of the first thing that goes wrong with its files. */
 void warn_about_output(const char *what, const char *path, long error, const char *outcome);

@@ -1,5 +1,4 @@
-/* The ways to end an image, or start a process, that run no handler. */
-#include "alloc/real_allocator.h"
+/* These ways to end an image or to start a process run no handler, so they are interposed. */
 #include "base/system.h"
 #include "runtime/log_file.h"
 #include "runtime/process.h"
@@ -14,7 +13,7 @@
 EXPORT void _exit(int status)
 {
 	process_end(RECORD_EXITED);
-	next_libc._exit(status);
+	real_libc._exit(status);
 	__builtin_unreachable();
 }
 
@@ -26,7 +25,7 @@ EXPORT void _Exit(int status)
 EXPORT pid_t _Fork(void)
 {
 	process_start();
-	const pid_t child = next_libc._Fork();
+	const pid_t child = real_libc._Fork();
 	if (child == 0)
 		process_after_fork();
 	return child;
@@ -35,7 +34,7 @@ EXPORT pid_t _Fork(void)
 static bool keeps_preload(char *const *environment)
 {
 	for (; environment && *environment; environment++)
-		if (strncmp(*environment, "LD_PRELOAD=", 11) == 0 &&
+		if (strncmp(*environment, "LD_PRELOAD=", strlen("LD_PRELOAD=")) == 0 &&
 		    strstr(*environment, "wallprof"))
 			return true;
 	return false;
@@ -50,52 +49,53 @@ static bool is_missing(const char *path)
 static void before_exec(const char *path, char *const *environment)
 {
 	process_end(RECORD_EXECED);
-	/* The record stays, in case the exec fails, unless that is unlikely and no later image will
-	 * clear it away. */
+	/* The record stays in case the exec fails, and the next image clears it away. If that one
+	 * will not have the preload, and the exec is likely to work, the record goes now. */
 	if (process_owns_record() && record->state == RECORD_LOGGED &&
 	    !keeps_preload(environment) && path && strchr(path, '/') &&
 	    sys(faccessat, AT_FDCWD, path, X_OK) == 0)
-		store_remove();
+		mapping_remove_file();
 }
 
-static int carry_on(int result)
+static int after_exec_returned(int result)
 {
 	if (process_owns_record() && record->state != RECORD_RUNNING)
-		logfile_retract();
+		log_file_retract();
 	return result;
 }
 
-/* The parent leaves by libc's internal _exit. */
+/* The parent leaves by libc's internal _exit, which cannot be interposed. */
 EXPORT int daemon(int keep_directory, int keep_descriptors)
 {
 	process_end(RECORD_EXITED);
-	return carry_on(next_libc.daemon(keep_directory, keep_descriptors));
+	return after_exec_returned(real_libc.daemon(keep_directory, keep_descriptors));
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
 	if (process_start() && !is_missing(path))
 		before_exec(path, environment);
-	return carry_on(next_libc.execve(path, arguments, environment));
+	return after_exec_returned(real_libc.execve(path, arguments, environment));
 }
 
 EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
 	before_exec(file, environment);
-	return carry_on(next_libc.execvpe(file, arguments, environment));
+	return after_exec_returned(real_libc.execvpe(file, arguments, environment));
 }
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
 	before_exec(NULL, environment);
-	return carry_on(next_libc.fexecve(fd, arguments, environment));
+	return after_exec_returned(real_libc.fexecve(fd, arguments, environment));
 }
 
 EXPORT int execveat(int directory, const char *path, char *const arguments[],
                     char *const environment[], int flags)
 {
 	before_exec(NULL, environment);
-	return carry_on(next_libc.execveat(directory, path, arguments, environment, flags));
+	return after_exec_returned(
+	        real_libc.execveat(directory, path, arguments, environment, flags));
 }
 
 EXPORT int execv(const char *path, char *const arguments[])

@@ -1,12 +1,17 @@
-/* The table that wallprof.h calls through. That header also defines the exported functions here. */
+/* The table that wallprof.h calls through. That header also defines the exported functions here.
+ *
+ * A macro has a static site, in which its name is kept once it is resolved. A function gets a
+ * string, and has to look the name up each time. */
 #define WALLPROF_DEFINE_EXPORTS
-#include "scopes/context.h"
+#include "hooks/hooks.h"
 
-#include "runtime/calibration.h"
+#include "hooks/context_hooks.h"
 #include "runtime/process.h"
 #include "runtime/reset.h"
 #include "scopes/counter.h"
+#include "scopes/hook_costs.h"
 #include "scopes/spike.h"
+#include "store/store.h"
 
 static const uint8_t kinds[] = {
         [WALLPROF_STAGE_] = KIND_STAGE,         [WALLPROF_SCOPE_] = KIND_SCOPE,
@@ -23,54 +28,69 @@ static const uint8_t openers[] = {
         [WALLPROF_SPIKE_] = BY_SCOPE,
 };
 
+bool hooks_begin(struct hook_call *call)
+{
+	if (thread_needs_attaching())
+		process_attach_thread();
+	if (self.thread)
+		hook_costs_measure(&wallprof_hooks);
+	return hook_call_begin(call);
+}
+
 static const struct name *name_of(struct wallprof_site_ *site)
 {
 	const struct name *name = __atomic_load_n(&site->resolved, __ATOMIC_ACQUIRE);
 	if (name)
 		return name;
-	const struct origin origin = {site->module, site->file, site->line, site, false};
+	const struct origin origin = {
+	        .module = site->module, .file = site->file, .line = site->line, .address = site};
 	name = name_intern(site->name, kinds[site->hook], site->category,
 	                   site->hook == WALLPROF_SPIKE_, &origin);
 	__atomic_store_n(&site->off, !name->enabled, __ATOMIC_RELAXED);
-	site->shortcut = (uint16_t)name_shortcut(name);
+	site->shortcut = (uint16_t)(name->serial % (name->kind >= KIND_COUNT ? COUNTER_SHORTCUTS
+	                                                                     : EDGE_SHORTCUTS));
 	__atomic_store_n(&site->resolved, name, __ATOMIC_RELEASE);
 	return name;
 }
 
-static void switch_off_if_idle(struct wallprof_site_ *site)
+/* A site that is off no longer calls the library at all. */
+static void switch_off_if_unprofiled(struct wallprof_site_ *site)
 {
 	if (process_is_off())
 		__atomic_store_n(&site->off, 1, __ATOMIC_RELAXED);
 }
 
+/* A macro closes its frame by handing back this token. It is the size of the stack, and never 0. */
+INLINE uint32_t token_of(const struct frame *top)
+{
+	return (uint32_t)((const char *)top - (const char *)self.base);
+}
+
 NOINLINE static uint32_t enter_slowly(struct wallprof_site_ *site, uint64_t limit_us)
 {
-	struct visit visit;
-	calibrate_hooks();
-	if (!visit_begin(&visit)) {
-		switch_off_if_idle(site);
+	struct hook_call call;
+	if (!hooks_begin(&call)) {
+		switch_off_if_unprofiled(site);
 		return 0;
 	}
 	const struct name *name = name_of(site);
-	const uint32_t token = name->enabled && scope_push(&visit, name, BY_MACRO, limit_us)
-	                               ? scope_token(self.top)
-	                               : 0;
-	visit_end(&visit);
-	return token;
+	const struct frame *frame =
+	        name->enabled ? scope_open(&call, name, BY_MACRO, limit_us) : NULL;
+	hook_call_end(&call);
+	return frame ? token_of(frame + 1) : 0;
 }
 
-NOINLINE static uint32_t enter_any(struct wallprof_site_ *site)
+NOINLINE static uint32_t enter_without_shortcut(struct wallprof_site_ *site)
 {
 	const struct name *const name = __atomic_load_n(&site->resolved, __ATOMIC_ACQUIRE);
-	return name && scope_enter_quickly(name, BY_MACRO) ? scope_token(self.top)
-	                                                   : enter_slowly(site, 0);
+	return name && frame_push(name, BY_MACRO) ? token_of(self.top) : enter_slowly(site, 0);
 }
 
 INLINE uint32_t enter_as(struct wallprof_site_ *site, enum action action)
 {
-	const struct frame *const frame =
-	        scope_cross(self.cell->shortcuts[site->shortcut], site->resolved, action, BY_MACRO);
-	return likely(frame) ? scope_token(frame + 1) : enter_any(site);
+	const struct frame *const frame = frame_push_as(self.cell->shortcuts[site->shortcut],
+	                                                site->resolved, action, BY_MACRO);
+	return likely(frame) ? token_of(frame + 1) : enter_without_shortcut(site);
 }
 
 static uint32_t enter(struct wallprof_site_ *site)
@@ -85,43 +105,37 @@ static uint32_t enter_leaf(struct wallprof_site_ *site)
 
 NOINLINE static void leave_slowly(uint32_t token)
 {
-	struct visit visit;
-	if (!visit_begin(&visit))
+	struct hook_call call;
+	if ((token == token_of(self.top) && frame_pop()) || !hooks_begin(&call))
 		return;
 	struct frame *const frame = self.base + token / sizeof *frame - 1;
 	if (frame < self.top && frame->opener == BY_MACRO)
-		scope_close(&visit, frame);
+		scope_close(&call, frame);
 	else
-		store_trouble(TROUBLE_EXTRA_END);
-	visit_end(&visit);
-}
-
-NOINLINE static void leave_any(uint32_t token)
-{
-	if (token != scope_token(self.top) || !scope_leave_quickly())
-		leave_slowly(token);
+		store_problem(PROBLEM_EXTRA_END);
+	hook_call_end(&call);
 }
 
 static void leave(uint32_t token)
 {
-	if (unlikely(token != scope_token(self.top)) || unlikely(!scope_return(ACTION_TIME)))
-		leave_any(token);
+	if (unlikely(token != token_of(self.top)) || unlikely(!frame_pop_as(ACTION_TIME)))
+		leave_slowly(token);
 }
 
 static void leave_leaf(uint32_t token)
 {
-	if (unlikely(token != scope_token(self.top)) || unlikely(!scope_return(ACTION_SAMPLE)))
-		leave_any(token);
+	if (unlikely(token != token_of(self.top)) || unlikely(!frame_pop_as(ACTION_SAMPLE)))
+		leave_slowly(token);
 }
 
 NOINLINE static void note(struct wallprof_site_ *site, int64_t key, uint64_t amount)
 {
-	struct thread *thread = thread_enter();
+	struct thread *thread = process_enter();
 	if (!thread) {
-		switch_off_if_idle(site);
+		switch_off_if_unprofiled(site);
 		return;
 	}
-	counter_note(thread, name_of(site), site->hook == WALLPROF_KEYED_ ? &key : NULL, amount);
+	counter_add(thread, name_of(site), site->hook == WALLPROF_KEYED_ ? &key : NULL, amount);
 	thread_leave();
 }
 
@@ -133,40 +147,53 @@ static void count(struct wallprof_site_ *site, int64_t key, uint64_t amount)
 
 static void begin(int hook, const char *category, const char *text, uint64_t limit_us)
 {
-	struct visit visit;
+	struct hook_call call;
 	const struct name *name = NULL;
-	if (thread_enter()) {
+	if (process_enter()) {
 		name = name_intern(text, kinds[hook], category, hook == WALLPROF_SPIKE_, NULL);
 		thread_leave();
 	}
-	if (name && scope_enter_quickly(name, openers[hook]))
+	if ((name && frame_push(name, openers[hook])) || !hooks_begin(&call))
 		return;
-	calibrate_hooks();
-	if (!visit_begin(&visit))
-		return;
-	if (!name || visit.thread->excess || !scope_push(&visit, name, openers[hook], limit_us))
-		scope_add_excess(visit.thread);
-	visit_end(&visit);
+	const uint32_t past_limit = call.thread->scopes_past_limit;
+	if (!name || past_limit || !scope_open(&call, name, openers[hook], limit_us))
+		frames_set_past_limit(call.thread, past_limit + 1);
+	hook_call_end(&call);
 }
 
 static void end(int hook)
 {
-	struct visit visit;
-	if (self.top > self.base && self.top[-1].opener == openers[hook] && scope_leave_quickly())
+	struct hook_call call;
+	if ((frame_on_top(openers[hook]) && frame_pop()) || !hooks_begin(&call))
 		return;
-	if (!visit_begin(&visit))
-		return;
-	scope_close_by(&visit, openers[hook]);
-	visit_end(&visit);
+	scope_close_by(&call, openers[hook]);
+	hook_call_end(&call);
 }
 
 static void point(int hook, const char *text, int64_t key, uint64_t amount)
 {
-	struct thread *thread = thread_enter();
+	struct thread *thread = process_enter();
 	if (!thread)
 		return;
-	counter_note(thread, name_intern(text, kinds[hook], NULL, false, NULL),
-	             hook == WALLPROF_KEYED_ ? &key : NULL, amount);
+	counter_add(thread, name_intern(text, kinds[hook], NULL, false, NULL),
+	            hook == WALLPROF_KEYED_ ? &key : NULL, amount);
+	thread_leave();
+}
+
+static void label(const char *text)
+{
+	struct thread *thread = text ? process_enter() : NULL;
+	if (!thread)
+		return;
+	spike_label(thread, text);
+	thread_leave();
+}
+
+static void reset(void)
+{
+	if (!process_enter())
+		return;
+	reset_profile();
 	thread_leave();
 }
 
@@ -182,15 +209,15 @@ const struct wallprof_hooks_ wallprof_hooks = {
         .begin = begin,
         .end = end,
         .point = point,
-        .label = spike_label,
+        .label = label,
         .dump = process_dump,
-        .reset = reset_profile,
-        .context_capture = context_capture,
-        .context_switch = context_switch,
-        .context_begin = context_begin,
-        .context_append = context_append,
-        .once_begin = context_once_begin,
-        .context_end = context_end,
-        .context_names = context_names,
-        .context_watch = context_watch,
+        .reset = reset,
+        .context_capture = hook_context_capture,
+        .context_switch = hook_context_switch,
+        .context_begin = hook_context_begin,
+        .context_append = hook_context_append,
+        .once_begin = hook_once_begin,
+        .context_end = hook_context_end,
+        .context_names = hook_context_names,
+        .context_watch = hook_context_watch,
 };

@@ -1,255 +1,130 @@
-/* Chooses the functions to wrap, and points their imports at thunks. wrap_call.c does the calls. */
 #include "hooks/wrap.h"
 
-#include "base/config.h"
-#include "base/elf_module.h"
-#include "base/warn.h"
-#include "state/thread.h"
+#include "base/elf_patch.h"
+#include "hooks/wrap_call.h"
+#include "log/text.h"
+#include "state/wrap_patterns.h"
 #include "store/modules.h"
 #include "store/store.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 
-struct wrapped wrapped_functions[ARCH_WRAP_FUNCTIONS];
-uint32_t wrap_vector_components;
+static unsigned long long loads_seen;
+static const struct link_map *last_at_start;
 
-static struct pattern {
-	char *text;
-	enum kind kind;
-	bool is_spike;
-	uint64_t limit_us;
-} patterns[RECORD_PATTERNS];
-
-static struct {
-	uint32_t patterns, functions;
-	uint64_t found;
-	bool started;
-	unsigned long long modules_seen;
-	const struct link_map *last_at_start;
+/* What wrap_import() needs to know about the modules that it is given. */
+struct batch {
+	bool came_by_dlopen;
+	/* These are the host's own functions, and the first is null without a C++ library. */
 	char *(*demangle)(const char *, char *, size_t *, int *);
-} wrap;
+	void (*free)(void *);
+};
 
-/* These return twice, end a child of vfork, switch stacks or look at their return address; or
- * wallprof has its own way.
- */
-static bool is_unsafe(const char *name)
-{
-	static const char *const globs[] = {
-	        "*setjmp",
-	        "*longjmp",
-	        "*longjmp_chk",
-	        "*vfork",
-	        "exec[lv]*",
-	        "fexecve",
-	        "_[eE]xit",
-	        "clone",
-	        "__clone",
-	        "syscall",
-	        "[gs]etcontext",
-	        "swapcontext",
-	        "makecontext",
-	        "dlopen",
-	        "dlmopen",
-	        "dlsym",
-	        "dlvsym",
-	        "dl_iterate_phdr",
-	        "_dl_*",
-	        "backtrace",
-	        "_Unwind_*",
-	        "__cxa_*throw*",
-	        "__g??_personality_*",
-	        "*mcount",
-	        "__fentry__",
-	        "__tls_get_addr",
-	        "__libc_start_main",
-	        "__gmon_start__",
-	        "__cyg_profile_*",
-	        "wallprof_*",
-	        "__morestack*",
-	        "_U*_getcontext",
-	        "unw_*",
-	        "jump_fcontext",
-	        "ontop_fcontext",
-	};
-	for (size_t i = 0; i < COUNT_OF(globs); i++)
-		if (fnmatch(globs[i], name, 0) == 0)
-			return true;
-	return false;
-}
-
-static void complain(const char *name, const char *problem)
-{
-	char text[320];
-	struct line_writer out = LINE_WRITER(text);
-	put_text(&out, "WALLPROF_WRAP: '");
-	put_bytes(&out, name, strnlen(name, 128));
-	put_text(&out, "' ");
-	put_text(&out, problem);
-	warn(line_string(&out));
-	store_note(text);
-}
-
-static bool parse_limit(const char *text, uint64_t *limit_us)
-{
-	static const char *const units[] = {"us", "ms", "s"};
-	static const uint64_t scales[] = {1, 1000, 1000000};
-	const char *const start = text;
-	uint64_t thousandths = parse_digits(&text) % (UINT64_C(1) << 32) * 1000;
-	if (*text == '.')
-		for (uint64_t place = 100; *++text >= '0' && *text <= '9'; place /= 10)
-			thousandths += (uint64_t)(*text - '0') * place;
-	const int unit = *text ? word_index(units, COUNT_OF(units), text) : 0;
-	*limit_us = unit < 0 ? 0 : thousandths * scales[unit] / 1000;
-	return unit >= 0 && text > start;
-}
-
-static void parse_suffix(struct pattern *pattern)
-{
-	char *const colon = strrchr(pattern->text, ':');
-	pattern->kind = KIND_SCOPE;
-	if (!colon || colon == pattern->text || colon[-1] == ':' || strchr(colon, ']'))
-		return;
-	const int kind = word_index(kind_names, KIND_LEAF + 1, colon + 1);
-	pattern->is_spike =
-	        strncmp(colon + 1, "spike=", 6) == 0 && parse_limit(colon + 7, &pattern->limit_us);
-	if (kind < 0 && !pattern->is_spike) {
-		complain(pattern->text, "has a bad suffix: valid ones are :scope, :stage, :leaf "
-		                        "and :spike=10ms; using :scope");
-	} else if (kind >= 0) {
-		pattern->kind = (enum kind)kind;
-	}
-	*colon = '\0';
-}
-
-static void parse_patterns(void)
-{
-	const char *list = config.wrap, *item;
-	for (size_t length; list_next(&list, &item, &length);) {
-		struct pattern pattern = {.text = (char *)arena_copy(item, length)};
-		if (!pattern.text)
-			continue;
-		parse_suffix(&pattern);
-		if (!ARCH_X86)
-			complain(pattern.text, "is ignored: wrapping works only on x86-64");
-		else if (is_unsafe(pattern.text) && !strpbrk(pattern.text, "*?["))
-			complain(pattern.text, "is refused: it cannot be wrapped safely");
-		else if (wrap.patterns == RECORD_PATTERNS)
-			complain(pattern.text, "is ignored: the limit is 64 patterns");
-		else
-			patterns[wrap.patterns++] = pattern;
-	}
-}
-
-void wrap_record(void)
-{
-	for (uint32_t i = 0; i < wrap.patterns; i++)
-		record->patterns[i] = store_text(patterns[i].text);
-	record->patterns_found = wrap.found;
-}
-
-static bool matches(const char *pattern, const char *name)
-{
-	return pattern && (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0);
-}
-
-/* "int ns::f<int>[abi:cxx11](char) const" is also called "ns::f<int>". */
+/* "int ns::f<int>[abi:cxx11](char) const" becomes "ns::f<int>". */
 static void strip_signature(char *name)
 {
-	char *end = strrchr(name, ')'), *start = name;
-	for (int depth = 0; end && end > name && (depth += (*end == ')') - (*end == '(')) > 0;)
-		end--;
+	char *end = strrchr(name, ')');
+	for (int depth = 0; end && end > name; end--) {
+		if (*end == ')')
+			depth++;
+		else if (*end == '(' && --depth == 0)
+			break;
+	}
 	if (end)
 		*end = '\0';
-	if ((end = strstr(name, "[abi:")))
+	end = strstr(name, "[abi:");
+	if (end)
 		*end = '\0';
+	/* A return type ends at the last space outside brackets. */
+	const char *start = name;
 	int depth = 0;
-	for (char *at = name; *at && strncmp(at, "operator", 8) != 0; at++) {
-		depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
-		if (*at == ' ' && !depth)
+	for (const char *at = name; *at && strncmp(at, "operator", strlen("operator")) != 0; at++) {
+		if (*at == '<' || *at == '(')
+			depth++;
+		else if (*at == '>' || *at == ')')
+			depth--;
+		else if (*at == ' ' && !depth)
 			start = at + 1;
 	}
 	memmove(name, start, strlen(start) + 1);
 }
 
-/* The function that the loader binds, or will bind, the import to. Null if that is not certain. */
-static void *target_of(const struct import *import, bool loaded_later)
+/* Returns a bit for each pattern that matches the name. */
+static uint64_t patterns_matching(const char *name)
 {
-	const char *const version = dynamic_import_version(import);
-	const struct link_map *first = NULL;
-	void *address = NULL;
-	bool at_start = true, first_at_start = false, rivals = false;
-	for (const struct link_map *map = dynamic_first(); map; map = map->l_next) {
-		const struct dynamic module = dynamic_open(map);
-		const ElfW(Sym) *symbol = dynamic_symbol(&module, import->name, version);
-		const int type = symbol ? ELF64_ST_TYPE(symbol->st_info) : STT_NOTYPE;
-		if (type == STT_FUNC || type == STT_GNU_IFUNC) {
-			void *const candidate = dynamic_address(&module, symbol);
-			if (candidate == *import->slot)
-				return candidate;
-			rivals = first;
-			if (!first)
-				first = map, address = candidate, first_at_start = at_start;
-		}
-		at_start = at_start && map != wrap.last_at_start;
+	uint64_t matched = 0;
+	for (uint32_t i = 0; i < wrap_patterns.count; i++) {
+		const char *pattern = wrap_patterns.items[i].text;
+		if (strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0)
+			matched |= UINT64_C(1) << i;
 	}
-	/* Not bound yet. For a module that came by dlopen, the order of search is not the list's.
-	 */
-	const bool unbound = import->lazy && modules_map_of(*import->slot) == import->module->map;
-	return unbound && (!rivals || (!loaded_later && first_at_start)) ? address : NULL;
+	return matched;
 }
 
-static const char *thunk_for(void *target, const struct name *name, uint64_t limit_us)
+static void *function_in(const struct link_map *map, const struct elf_import *import)
 {
-	const char *thunk = map_get((uintptr_t)name, (uintptr_t)target);
-	if (thunk)
-		return thunk;
-	if (wrap.functions == ARCH_WRAP_FUNCTIONS) {
-		store_trouble(TROUBLE_WRAP_FULL);
-		return NULL;
-	}
-	wrapped_functions[wrap.functions] = (struct wrapped){target, name, limit_us, 0};
-#if ARCH_X86
-	thunk = wrap_thunks + (size_t)wrap.functions++ * ARCH_STUB_BYTES;
-#endif
-	map_put((uintptr_t)name, (uintptr_t)target, (void *)thunk);
-	return thunk;
+	const struct elf_module module = elf_open(map);
+	const ElfW(Sym) *symbol = elf_symbol(&module, import->name, elf_import_version(import));
+	const int type = symbol ? ELF64_ST_TYPE(symbol->st_info) : STT_NOTYPE;
+	return type == STT_FUNC || type == STT_GNU_IFUNC ? elf_address(&module, symbol) : NULL;
 }
 
-static void wrap_import(const struct import *import, void *loaded_later)
+/* Returns the function that the loader has bound the import to, or surely will. Otherwise null. */
+static void *target_of(const struct elf_import *import, bool came_by_dlopen)
+{
+	void *first = NULL;
+	uint32_t definitions = 0, definitions_at_start = 0;
+	for (const struct link_map *map = elf_program(); map; map = map->l_next) {
+		void *const function = function_in(map, import);
+		if (function && function == *import->slot)
+			return function;
+		if (function && definitions++ == 0)
+			first = function;
+		if (map == last_at_start)
+			definitions_at_start = definitions;
+	}
+	const bool is_unbound =
+	        import->lazy && modules_map_of(*import->slot) == import->module->map;
+	/* For a module that came by dlopen, the order of search is not that of the list. */
+	const bool is_certain = definitions == 1 || (!came_by_dlopen && definitions_at_start);
+	return is_unbound && is_certain ? first : NULL;
+}
+
+/* The first of the patterns that match decides what kind of scope the function makes. */
+static void redirect(const struct elf_import *import, void *target, const char *text,
+                     uint64_t matched)
+{
+	const struct wrap_pattern *pattern = &wrap_patterns.items[__builtin_ctzll(matched)];
+	const struct name *name = name_intern(text, pattern->kind, NULL, pattern->is_spike,
+	                                      &(struct origin){.address = target});
+	const char *thunk = name->enabled ? wrap_call_thunk(target, name, pattern->limit_us) : NULL;
+	name->text->patterns |= matched;
+	if (thunk && elf_patch(import->module->map, import->slot, (uintptr_t)thunk))
+		wrap_patterns.found |= matched;
+	record->patterns_found = wrap_patterns.found;
+}
+
+static void wrap_import(const struct elf_import *import, void *context)
 {
 	static char bare[RECORD_PATH_BYTES];
-	int status;
-	char *const demangled = wrap.demangle && strncmp(import->name, "_Z", 2) == 0
-	                                ? wrap.demangle(import->name, NULL, NULL, &status)
-	                                : NULL;
-	copy_text(bare, sizeof bare, demangled ? demangled : import->name);
-	strip_signature(bare);
-	uint64_t matched = 0;
-	for (uint32_t i = 0; i < wrap.patterns; i++) {
-		const char *pattern = patterns[i].text;
-		matched |= (uint64_t)(matches(pattern, import->name) ||
-		                      (demangled &&
-		                       (matches(pattern, demangled) || matches(pattern, bare))))
-		           << i;
+	const struct batch *batch = context;
+	const bool is_mangled = batch->demangle && strncmp(import->name, "_Z", 2) == 0;
+	char *const demangled =
+	        is_mangled ? batch->demangle(import->name, NULL, NULL, &(int){0}) : NULL;
+	uint64_t matched = patterns_matching(import->name);
+	if (demangled) {
+		copy_text(bare, sizeof bare, demangled);
+		strip_signature(bare);
+		matched |= patterns_matching(demangled) | patterns_matching(bare);
 	}
-	void *const target = matched && !is_unsafe(import->name)
-	                             ? target_of(import, *(bool *)loaded_later)
+	void *const target = matched && !wrap_is_unsafe(import->name)
+	                             ? target_of(import, batch->came_by_dlopen)
 	                             : NULL;
-	if (target) {
-		const struct pattern *pattern = &patterns[__builtin_ctzll(matched)];
-		const struct name *name =
-		        name_intern(demangled ? demangled : import->name, pattern->kind, NULL,
-		                    pattern->is_spike, &(struct origin){.address = target});
-		const char *thunk =
-		        name->enabled ? thunk_for(target, name, pattern->limit_us) : NULL;
-		name->text->patterns |= matched;
-		if (thunk && dynamic_patch(import->module->map, import->slot, (uintptr_t)thunk))
-			record->patterns_found = wrap.found |= matched;
-	}
-	free(demangled);
+	if (target)
+		redirect(import, target, demangled ? demangled : import->name, matched);
+	batch->free(demangled);
 }
 
 static int count_loads(struct dl_phdr_info *info, size_t size, void *loads)
@@ -259,42 +134,30 @@ static int count_loads(struct dl_phdr_info *info, size_t size, void *loads)
 	return 1;
 }
 
-static void wrap_modules(unsigned long long count)
-{
-	bool loaded_later = wrap.last_at_start;
-	const struct link_map *map = dynamic_first();
-	while (map->l_next)
-		map = map->l_next;
-	if (!loaded_later)
-		wrap.last_at_start = map;
-	void *demangle = NULL;
-	dynamic_definer(dynamic_first(), "__cxa_demangle", NULL, &demangle);
-	wrap.demangle = (__typeof__(wrap.demangle))demangle;
-	/* New modules are at the end of the list. The loader's own imports are left alone. */
-	for (; map && count--; map = map->l_prev) {
-		const struct dynamic module = dynamic_open(map);
-		if (map != dynamic_self() && (!map->l_addr || map->l_addr != getauxval(AT_BASE)))
-			dynamic_each_import(&module, wrap_import, &loaded_later);
-	}
-}
-
-static void catch_up(void)
-{
-	if (!wrap.started) {
-		wrap.started = true;
-		wrap_vector_components = arch_vector_components();
-		parse_patterns();
-		wrap_record();
-	}
-	unsigned long long loads = 0;
-	dl_iterate_phdr(count_loads, &loads);
-	if (wrap.patterns && loads != wrap.modules_seen)
-		wrap_modules(loads - wrap.modules_seen);
-	wrap.modules_seen = loads;
-}
-
 void wrap_new_modules(void)
 {
-	if (config.wrap)
-		thread_run_aside(catch_up);
+	unsigned long long loads = 0;
+	dl_iterate_phdr(count_loads, &loads);
+	if (loads == loads_seen)
+		return;
+	struct batch batch = {
+	        .came_by_dlopen = last_at_start,
+	        .demangle =
+	                (__typeof__(batch.demangle))elf_resolve(elf_program(), "__cxa_demangle"),
+	        .free = (__typeof__(batch.free))elf_resolve(elf_program(), "free"),
+	};
+	const struct link_map *map = elf_program();
+	while (map->l_next)
+		map = map->l_next;
+	if (!last_at_start) {
+		last_at_start = map;
+		wrap_patterns_parse();
+	}
+	/* New modules are at the end of the list. The loader's own imports are left alone. */
+	for (; map && loads_seen < loads; map = map->l_prev, loads_seen++) {
+		const bool is_loader = map->l_addr && map->l_addr == getauxval(AT_BASE);
+		if (map != elf_wallprof() && !is_loader)
+			elf_each_import(map, wrap_import, &batch);
+	}
+	loads_seen = loads;
 }

@@ -1,18 +1,25 @@
 #include "runtime/process.h"
 
-#include "alloc/heap.h"
+#include "alloc/live_blocks.h"
+#include "alloc/real_allocator.h"
+#include "alloc/site_sampler.h"
+#include "base/block_filter.h"
 #include "base/config.h"
 #include "base/elf_module.h"
 #include "base/side_stack.h"
+#include "base/system.h"
 #include "base/warn.h"
-#include "entry/fast_path.h"
-#include "hooks/wrap.h"
-#include "runtime/calibration.h"
+#include "log/text.h"
 #include "runtime/log_file.h"
+#include "runtime/threads.h"
+#include "sample/calibration.h"
 #include "scopes/context.h"
+#include "scopes/hook_costs.h"
 #include "scopes/spike.h"
+#include "stacks/sites.h"
 #include "stacks/walker.h"
 #include "state/categories.h"
+#include "state/wrap_patterns.h"
 #include "store/modules.h"
 #include "store/paths.h"
 #include "store/store.h"
@@ -20,63 +27,68 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/auxv.h>
 #include <sys/utsname.h>
 
 int __cxa_atexit(void (*function)(void *), void *argument, void *module);
 int __cxa_at_quick_exit(void (*function)(void *), void *module);
 
-static enum { NOT_STARTED, RESOLVING, STARTING, ON, OFF } phase;
+static enum { NOT_STARTED, STARTING, ON, OFF } phase;
 
-/* The part of a record's identity that a child of fork shares. */
-static struct record_identity program;
+/* A child of fork starts from its parent's identity. */
+static struct record_identity identity;
 
 static void identify_program(void)
 {
 	struct utsname system;
 	if (sys(uname, &system) == 0)
-		copy_text(program.host, sizeof program.host, system.nodename);
-	if (sys(readlinkat, AT_FDCWD, "/proc/self/exe", program.exe, sizeof program.exe - 1) <= 0)
-		copy_text(program.exe, sizeof program.exe, (const char *)getauxval(AT_EXECFN));
-	dynamic_build_id(dynamic_first(), program.build_id, sizeof program.build_id);
-	copy_text(program.allocator, sizeof program.allocator, next.name);
-	program.mode = (uint8_t)config.mode;
-	program.stacks = (uint8_t)config.stacks;
-	program.period = config.period;
-	program.bypassed = next.bypassed;
+		copy_text(identity.host, sizeof identity.host, system.nodename);
+	if (sys(readlinkat, AT_FDCWD, "/proc/self/exe", identity.exe, sizeof identity.exe - 1) <= 0)
+		copy_text(identity.exe, sizeof identity.exe, (const char *)getauxval(AT_EXECFN));
+	elf_build_id(elf_program(), identity.build_id, sizeof identity.build_id);
+	copy_text(identity.allocator, sizeof identity.allocator, real_allocator.name);
+	identity.ppid = (uint32_t)sys(getppid, 0);
+	identity.mode = (uint8_t)config.mode;
+	identity.stacks = (uint8_t)config.stacks;
+	identity.period = config.period;
+	identity.bypassed = real_allocator.is_bypassed;
+	identity.start_ticks = host_clock.first_ticks;
+	identity.start_monotonic_ns = host_clock.first_ns;
 }
 
-static bool begin_record(uint64_t start_ticks, uint64_t start_ns, uint64_t start_rss_bytes)
+static bool begin_record(struct record_calibration inherited)
 {
-	if (!store_open())
+	if (!mapping_open())
 		return false;
-	struct record_identity *id = &record->identity;
-	program.base = id->base;
-	*id = program;
-	id->pid = (uint32_t)sys(getpid, 0);
-	id->ppid = program.pid ? program.pid : (uint32_t)sys(getppid, 0);
-	id->start_ns = system_clock_ns(CLOCK_REALTIME);
-	id->start_ticks = record->since = start_ticks;
-	id->start_monotonic_ns = start_ns;
-	id->start_rss_bytes = start_rss_bytes;
-	program.pid = id->pid;
-	paths_log(id->log_path, id);
+	identity.base = (uintptr_t)record;
+	identity.pid = (uint32_t)sys(getpid, 0);
+	identity.start_ns = system_clock_ns(CLOCK_REALTIME);
+	paths_log(identity.log_path, &identity);
+	record->identity = identity;
+	record->since = identity.start_ticks;
 
 	cpu_set_t cores = {0};
 	sys(sched_getaffinity, 0, sizeof cores, &cores);
 	record->cores = (uint32_t)CPU_COUNT(&cores);
-	clock_note_in_record();
-	record->cpu_baseline_ns = record->cpu_ns;
 	if (config.observed)
 		record->timeline =
-		        offset_of(store_take(RECORD_TIMELINE_POINTS * sizeof(struct record_point)));
-	calibrate_record();
+		        offset_of(store_take(TIMELINE_POINTS * sizeof(struct log_timeline)));
+	calibration_begin(inherited);
 	walker_record();
-	wrap_record();
+	wrap_patterns_record();
+	const bool attached = threads_attach(identity.start_ticks);
 	record_seal(record);
-	return true;
+	return attached;
+}
+
+static bool runs_under_sanitizer(void)
+{
+	static const char *const symbols[] = {"__asan_init", "__tsan_init", "__msan_init",
+	                                      "__lsan_init"};
+	for (size_t i = 0; i < COUNT_OF(symbols); i++)
+		if (elf_definer(elf_program(), symbols[i]))
+			return true;
+	return false;
 }
 
 static void at_exit(void *unused)
@@ -88,23 +100,24 @@ static void at_exit(void *unused)
 static bool start(void)
 {
 	system_init();
+	real_allocator_find();
 	config_read();
 	if (config.mode == MODE_OFF)
 		return false;
-	if (next.sanitized) {
+	if (runs_under_sanitizer()) {
 		warn("off, because this program runs under ASan or another sanitizer");
 		return false;
 	}
 	clock_init();
 	paths_init();
 	identify_program();
-	if (!threads_init() || !begin_record(host_clock.first_ticks, host_clock.first_ns, 0)) {
+	if (!threads_init() || !begin_record((struct record_calibration){0})) {
 		warn("off, because there is no memory for its tables");
 		return false;
 	}
-	heap_watch(NULL); /* free(NULL) is no call */
-	next_attach();
-	/* Handlers run in reverse, so these come after every destructor. */
+	filter_mark(NULL); /* free(NULL) is not counted as a call. */
+	real_allocator_prepare();
+	/* Handlers run in reverse order, so these come after every destructor. */
 	__cxa_atexit(at_exit, NULL, NULL);
 	__cxa_at_quick_exit(at_exit, NULL);
 	pthread_atfork(NULL, NULL, process_after_fork);
@@ -114,28 +127,26 @@ static bool start(void)
 static void turn_off(void)
 {
 	phase = OFF;
-	thread_detach();
-	allocator_turn_off();
+	thread_become(NULL);
+	/* Every free then leaves before the countdown, which detached threads would share. */
+	filter_mark_all();
 }
 
+/* There is only one thread at the start, because pthread_create comes through here too. */
 bool process_start(void)
 {
 	if (likely(phase != NOT_STARTED))
 		return phase == ON;
-	/* There is one thread: pthread_create comes through here too. */
 	HOLD_FLOATS;
-	const int before = errno;
-	phase = RESOLVING;
-	next_resolve();
+	const int saved_errno = errno;
 	phase = STARTING;
-	if (start()) {
+	thread_resume();
+	if (start())
 		phase = ON;
-		thread_attach(record->since);
-	} else {
+	else
 		turn_off();
-	}
-	operators_route(phase == ON);
-	errno = before;
+	thread_leave();
+	errno = saved_errno;
 	return phase == ON;
 }
 
@@ -144,28 +155,10 @@ bool process_is_off(void)
 	return phase == OFF;
 }
 
-/* The start files of every module call this before its constructors. That starts wallprof early,
- * and tells it of each dlopen without wrapping it, which would break $ORIGIN. */
-EXPORT void __gmon_start__(void);
-void __gmon_start__(void)
+void process_attach_thread(void)
 {
-	if (environ && process_start())
-		wrap_new_modules();
-}
-
-__attribute__((constructor)) static void construct(void)
-{
-	if (!process_start())
-		return;
-	wrap_new_modules();
-	walker_load();
-}
-
-/* ASan refuses to start behind a preload unless it is told not to mind. */
-EXPORT const char *__asan_default_options(void);
-const char *__asan_default_options(void)
-{
-	return "verify_asan_link_order=0";
+	if (!self.busy && process_start() && !self.thread && !self.has_no_slot)
+		threads_attach(clock_now());
 }
 
 bool process_owns_record(void)
@@ -176,52 +169,48 @@ bool process_owns_record(void)
 	return pid < 0 || pid == record->identity.pid;
 }
 
-void process_end(enum record_state state)
+static void forget_parent(void)
 {
-	if (!process_owns_record() || record->state != RECORD_RUNNING)
-		return;
-	HOLD_FLOATS;
-	const int before = errno;
-	categories_check();
-	calibrate_again();
-	logfile_write(state);
-	if (state == RECORD_EXITED && record->state == RECORD_LOGGED)
-		store_remove();
-	errno = before;
+	mapping_disown();
+	log_file_after_fork();
+	side_stacks_after_fork();
+	live_blocks_after_fork();
+	site_sampler_after_fork();
+	sites_after_fork();
+	modules_after_fork();
+	spikes_after_fork();
+	threads_after_fork();
 }
 
+/* The child starts a record of its own, with the same scopes open and nothing counted. */
 void process_after_fork(void)
 {
 	if (phase != ON)
 		return;
 	HOLD_FLOATS;
-	const int before = errno;
-	const uintptr_t busy = self.busy;
-	const bool in_hook = busy; /* a signal handler forked, and the frames may be half-written */
-	self.busy = arch_stack_pointer();
+	const int saved_errno = errno;
+	const uintptr_t was_busy = self.busy;
+	thread_resume();
+	/* If a signal handler has forked inside a hook, the frames may be half-written. */
 	const wallprof_context open =
-	        self.thread && !in_hook ? context_of_frames(self.thread) : NULL;
+	        self.thread && !was_busy ? context_of_frames(self.thread) : NULL;
 	const struct path *const followed = self.thread ? self.thread->followed : NULL;
-	const uint64_t now = clock_now();
+	const struct record_calibration calibration = record->calibration;
+	identity.ppid = identity.pid;
+	identity.start_ticks = clock_now();
+	identity.start_monotonic_ns =
+	        host_clock.source == CLOCK_SOURCE_STOPPED ? 0 : monotonic_ns();
+	identity.start_rss_bytes = system_rss_bytes();
 
-	store_disown();
-	logfile_after_fork();
-	sidestack_after_fork();
-	heap_after_fork();
-	sites_after_fork();
-	modules_after_fork();
-	spikes_after_fork();
-	threads_after_fork();
-	if (begin_record(now, host_clock.source == CLOCK_SOURCE_STOPPED ? 0 : monotonic_ns(),
-	                 system_rss_bytes()) &&
-	    thread_attach(now)) {
+	forget_parent();
+	if (begin_record(calibration)) {
 		self.thread->followed = followed;
 		context_install(self.thread, open);
 	} else {
 		turn_off();
 	}
-	self.busy = busy;
-	errno = before;
+	self.busy = was_busy;
+	errno = saved_errno;
 }
 
 void process_dump(void)
@@ -230,10 +219,25 @@ void process_dump(void)
 		return;
 	HOLD_FLOATS;
 	const uint64_t start = clock_now();
-	logfile_write(RECORD_RUNNING);
-	struct thread *thread = thread_enter();
+	log_file_write(RECORD_RUNNING);
+	struct thread *thread = process_enter();
 	if (thread) {
 		thread_charge_probe(thread, clock_now() - start);
 		thread_leave();
 	}
+}
+
+void process_end(enum record_state state)
+{
+	if (!process_owns_record() || record->state != RECORD_RUNNING)
+		return;
+	HOLD_FLOATS;
+	const int saved_errno = errno;
+	thread_run_aside(categories_warn_of_unknown);
+	calibration_end();
+	hook_costs_measure_again();
+	log_file_write(state);
+	if (state == RECORD_EXITED && record->state == RECORD_LOGGED)
+		mapping_remove_file();
+	errno = saved_errno;
 }

@@ -1,14 +1,35 @@
-/* The life of a profiled process: start, fork and end. */
+/* The life of a process image: its start, a fork, a dump and its end. Each of these calls down into
+ * the other layers in order, so that none of them has to know when it happens.
+ *
+ * The first allocator call may come before any constructor, so every way into wallprof starts it.
+ */
 #pragma once
 
-#include "record/record.h"
+#include "state/thread.h"
 
-/* Starts wallprof if nothing has yet: the first call may come before any constructor.
- * The next allocator is known afterwards. Returns whether the process is being profiled. */
+/* Starts wallprof if nothing has yet. The real allocator and libc are known afterwards. Returns
+ * whether the process is being profiled. */
 bool process_start(void);
 bool process_is_off(void);
-/* False in a child of vfork or of a raw clone, which must leave the record alone. */
+/* A child of vfork or of a raw clone must leave the record alone. */
 bool process_owns_record(void);
-void process_end(enum record_state state);
 void process_after_fork(void);
+/* Writes a log that the final one will replace. */
 void process_dump(void);
+void process_end(enum record_state state);
+
+/* Starts wallprof and attaches the calling thread, if they need it. */
+void process_attach_thread(void);
+
+INLINE bool thread_needs_attaching(void)
+{
+	return unlikely(!self.thread);
+}
+
+/* This is thread_enter() for the layers above, which may be the first to meet a thread. */
+INLINE struct thread *process_enter(void)
+{
+	if (thread_needs_attaching())
+		process_attach_thread();
+	return thread_enter();
+}

@@ -1,36 +1,37 @@
-/* Keeps time spent waiting for a CPU out of timed samples, and time spent waiting for a lock in.
+/* Keeps waits for a CPU out of timed samples, and waits for a lock in them.
  *
- * The kernel clears a thread's rseq descriptor when it preempts it, which costs no system call to
- * see. How long the thread was away comes from its CPU clock, read every few milliseconds, after a
- * preemption, and again after a long sample. */
+ * The kernel clears a thread's rseq descriptor when it preempts the thread, and seeing that takes
+ * no system call. How long the thread was away comes from its CPU clock. That is read every few
+ * milliseconds, after a preemption, and after a long sample. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "record/record.h"
 
-/* Running totals for one thread. */
+/* A thread's running totals of the times that it lost its CPU. */
 struct absences {
 	uint64_t off_cpu_ticks, sleeps, switches, interruptions;
 };
 
-struct stopwatch {
+struct preemption {
+	struct record_thread *shared;
 	struct absences totals;
-	uint64_t checked_at, cpu_ns;
-	uint64_t interruptions_checked;
+	/* These are the clocks and the interruptions when the kernel was last asked. */
+	uint64_t read_at, cpu_ns, interruptions_read;
+	bool waited_for_lock; /* It is about the sample that was corrected last. */
 };
 
-struct lap {
-	uint64_t start;
-	struct absences before;
-	bool waited; /* for another thread */
-};
+/* This clock runs only while the thread does. It may step back a little when the kernel is asked.
+ */
+static inline uint64_t preemption_cpu_ticks(const struct preemption *state, uint64_t now)
+{
+	return now - state->totals.off_cpu_ticks;
+}
 
-/* A clock that runs only while the thread does. It may step back a little at a check. */
-uint64_t stopwatch_cpu_ticks(const struct stopwatch *watch, uint64_t now);
-/* Call it just before the clock is read for lap->start. Returns false if its system calls cost the
- * thread its turn: the first call after that is no fair sample of the others. */
-bool stopwatch_prepare(struct stopwatch *watch, struct lap *lap, uint32_t weight, uint64_t now);
-/* Corrects the lap's `ticks`. Returns false if it was preempted and cannot be corrected. */
-bool stopwatch_check(struct stopwatch *watch, struct lap *lap, uint64_t *ticks);
-/* Call it after a lap, when a system call can spoil no sample. */
-void stopwatch_rest(struct stopwatch *watch, uint64_t now);
+/* Call this just before a sample. Returns false if its system calls cost the thread its turn,
+ * because the first call after that is no fair sample of the others. */
+bool preemption_prepare(struct preemption *state, uint32_t weight, uint64_t now);
+/* Takes waits for a CPU out of `ticks`, given the totals from before the sample. Returns false if
+ * the sample was preempted and cannot be corrected. */
+bool preemption_correct(struct preemption *state, const struct absences *before, uint64_t *ticks);
+/* Call this after a sample, when a system call can spoil none. */
+void preemption_refresh(struct preemption *state, uint64_t now);

@@ -1,37 +1,43 @@
-/* Stacks as values, and all that moves a thread's stack to another place in the tree. */
+/* Moves a thread's whole stack to another place in the tree: into a captured context, onto a fiber,
+ * or under the main thread's stage.
+ *
+ * A context is an interned chain with a link for each frame, so that a fiber gets back exactly the
+ * frames that its ends expect. Deferred work needs only the path of the innermost link. */
 #pragma once
 
-#include "scopes/scope.h"
+#include "scopes/frames.h"
+#include "scopes/public_types.h"
+#include "state/main_stage.h"
 
-#define WALLPROF_LIBRARY_
-#ifndef WALLPROF_DEFINE_EXPORTS
-#define WALLPROF_TYPES_ONLY_
-#endif
-#include "include/wallprof.h"
+struct wallprof_stack_ {
+	struct hash_entry entry;
+	wallprof_context outer;
+	struct link {
+		const struct path *path; /* The frame leads to this node. */
+		const struct name *name; /* It is null in an ACTION_CONTEXT. */
+		const struct thread *owner;
+		uintptr_t stack;
+		uint32_t opener, borrowed;
+	} link;
+	uint32_t frames; /* It is 0 in a link that only holds a followed stage. */
+};
 
 wallprof_context context_of_frames(const struct thread *thread);
-/* Replaces the open frames with those of `context`, counting no calls. */
+/* Replaces the open frames with those of `context`, and counts no calls. */
 void context_install(struct thread *thread, wallprof_context context);
-/* Closes the top frame, which is an ACTION_CONTEXT. */
+/* These open and close an ACTION_CONTEXT frame. */
+void context_push(struct thread *thread, const struct path *path, uint32_t borrowed, uint64_t now);
 void context_pop(struct thread *thread, uint64_t now);
-/* Tells the watcher, if there is one, that the stack has changed. */
-void context_announce(const struct thread *thread);
-void context_catch_up(struct thread *thread, uint64_t now);
 
-/* Moves a thread with no stage of its own under the main thread's. */
-INLINE void context_follow(struct thread *thread, uint64_t now)
+void context_set_watcher(wallprof_watcher function, void *data);
+void context_tell_watcher(const struct thread *thread);
+
+void context_move_to_stage(struct thread *thread, uint64_t now);
+
+/* Keeps a thread with no stage of its own under the main thread's. */
+INLINE void context_follow_stage(struct thread *thread, uint64_t now)
 {
-	if (unlikely(self.shared->detour & DETOUR_FOLLOW) ||
-	    unlikely(thread->followed != threads_stage()))
-		context_catch_up(thread, now);
+	if (unlikely(self.shared->slow_reasons & SLOW_STAGE_CHANGED) ||
+	    unlikely(thread->followed != main_stage()))
+		context_move_to_stage(thread, now);
 }
-
-/* The hooks. */
-wallprof_context context_capture(void);
-wallprof_context context_switch(wallprof_context to);
-void context_begin(wallprof_context context);
-void context_append(wallprof_context context);
-void context_once_begin(const char *name);
-void context_end(void);
-size_t context_names(wallprof_context context, const char **names, size_t capacity);
-void context_watch(wallprof_watcher watcher, void *data);

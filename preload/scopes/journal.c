@@ -1,15 +1,10 @@
 #include "scopes/journal.h"
 
-#include "base/system.h"
+#include "log/text.h"
 
-#include <string.h>
+enum { COSTLY_STEPS_KEPT = 64, COSTLY_SUMS_KEPT = 16, ROOM_WANTED = 64, DROPPED = UINT16_MAX };
 
-enum { COSTLY_KEPT = 64, ROOM_WANTED = 64, DROPPED = UINT16_MAX };
-
-void journal_clear(struct journal *journal)
-{
-	journal->count = journal->depth = journal->unrecorded = 0;
-}
+enum condensing { SUM_BY_NAME, SUM_ANY_NAMES };
 
 static bool is_open(const struct journal *journal, uint32_t index)
 {
@@ -19,24 +14,27 @@ static bool is_open(const struct journal *journal, uint32_t index)
 	return false;
 }
 
-/* A duration that at most COSTLY_KEPT of the single steps exceed. */
+/* Searches for a duration that at most COSTLY_STEPS_KEPT of the single steps exceed. */
 static uint64_t costly_threshold(const struct journal *journal)
 {
 	uint64_t low = 0, high = 0;
 	for (uint32_t i = 0; i < journal->count; i++)
-		high |= journal->steps[i].inclusive;
+		high = GREATER(high, journal->steps[i].inclusive);
 	while (high - low > high / 64 + 1) {
 		const uint64_t middle = low + (high - low) / 2;
 		uint32_t above = 0;
 		for (uint32_t i = 0; i < journal->count; i++)
-			above += journal->steps[i].calls == 1 &&
-			         journal->steps[i].inclusive > middle;
-		*(above > COSTLY_KEPT ? &low : &high) = middle;
+			if (journal->steps[i].calls == 1 && journal->steps[i].inclusive > middle)
+				above++;
+		if (above > COSTLY_STEPS_KEPT)
+			low = middle;
+		else
+			high = middle;
 	}
 	return high;
 }
 
-static void absorb(struct record_step *sum, const struct record_step *step)
+static void add_step(struct record_step *sum, const struct record_step *step)
 {
 	sum->inclusive += step->inclusive;
 	sum->exclusive += step->exclusive;
@@ -47,34 +45,35 @@ static void absorb(struct record_step *sum, const struct record_step *step)
 	sum->label = 0;
 }
 
-/* Sums cheap siblings of one name or, with `any_name`, all of them, dropping what is below. */
-static void condense(struct journal *journal, bool any_name)
+/* Sums cheap siblings, in place. SUM_ANY_NAMES also drops whatever is below them. */
+static void condense(struct journal *journal, enum condensing how)
 {
 	const uint64_t threshold = costly_threshold(journal);
-	uint16_t moved_to[RECORD_SPIKE_STEPS] = {0};
-	bool is_sum[RECORD_SPIKE_STEPS] = {false};
+	uint16_t moved_to[SPIKE_STEPS] = {0};
+	bool is_sum[SPIKE_STEPS] = {false};
 	uint32_t kept = 1, costly_sums = 0;
 	for (uint32_t i = 1; i < journal->count; i++) {
 		struct record_step step = journal->steps[i];
 		step.parent = moved_to[step.parent];
 		moved_to[i] = DROPPED;
-		if (step.parent == DROPPED || (any_name && is_sum[step.parent]))
+		if (step.parent == DROPPED || (how == SUM_ANY_NAMES && is_sum[step.parent]))
 			continue;
-		const bool costly = step.inclusive > threshold && step.name &&
-		                    (step.calls == 1 || (any_name && ++costly_sums < 16));
-		const bool cheap = !is_open(journal, i) && (!costly || is_sum[step.parent]);
-		if (cheap && any_name) {
+		bool costly = step.inclusive > threshold && step.name;
+		if (costly && step.calls > 1)
+			costly = how == SUM_ANY_NAMES && ++costly_sums < COSTLY_SUMS_KEPT;
+		const bool summed = !is_open(journal, i) && (!costly || is_sum[step.parent]);
+		if (summed && how == SUM_ANY_NAMES) {
 			step.name = step.label = 0;
 			step.exclusive = step.inclusive;
 		}
-		uint32_t to = cheap ? 1 : kept;
+		uint32_t to = summed ? 1 : kept;
 		while (to < kept && !(is_sum[to] && journal->steps[to].parent == step.parent &&
 		                      journal->steps[to].name == step.name))
 			to++;
 		if (to < kept) {
-			absorb(&journal->steps[to], &step);
+			add_step(&journal->steps[to], &step);
 		} else {
-			is_sum[kept] = cheap;
+			is_sum[kept] = summed;
 			journal->steps[kept++] = step;
 		}
 		moved_to[i] = (uint16_t)to;
@@ -86,20 +85,21 @@ static void condense(struct journal *journal, bool any_name)
 
 void journal_enter(struct journal *journal, record_offset name, const struct totals *now)
 {
-	if (journal->count == RECORD_SPIKE_STEPS && !journal->unrecorded) {
-		condense(journal, false);
-		if (journal->count > RECORD_SPIKE_STEPS - ROOM_WANTED)
-			condense(journal, true);
+	if (journal->count == SPIKE_STEPS && !journal->unrecorded) {
+		condense(journal, SUM_BY_NAME);
+		if (journal->count > SPIKE_STEPS - ROOM_WANTED)
+			condense(journal, SUM_ANY_NAMES);
 	}
 	if (journal->unrecorded || journal->depth == JOURNAL_DEPTH ||
-	    journal->count == RECORD_SPIKE_STEPS) {
+	    journal->count == SPIKE_STEPS) {
 		journal->unrecorded++;
 		return;
 	}
 	const uint32_t parent = journal->depth ? journal->open[journal->depth - 1].index : 0;
 	journal->steps[journal->count] =
 	        (struct record_step){.name = name, .parent = parent, .calls = 1};
-	journal->open[journal->depth++] = (struct open_step){journal->count++, *now};
+	journal->open[journal->depth++] =
+	        (struct open_step){.index = journal->count++, .at_start = *now};
 }
 
 bool journal_leave(struct journal *journal, const struct totals *now)
@@ -111,7 +111,7 @@ bool journal_leave(struct journal *journal, const struct totals *now)
 	const struct open_step *open = &journal->open[--journal->depth];
 	struct record_step *step = &journal->steps[open->index];
 	step->inclusive = now->ticks - open->at_start.ticks;
-	step->exclusive += step->inclusive; /* its children have taken theirs off already */
+	step->exclusive += step->inclusive; /* Its children have subtracted their time already. */
 	step->allocations = now->allocations - open->at_start.allocations;
 	step->stalls = (uint32_t)(now->stalls - open->at_start.stalls);
 	step->stall_ticks = now->stall_ticks - open->at_start.stall_ticks;
@@ -120,27 +120,35 @@ bool journal_leave(struct journal *journal, const struct totals *now)
 	return !journal->depth;
 }
 
-void journal_label(struct journal *journal, const char *text)
+/* When no label is free, the cheapest finished step gives up its own. Returns 0 if none can. */
+static uint32_t take_label(struct journal *journal)
 {
-	struct record_step *labelled = &journal->steps[journal->open[journal->depth - 1].index],
-	                   *cheapest = NULL;
-	uint32_t taken = 0;
-	if (journal->unrecorded)
-		return;
-	for (uint32_t i = 0; i < journal->count && !labelled->label; i++) {
+	bool in_use[RECORD_SPIKE_LABELS + 1] = {false};
+	struct record_step *cheapest = NULL;
+	for (uint32_t i = 0; i < journal->count; i++) {
 		struct record_step *step = &journal->steps[i];
-		taken |= 1U << step->label;
+		in_use[step->label] = true;
 		if (step->label && !is_open(journal, i) &&
 		    (!cheapest || step->inclusive < cheapest->inclusive))
 			cheapest = step;
 	}
-	if (!labelled->label)
-		labelled->label = (uint32_t)__builtin_ctz(~(taken | 1));
-	if (labelled->label > RECORD_SPIKE_LABELS) {
-		labelled->label = cheapest ? cheapest->label : 0;
-		if (cheapest)
-			cheapest->label = 0;
-	}
-	if (labelled->label)
-		copy_text(journal->labels[labelled->label - 1], RECORD_LABEL_BYTES, text);
+	for (uint32_t label = 1; label <= RECORD_SPIKE_LABELS; label++)
+		if (!in_use[label])
+			return label;
+	if (!cheapest)
+		return 0;
+	const uint32_t label = cheapest->label;
+	cheapest->label = 0;
+	return label;
+}
+
+void journal_label(struct journal *journal, const char *text)
+{
+	struct record_step *step = &journal->steps[journal->open[journal->depth - 1].index];
+	if (journal->unrecorded)
+		return;
+	if (!step->label)
+		step->label = take_label(journal);
+	if (step->label)
+		copy_text(journal->labels[step->label - 1], RECORD_LABEL_BYTES, text);
 }

@@ -1,128 +1,122 @@
 #include "scopes/scope_run.h"
 
 #include "base/config.h"
+#include "base/system.h"
+#include "base/warn.h"
+#include "log/writer.h"
 #include "scopes/spike.h"
+#include "scopes/trace.h"
+#include "state/main_stage.h"
 #include "store/store.h"
 
 /* Reading RSS takes microseconds, so stages that follow each other closely share a reading. */
 static uint64_t recent_rss_bytes(struct thread *thread, uint64_t now)
 {
-	if (clock_ns(now - thread->rss_read_at) > 50000) {
+	enum { SHARED_FOR_NS = 50000 };
+	if (!thread->rss_read_at || clock_ns(now - thread->rss_read_at) > SHARED_FOR_NS) {
 		thread->rss_bytes = system_rss_bytes();
 		thread->rss_read_at = clock_now();
 	}
 	return thread->rss_bytes;
 }
 
-static void open_stage(struct thread *thread, struct frame *frame, const struct record_cell *cell)
+void scope_run_resume(struct thread *thread, struct frame *frame, const struct cell *cell)
 {
-	thread->pins++;
-	frame->leads = thread->is_main && !threads_stage();
-	if (frame->leads)
-		threads_set_stage(cell->path);
+	frame->action = ACTION_TIME_RUN;
+	if (frame->name->kind != KIND_STAGE)
+		return;
+	thread->own_stages++;
+	frame->is_main_stage = thread->is_main && !main_stage();
+	if (frame->is_main_stage)
+		main_stage_set(cell->path);
 }
 
-void watch_resume(struct thread *thread, struct frame *frame, const struct record_cell *cell)
+void scope_run_begin(struct thread *thread, struct frame *frame, const struct cell *cell,
+                     uint64_t now, uint64_t limit_us)
 {
-	frame->action = ACTION_WATCH;
-	frame->start = 0;
-	open_stage(thread, frame, cell);
-}
-
-void watch_begin(struct thread *thread, struct frame *frame, struct record_cell *cell, uint64_t now,
-                 uint64_t limit_us)
-{
-	const bool is_stage = frame->name->kind == KIND_STAGE;
-	frame->action = ACTION_WATCH;
+	const struct record_place *place = &cell->shared.place;
+	scope_run_resume(thread, frame, cell);
 	frame->start = now;
 	frame->work_start = now - thread->probe_ticks;
-	if (is_stage)
-		open_stage(thread, frame, cell);
-	if (cell->kind == KIND_STAGE)
+	if (place->kind == KIND_STAGE)
 		frame->rss_bytes = recent_rss_bytes(thread, now);
-	spike_step_begin(thread, cell->name, frame->work_start);
+	spike_step_begin(thread, place->name, frame->work_start);
 	if (frame->name->is_spike)
-		spike_begin(thread, frame, cell->name, limit_us);
-	else if (is_stage && config.spike_us)
-		spike_begin(thread, frame, cell->name, config.spike_us);
+		spike_begin(thread, frame, place->name, limit_us);
+	else if (frame->name->kind == KIND_STAGE && config.spike_us)
+		spike_begin(thread, frame, place->name, config.spike_us);
 }
 
 static void add_to_histogram(struct record_flat *flat, uint64_t ns)
 {
-	const uint32_t bucket = histogram_bucket(ns), first = bucket - bucket % OCTAVE_BUCKETS;
-	struct record_octave *octave = object_at(flat->octaves);
-	while (octave && octave->first_bucket != first)
-		octave = object_at(octave->next);
-	if (!octave && (octave = store_take(sizeof *octave))) {
-		octave->first_bucket = first;
-		store_push(&flat->octaves, octave, &octave->next);
+	const uint32_t bucket = histogram_bucket(ns);
+	const uint32_t first = bucket - bucket % OCTAVE_BUCKETS;
+	flat->longest_ns = GREATER(flat->longest_ns, ns);
+	STORE_EACH (struct record_octave, octave, flat->octaves, next) {
+		if (octave->first_bucket == first) {
+			octave->counts[bucket - first]++;
+			return;
+		}
 	}
-	if (octave)
-		octave->counts[bucket - first]++;
-	if (ns > flat->longest_ns)
-		flat->longest_ns = ns;
-}
-
-void watch_trace(struct record_thread *shared, record_offset name, enum kind kind, uint64_t start,
-                 uint64_t ticks)
-{
-	if (!shared->trace)
-		shared->trace =
-		        offset_of(store_take(RECORD_TRACE_EVENTS * sizeof(struct record_event)));
-	struct record_event *ring = object_at(shared->trace);
-	if (!ring)
+	struct record_octave *octave = store_take(sizeof *octave);
+	if (!octave)
 		return;
-	ring[shared->trace_events % RECORD_TRACE_EVENTS] =
-	        (struct record_event){start, ticks, name, kind};
-	shared->trace_events++;
+	octave->first_bucket = first;
+	octave->counts[bucket - first] = 1;
+	store_push(&flat->octaves, octave, &octave->next);
 }
 
-static void print_pass(const struct record_cell *cell, uint64_t ns, uint64_t rss_bytes)
+static void print_run(const struct path *path, uint64_t ns, uint64_t rss_bytes)
 {
-	char text[320];
-	struct line_writer out = {.buffer = text, .size = sizeof text - 1};
-	put_text(&out, "wallprof: time: ");
+	enum { DEEPEST_INDENT = 16 };
+	char text[96];
+	struct writer out = WRITER(text);
+	put_text(&out, "time: ");
 	put_fixed(&out, (ns + 500000) / 1000000, 3, 7);
 	put_text(&out, " s; rss: ");
 	put_fixed(&out, rss_bytes * 10 >> 20, 1, 7);
-	put_text(&out, " MiB  ");
-	for (uint32_t depth = 1; depth < cell->depth && depth < 16; depth++)
+	put_text(&out, " MiB");
+	for (uint32_t depth = 0; depth < LESSER(path->depth, DEEPEST_INDENT); depth++)
 		put_text(&out, "  ");
-	put_printable(&out, cell->path->name->text->chars);
-	text[out.used] = '\n';
-	system_write_stderr(text, out.used + 1);
+	warn(writer_string(&out), path->name->text->chars);
 }
 
-static void close_stage(struct thread *thread, const struct frame *frame)
+static void leave_stage(struct thread *thread, const struct frame *frame)
 {
-	thread->pins -= frame->name->kind == KIND_STAGE;
-	if (frame->leads)
-		threads_set_stage(NULL);
+	if (frame->name->kind == KIND_STAGE)
+		thread->own_stages--;
+	if (frame->is_main_stage)
+		main_stage_set(NULL);
 }
 
-void watch_abandon(struct thread *thread, const struct frame *frame)
+void scope_run_abandon(struct thread *thread, const struct frame *frame)
 {
-	close_stage(thread, frame);
+	leave_stage(thread, frame);
 	spike_abandon(thread);
 }
 
-void watch_end(struct thread *thread, struct frame *frame, struct record_cell *cell, uint64_t now)
+void scope_run_end(struct thread *thread, const struct frame *frame, struct cell *cell,
+                   uint64_t now)
 {
-	close_stage(thread, frame);
+	leave_stage(thread, frame);
 	if (!frame->start)
 		return;
-	const bool is_stage = cell->kind == KIND_STAGE;
-	const uint64_t work_end = now - thread->probe_ticks,
-	               ns = clock_ns(work_end - frame->work_start);
+	const struct record_place *place = &cell->shared.place;
+	const bool is_stage = place->kind == KIND_STAGE;
+	const uint64_t work_end = now - thread->probe_ticks;
+	const uint64_t ns = round_unsigned(clock_ns(work_end - frame->work_start));
 	spike_step_end(thread, work_end);
 	if (frame->name->kind == KIND_STAGE || frame->name->is_spike)
-		add_to_histogram(cell->flat, ns ? ns : 1);
+		add_to_histogram(cell->flat, GREATER(ns, 1));
+	/* A recursive run lies within the outermost one, and must not count twice. */
 	if (is_stage && frame->rss_bytes && recent_rss_bytes(thread, now) && cell->flat->depth == 1)
-		cell->rss_delta_bytes += (int64_t)(thread->rss_bytes - frame->rss_bytes);
+		cell->shared.rss_delta_bytes += (int64_t)(thread->rss_bytes - frame->rss_bytes);
 	if (config.trace)
-		watch_trace(thread->shared, cell->name, cell->kind, frame->start,
-		            now - frame->start);
+		trace_add(thread->shared, (struct record_event){.start = frame->start,
+		                                                .ticks = now - frame->start,
+		                                                .name = place->name,
+		                                                .kind = place->kind});
 	if (config.verbose & (is_stage ? VERBOSE_STAGES : VERBOSE_SCOPES) &&
 	    frame->name->kind != KIND_LEAF)
-		print_pass(cell, ns, recent_rss_bytes(thread, now));
+		print_run(cell->path, ns, recent_rss_bytes(thread, now));
 }

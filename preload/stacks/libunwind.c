@@ -1,14 +1,14 @@
-/* libunwind, contained. It is ten times as fast as libgcc's walker, but left to itself it takes the
- * loader's lock, keeps a pipe open, maps 256 KiB a thread, guesses at frames that have no table,
- * and trusts its cache after dlclose.
+/* libunwind is ten times as fast as libgcc's unwinder. But left to itself it takes the loader's
+ * lock, keeps a pipe open, maps 256 KiB a thread, guesses at frames that have no table, and trusts
+ * its cache after dlclose.
  *
- * So one thread at a time uses it, its imports are turned to the stand-ins below, and it is dropped
+ * So one thread at a time uses it, its imports are pointed at the stubs below, and it is dropped
  * for good at the first unknown frame or unloaded module. */
-#include "stacks/walker.h"
+#include "stacks/unwinders.h"
 
-#include "base/elf_module.h"
+#include "base/elf_patch.h"
 #include "base/lock.h"
-#include "state/thread.h"
+#include "base/system.h"
 #include "store/modules.h"
 
 #include <dlfcn.h>
@@ -17,7 +17,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #define LIBUNWIND "libunwind.so.8"
 
@@ -25,95 +24,101 @@ static struct {
 	int (*backtrace)(void **, int);
 	void *(*tls_get_addr)(void *);
 	struct lock lock;
-	const struct self *user; /* the thread that is inside */
-	bool shared;             /* the host has loaded it too, and is calling it */
+	const void *user; /* This is the thread pointer of the thread that is inside. */
+	bool used_by_host;
 	void *escape[5];
-	_Alignas(64) char tls[256];
+	_Alignas(CACHE_LINE_BYTES) char tls[256];
 } library;
 
-/* The stand-ins forward any call that is not on wallprof's behalf. */
-static bool ours(void)
+/* The stubs forward any call that is not on wallprof's behalf. */
+static bool is_ours(void)
 {
-	if (library.user != &self)
-		library.shared = true;
-	return library.user == &self;
+	const bool ours = library.user == __builtin_thread_pointer();
+	if (!ours)
+		library.used_by_host = true;
+	return ours;
 }
 
 /* libunwind's argument starts with the address that it is looking for. */
 static int find_module(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument)
 {
-	if (!ours())
+	if (!is_ours())
 		return dl_iterate_phdr(visit, argument);
 	void *const address = *(void **)argument;
-	struct dl_find_object found;
+	const struct link_map *map = modules_map_of(address);
 	uint64_t offset;
 	size_t count = 0;
 	struct dl_phdr_info module = {0};
-	if (_dl_find_object(address, &found) == 0 && walk_has_table(address) &&
-	    (found.dlfo_link_map->l_ld == _DYNAMIC || modules_locate(address, &offset)))
-		module.dlpi_phdr = dynamic_segments(found.dlfo_link_map, &count);
+	/* Locating the module makes sure that its unloading will be noticed. */
+	if (map && libgcc_has_table(address) &&
+	    (map->l_ld == _DYNAMIC || modules_locate(address, &offset)))
+		module.dlpi_phdr = elf_segments(map, &count);
 	if (!count)
 		__builtin_longjmp(library.escape, 1);
-	module.dlpi_addr = found.dlfo_link_map->l_addr;
-	module.dlpi_name = found.dlfo_link_map->l_name;
+	module.dlpi_addr = map->l_addr;
+	module.dlpi_name = map->l_name;
 	module.dlpi_phnum = (ElfW(Half))count;
 	return visit(&module, sizeof module, argument);
 }
 
-static void *one_tls_block(uintptr_t *index)
+/* All threads share one block, and with it one cache. */
+static void *shared_tls(uintptr_t module_and_offset[2])
 {
-	return ours() && index[1] < sizeof library.tls / 2 ? library.tls + index[1]
-	                                                   : library.tls_get_addr(index);
+	const uintptr_t offset = module_and_offset[1];
+	return is_ours() && offset < sizeof library.tls / 2
+	               ? library.tls + offset
+	               : library.tls_get_addr(module_and_offset);
 }
 
-/* Every frame has a table, so every address is as sound as for an exception, and needs no probing.
- */
-#define STAND_IN(name, result)                                                                     \
-	static long quiet_##name(long a, long b, long c, long d, long e, long f)                   \
-	{                                                                                          \
-		static void *volatile real = (void *)(name);                                       \
-		return ours() ? (result)                                                           \
-		              : ((long (*)(long, long, long, long, long, long))real)(a, b, c, d,   \
-		                                                                     e, f);        \
-	}
-STAND_IN(pipe2, 0)
-STAND_IN(read, 1)
-STAND_IN(write, 1)
-STAND_IN(close, 0)
-STAND_IN(open, -1)
-STAND_IN(msync, 0)
-STAND_IN(mincore, (*(char *)c = 1, 0))
-STAND_IN(sigprocmask, 0)
-STAND_IN(pthread_setspecific, 0)
-STAND_IN(syscall, a == SYS_write ? 1 : a == SYS_rt_sigprocmask ? 0 : syscall(a, b, c, d, e, f, 0))
-
-static void redirect(const struct import *import, void *failed)
+static long fake_syscall(long number, long a, long b, long c, long d, long e)
 {
-#define QUIET(name)                                                                                \
+	if (number == SYS_write)
+		return 1;
+	return number == SYS_rt_sigprocmask ? 0 : real_libc.syscall(number, a, b, c, d, e, 0);
+}
+
+static long fake_mincore(char *resident)
+{
+	*resident = 1;
+	return 0;
+}
+
+/* Every frame has a table, so every address is as sound as for an exception. The calls with which
+ * libunwind tests addresses and blocks signals therefore just report success.
+ * X(name, real function, result) */
+#define FAKED_CALLS(X)                                                                             \
+	X(pipe2, pipe2, 0)                                                                         \
+	X(read, read, 1)                                                                           \
+	X(write, write, 1)                                                                         \
+	X(close, close, 0)                                                                         \
+	X(open, open, -1)                                                                          \
+	X(msync, msync, 0)                                                                         \
+	X(mincore, mincore, fake_mincore((char *)c))                                               \
+	X(sigprocmask, sigprocmask, 0)                                                             \
+	X(pthread_setspecific, pthread_setspecific, 0)                                             \
+	X(syscall, real_libc.syscall, fake_syscall(a, b, c, d, e, f))
+
+#define DEFINE_STUB(name, real, result)                                                            \
+	static long stub_##name(long a, long b, long c, long d, long e, long f)                    \
 	{                                                                                          \
-#name, quiet_##name                                                                \
+		void *volatile function = (void *)(real);                                          \
+		return is_ours() ? (result)                                                        \
+		                 : ((__typeof__(stub_##name) *)function)(a, b, c, d, e, f);        \
 	}
+FAKED_CALLS(DEFINE_STUB)
+
+static void redirect(const struct elf_import *import, void *failed)
+{
+#define STUB_ROW(name, real, result) {#name, stub_##name},
 	static const struct {
 		const char *name;
 		void *function;
-	} stand_ins[] = {
-	        {"dl_iterate_phdr", find_module},
-	        {"__tls_get_addr", one_tls_block},
-	        QUIET(pipe2),
-	        QUIET(read),
-	        QUIET(write),
-	        QUIET(close),
-	        QUIET(open),
-	        QUIET(msync),
-	        QUIET(mincore),
-	        QUIET(sigprocmask),
-	        QUIET(pthread_setspecific),
-	        QUIET(syscall),
-	};
-	for (size_t i = 0; i < COUNT_OF(stand_ins); i++)
-		if (strcmp(import->name, stand_ins[i].name) == 0 &&
-		    !dynamic_patch(import->module->map, import->slot,
-		                   (uintptr_t)stand_ins[i].function))
+	} stubs[] = {{"dl_iterate_phdr", find_module},
+	             {"__tls_get_addr", shared_tls},
+	             FAKED_CALLS(STUB_ROW)};
+	for (size_t i = 0; i < COUNT_OF(stubs); i++)
+		if (strcmp(import->name, stubs[i].name) == 0 &&
+		    !elf_patch(import->module->map, import->slot, (uintptr_t)stubs[i].function))
 			*(bool *)failed = true;
 }
 
@@ -121,26 +126,23 @@ const char *libunwind_load(void)
 {
 	if (!ARCH_X86)
 		return "it is contained only on x86-64";
-	if (dynamic_definer(dynamic_first(), "unw_backtrace", NULL, NULL))
+	if (elf_definer(elf_program(), "unw_backtrace"))
 		return "the program uses it itself";
 	void *handle = dlopen(LIBUNWIND, RTLD_LAZY | RTLD_LOCAL);
 	struct link_map *map;
 	if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0) {
-		/* The second call frees the message. */
+		/* The host must find no error pending. The second call frees the message. */
 		(void)dlerror(), (void)dlerror();
 		return LIBUNWIND " is not installed";
 	}
-	const struct dynamic module = dynamic_open(map);
-	void *tls_get_addr = NULL;
-	bool failed = !dynamic_definer(dynamic_first(), "__tls_get_addr", NULL, &tls_get_addr);
-	library.tls_get_addr = (void *(*)(void *))tls_get_addr;
-	library.backtrace = (int (*)(void **, int))dynamic_find(&module, "unw_backtrace");
-	dynamic_each_import(&module, redirect, &failed);
-	/* A plugin that brings its own liblzma, say, must not get the one that came with libunwind.
-	 */
+	library.tls_get_addr = (void *(*)(void *))elf_resolve(elf_program(), "__tls_get_addr");
+	library.backtrace = (int (*)(void **, int))elf_find(map, "unw_backtrace");
+	bool failed = !library.tls_get_addr || !library.backtrace;
+	elf_each_import(map, redirect, &failed);
+	/* A plugin that brings its own liblzma must not get the one that came with libunwind. */
 	for (const struct link_map *added = map; added; added = added->l_next)
-		failed |= !dynamic_disguise(added);
-	return failed || !library.backtrace ? "it could not be contained" : NULL;
+		failed |= !elf_hide_name(added);
+	return failed ? "it could not be contained" : NULL;
 }
 
 NOINLINE static int walk_or_escape(void **addresses)
@@ -148,26 +150,37 @@ NOINLINE static int walk_or_escape(void **addresses)
 	if (__builtin_setjmp(library.escape))
 		return -1;
 	const int count = library.backtrace(addresses, WALK_DEPTH);
-	compiler_barrier(); /* a tail call would give up the frame that the escape returns to */
+	compiler_barrier(); /* A tail call would give up the frame that the escape returns to. */
 	return count;
 }
 
-int libunwind_walk(void **addresses, const char **reason)
+static const char *reason_to_stop(void)
+{
+	if (modules_unloads())
+		return "a module was unloaded";
+	if (library.used_by_host)
+		return "the program uses it itself";
+	return system_allows(SYS_mmap) && system_allows(SYS_munmap)
+	               ? NULL
+	               : "a seccomp filter forbids mmap";
+}
+
+/* Once there is a reason to stop, the lock is never released. */
+uint32_t libunwind_walk(void **addresses, const char **reason)
 {
 	if (!lock_try(&library.lock))
 		return 0;
-	*reason = modules_unloads() ? "a module was unloaded"
-	          : library.shared  ? "the program uses it itself"
-	          : !system_allows(SYS_mmap) || !system_allows(SYS_munmap)
-	                  ? "a seccomp filter forbids mmap"
-	                  : NULL;
-	library.user = &self;
-	errno = 0; /* it retries a call that succeeded while errno says EINTR */
-	const int count = *reason ? -1 : walk_or_escape(addresses);
+	*reason = reason_to_stop();
+	if (*reason)
+		return 0;
+	library.user = __builtin_thread_pointer();
+	errno = 0; /* libunwind retries a call that succeeded while errno says EINTR. */
+	const int count = walk_or_escape(addresses);
 	library.user = NULL;
-	if (count >= 0)
-		lock_release(&library.lock); /* else it stays shut */
-	else if (!*reason)
+	if (count < 0) {
 		*reason = "a frame has no unwind table";
-	return count;
+		return 0;
+	}
+	lock_release(&library.lock);
+	return (uint32_t)count;
 }

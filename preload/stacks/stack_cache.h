@@ -1,14 +1,13 @@
-/* Stacks that were walked before, known again without a walk.
+/* Recognises a stack that was walked before, in a tenth of the time of a walk and with no lock.
  *
- * A trail lists the words on a stack that decide an unwinder's way through it: return addresses,
- * and the saved frame pointers of frames that may vary in size. Each word that is still the same
- * fixes the place of the next, so a check reads only live frames, and a match is the same stack.
- * That takes a tenth of the time of libunwind's walk, and needs no side stack and no lock. */
+ * A cached stack lists the words that decide an unwinder's way through it: return addresses, and
+ * the saved frame pointers of frames that may vary in size. Each word that is still the same fixes
+ * the place of the next. So a check reads only live frames, and a match is the same stack. */
 #pragma once
 
-#include "stacks/sites.h"
+#include "state/thread.h"
 
-/* Null if the sample's stack is not known. */
-struct record_site *trail_find(const struct site_sample *sample);
-/* Learns one in so many stacks, which soon includes all the common ones. Run it on a side stack. */
-void trail_offer(struct thread *thread, const struct site_sample *sample, struct record_site *site);
+/* `stack` is the stack pointer of the host's call. Returns null if that stack is not known. */
+struct record_site *stack_cache_find(const struct cell *cell, uintptr_t stack);
+/* Run this on a side stack, after a walk has found the site. */
+void stack_cache_add(const struct cell *cell, uintptr_t stack, struct record_site *site);

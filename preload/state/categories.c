@@ -1,105 +1,91 @@
 #include "state/categories.h"
 
+#include "base/arena.h"
 #include "base/config.h"
-#include "base/hash_table.h"
 #include "base/lock.h"
 #include "base/warn.h"
-#include "state/thread.h"
+#include "log/writer.h"
 #include "store/store.h"
 
 #include <string.h>
 
-enum { WORD_LIMIT = 96 };
+enum { SET_LIMIT = 96 };
 
-struct words {
-	const char *items[WORD_LIMIT];
+/* The words are sorted, and each is there once. */
+struct word_set {
+	const char *words[SET_LIMIT];
 	size_t count;
 };
 
-static struct words seen;
-static struct lock seen_lock;
+static struct word_set known;
+static struct lock known_lock;
 
-/* Keeps them sorted, each once. */
-static void words_add(struct words *words, const char *word, size_t length)
+/* Returns false if the word was there already, or does not fit. */
+static bool set_add(struct word_set *set, struct list_item item)
 {
 	size_t at = 0;
-	int order = 1;
-	while (at < words->count && (order = strncmp(words->items[at], word, length)) < 0)
+	while (at < set->count && strncmp(set->words[at], item.text, item.length) < 0)
 		at++;
-	const bool present = order == 0 && !words->items[at][length];
-	if (present || words->count == WORD_LIMIT || !(word = arena_copy(word, length)))
-		return;
-	memmove(&words->items[at + 1], &words->items[at], (words->count++ - at) * sizeof word);
-	words->items[at] = word;
+	if (set->count == SET_LIMIT || (at < set->count && list_item_is(item, set->words[at])))
+		return false;
+	const char *copy = arena_copy(item.text, item.length);
+	if (!copy)
+		return false;
+	memmove(&set->words[at + 1], &set->words[at], (set->count++ - at) * sizeof copy);
+	set->words[at] = copy;
+	return true;
 }
 
-static bool is(const char *item, size_t length, const char *word)
+static void add_known(const char *category)
 {
-	return strncmp(item, word, length) == 0 && !word[length];
+	set_add(&known, (struct list_item){category, strlen(category)});
 }
 
 bool category_enabled(const char *category)
 {
 	const bool by_default = strcmp(category, kind_names[KIND_CACHE_HIT]) != 0;
-	const char *list = config.events, *item;
-	if (!list)
+	if (!config.events)
 		return by_default;
-	if (lock_take(&seen_lock)) {
-		words_add(&seen, category, strlen(category));
-		lock_release(&seen_lock);
+	if (lock_take(&known_lock)) {
+		add_known(category);
+		lock_release(&known_lock);
 	}
-	for (size_t length; list_next(&list, &item, &length);)
-		if (is(item, length, category) || is(item, length, "all") ||
-		    (is(item, length, "default") && by_default))
+	struct list_item item;
+	for (const char *list = config.events; list_next(&list, &item);)
+		if (list_item_is(item, category) || list_item_is(item, "all") ||
+		    (list_item_is(item, "default") && by_default))
 			return true;
 	return false;
 }
 
-static void put_words(struct line_writer *out, const struct words *words)
+static void put_set(struct writer *out, const char *title, const struct word_set *set)
 {
-	for (size_t i = 0; i < words->count; i++) {
-		put_text(out, i ? ", " : "");
-		put_text(out, words->items[i]);
-	}
+	for (size_t i = 0; i < set->count; i++)
+		put_text(out, i ? ", " : title, set->words[i]);
 }
 
-static void warn_of_unknown(void)
+void categories_warn_of_unknown(void)
 {
 	static const char *const fixed[] = {"all", "default", "none", CATEGORY_GENERAL};
-	static struct words unknown;
+	static struct word_set named, unknown;
 	static char text[700];
+	if (!config.events || *text || !lock_try(&known_lock))
+		return;
 	for (size_t i = 0; i < COUNT_OF(fixed); i++)
-		words_add(&seen, fixed[i], strlen(fixed[i]));
+		add_known(fixed[i]);
 	for (size_t kind = KIND_BLOCKED; kind < KIND_COUNT; kind++)
-		words_add(&seen, kind_names[kind], strlen(kind_names[kind]));
-
-	const char *list = config.events, *item;
-	for (size_t length; list_next(&list, &item, &length);) {
-		size_t i = 0;
-		while (i < seen.count && !is(item, length, seen.items[i]))
-			i++;
-		if (i == seen.count && seen.count < WORD_LIMIT)
-			words_add(&unknown, item, length);
+		add_known(kind_names[kind]);
+	named = known;
+	struct list_item item;
+	for (const char *list = config.events; list_next(&list, &item);)
+		if (set_add(&named, item))
+			set_add(&unknown, item);
+	if (unknown.count) {
+		struct writer out = WRITER(text);
+		put_set(&out, "unknown in WALLPROF_EVENTS: ", &unknown);
+		put_set(&out, "; valid values are ", &known);
+		warn(writer_string(&out));
+		store_warning(text);
 	}
-	if (!unknown.count)
-		return;
-	struct line_writer out = LINE_WRITER(text);
-	put_text(&out, "unknown in WALLPROF_EVENTS: ");
-	put_words(&out, &unknown);
-	put_text(&out, "; valid values are ");
-	put_words(&out, &seen);
-	warn(line_string(&out));
-	store_note(text);
-}
-
-void categories_check(void)
-{
-	static struct lock done;
-	if (!config.events || !lock_try(&done) || !thread_enter())
-		return;
-	if (lock_try(&seen_lock)) {
-		warn_of_unknown();
-		lock_release(&seen_lock);
-	}
-	thread_leave();
+	lock_release(&known_lock);
 }

@@ -1,11 +1,11 @@
-/* WALLPROF_EVENTS: which categories of hooks are recorded. */
+/* Decides from WALLPROF_EVENTS which categories of hooks are recorded. It also lists the categories
+ * that the program has, in order to report those that the variable names in vain. */
 #pragma once
 
 #include <stdbool.h>
 
 #define CATEGORY_GENERAL "general"
 
-/* Also learns that the category exists. */
 bool category_enabled(const char *category);
-/* Warns of unknown categories. Only at the end is it known which the program has. */
-void categories_check(void);
+/* Only at the end is it known which categories the program has. The caller is busy. */
+void categories_warn_of_unknown(void);

@@ -1,46 +1,41 @@
-/* Interned names. They live in private memory, so a macro's site can keep one across a fork. */
+/* The names of scopes and counters, interned. A text is the string and its origin. A name is a text
+ * as one kind of hook uses it.
+ *
+ * Both live in private memory, so a macro can keep its name across a fork. A text is copied into
+ * the record when it is first needed there. */
 #pragma once
 
 #include "base/hash_table.h"
-#include "record/record.h"
 
 /* Where a name was first used. */
 struct origin {
 	const char *module, *file;
 	uint32_t line;
-	const void *address; /* in the module that uses it, or of an instrumented function */
-	bool is_function;
+	const void *address; /* It lies in the module that uses the name. */
+	bool is_function;    /* The address is that of an instrumented function. */
 };
 
 struct text {
-	struct map_entry entry;
+	struct hash_entry entry;
+	const char *chars, *category;
 	struct origin origin;
-	const char *category;
 	const struct record *recorded_in;
 	record_offset recorded;
-	uint64_t patterns; /* those of WALLPROF_WRAP that chose it */
-	char chars[];
+	uint64_t patterns; /* It has a bit for each pattern of WALLPROF_WRAP that chose it. */
 };
 
-/* A text as one kind of hook uses it. */
 struct name {
-	struct map_entry entry;
+	struct hash_entry entry;
 	struct text *text;
 	uint8_t kind;
-	bool enabled;
-	bool is_spike;
+	bool enabled, is_spike;
+	/* Names are numbered as they come, so those used together get different shortcuts. */
 	uint32_t serial;
 };
 
-/* Names that are first used together get different places in the caches. */
-INLINE uint32_t name_shortcut(const struct name *name)
-{
-	return name->serial % (name->kind >= KIND_COUNT ? COUNTER_SHORTCUTS : CELL_SHORTCUTS);
-}
-
-/* Never null: past the limit it is the overflow name. `category` and `origin` may be null. */
-struct name *name_intern(const char *chars, enum kind kind, const char *category, bool is_spike,
-                         const struct origin *origin);
+/* Returns the overflow name past the limit. `category` and `origin` may be null. */
+const struct name *name_intern(const char *chars, enum kind kind, const char *category,
+                               bool is_spike, const struct origin *origin);
 const struct name *name_overflow(enum kind kind);
-/* The name's struct record_name in the present record, or 0 if there is no room. */
-record_offset name_record(const struct name *name);
+/* Returns the name's struct record_name in the present record, or 0 if there is no room. */
+record_offset name_in_record(const struct name *name);

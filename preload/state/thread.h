@@ -1,117 +1,125 @@
-/* A thread's state, in three places: `self` holds what the fast paths need, struct record_thread
- * what other processes read, and struct thread the rest.
+/* A thread's state is in three places. `self` holds what the fast paths need, struct record_thread
+ * what other processes read, and struct thread the rest. Its open scopes are a stack of frames.
  *
- * Code that changes it is "busy". A hook or allocator call that interrupts busy code, from a signal
- * handler or from a library that wallprof calls, leaves the state alone. */
+ * Code that changes this state is "busy". A hook or an allocator call that interrupts busy code,
+ * from a signal handler or from a library that wallprof calls, leaves the state alone. */
 #pragma once
 
 #include "base/clock.h"
-#include "base/system.h"
-#include "sample/preemption.h"
-#include "sample/sampler.h"
+#include "sample/timer.h"
 
 #include <pthread.h>
 
-/* What entering a name does. */
-enum action {
-	ACTION_TIME,   /* read the clock */
-	ACTION_SAMPLE, /* count down to the next timed entry */
-	ACTION_COUNT,  /* a fold within a leaf */
-	ACTION_WATCH,  /* as ACTION_TIME, with more to do at the end: see watch.h */
-	ACTION_LAP,    /* a leaf entry that is being timed */
-	ACTION_IGNORE, /* filtered out, but its end has to find a frame */
-	ACTION_CONTEXT /* not a name: a captured stack */
+enum { EDGE_SHORTCUTS = 8 };
+
+/* A cell of the record is followed by what only the host needs of it. */
+struct cell {
+	struct record_cell shared;
+	const struct path *path;
+	struct record_flat *flat;
+	uint64_t byte_period; /* The byte countdown was drawn with this mean, or not yet if it is 0.
+	                       */
+	struct free_history {
+		bool inspecting;
+		int64_t balance; /* This is frees less allocations, at the last sampled free. */
+		int64_t surplus; /* This is how far the balance has risen of late. */
+	} frees;
+	const struct edge *shortcuts[EDGE_SHORTCUTS];
 };
 
-/* Which kind of end closes a frame. */
+/* What was done on entering a frame, and must be undone on leaving it. */
+enum action {
+	ACTION_TIME,      /* The clock was read. */
+	ACTION_SAMPLE,    /* A leaf was counted, and its time is left to samples. */
+	ACTION_COUNT,     /* A name inside a leaf was counted, and nothing more. */
+	ACTION_TIME_RUN,  /* The clock was read, and this one run is reported: see scope_run.h. */
+	ACTION_TIME_LEAF, /* This run of a leaf is a sample. */
+	ACTION_IGNORE,    /* The name is filtered out, but its end has to find a frame. */
+	ACTION_CONTEXT    /* A captured stack was entered, and not a name. */
+};
+
+/* Only an end of the same sort closes a frame. */
 enum opener { BY_MACRO, BY_STAGE, BY_SCOPE, BY_LEAF, BY_CONTEXT, BY_WRAP, BY_FUNCTION };
 
 struct frame {
-	struct record_cell *outer, *outer_timed;
+	struct cell *outer, *outer_timed;
 	union {
 		const struct name *name;
-		const struct path *path; /* ACTION_CONTEXT */
+		const struct path *path; /* An ACTION_CONTEXT has this, and `borrowed`. */
 	};
 	uint8_t action, opener;
-	bool leads;        /* ACTION_WATCH: this is the stage that other threads follow */
-	uint16_t borrowed; /* ACTION_CONTEXT */
-	uintptr_t mark;    /* BY_WRAP and BY_FUNCTION: the stack pointer */
-	const void *function, *caller;         /* BY_FUNCTION; null if it was resumed */
-	uint64_t start, work_start, rss_bytes; /* ACTION_WATCH; `start` is 0 if it was resumed */
+	bool is_main_stage;
+	uint16_t borrowed;
+	uintptr_t stack; /* A wrapped or instrumented function has its return address here. */
+	const void *function, *caller;         /* An instrumented one has these, unless resumed. */
+	uint64_t start, work_start, rss_bytes; /* An ACTION_TIME_RUN has these, unless resumed. */
 };
 
-enum detour {
-	DETOUR_DETACHED = 1,
-	DETOUR_CLOCK = 2,   /* arch_ticks() is not the clock */
-	DETOUR_FOLLOW = 4,  /* the main thread has changed stage */
-	DETOUR_WATCHED = 8, /* a trace or pass times */
-	DETOUR_SPIKE = 16,  /* a journal is open */
-	DETOUR_TOO_DEEP = 32,
-	DETOUR_ANNOUNCED = 64, /* there is a context watcher */
+/* While a thread has any of these, its hooks take the slow path. */
+enum slow_reason {
+	SLOW_DETACHED = 1,
+	SLOW_CLOCK = 2,         /* The clock is not arch_ticks(). */
+	SLOW_STAGE_CHANGED = 4, /* The main thread is in another stage. */
+	SLOW_EVERY_RUN = 8,     /* Every run of a scope is traced or printed. */
+	SLOW_SPIKE = 16,
+	SLOW_TOO_DEEP = 32,
+	SLOW_WATCHER = 64, /* The host has called wallprof_context_watch(). */
 };
 
-enum { FIRST_FRAMES = 32, FRAME_LIMIT = 1 << 18, NESTED_LAPS = 8, NESTED_SPIKES = 4 };
+enum { FIRST_FRAMES = 32, FRAME_LIMIT = 1 << 18, NESTED_TIMED_LEAVES = 8, NESTED_SPIKES = 4 };
 
 struct thread {
 	struct record_thread *shared;
-	struct record_cell *root;
-	struct thread *next;
-	pthread_mutex_t alive; /* robust, so the kernel tells when the owner is really gone */
-	bool is_main;
+	struct cell *root;
+	struct thread *next, *next_follower;
+	pthread_mutex_t
+	        alive; /* It is robust, so the kernel tells when its owner is really gone. */
+	bool is_main, is_follower;
 
-	uint32_t cells, counters;
-	uint32_t pins;   /* open stages and contexts: while there are any, it follows no stage */
-	uint32_t excess; /* scopes open beyond FRAME_LIMIT */
+	uint32_t cells, counters, walks;
+	uint32_t own_stages; /* While stages or contexts are open, it follows no other stage. */
+	uint32_t scopes_past_limit;
 	const struct path *followed;
-	uint32_t walks;
 	uint64_t rss_bytes, rss_read_at;
-	uint64_t probe_ticks; /* all that was measured, so that a scope can leave it out */
+	uint64_t probe_ticks; /* It sums the slow paths, so that a scope can leave them out. */
 
-	struct sampler sampler;
-	struct stopwatch stopwatch;
-	struct leaf_lap {
-		struct lap lap;
-		struct ticket ticket;
-		uint64_t probe_ticks;
-	} laps[NESTED_LAPS];
-	uint32_t open_laps;
+	struct timer timer;
+	struct timed_leaf {
+		struct timing timing;
+		uint64_t start, probe_ticks;
+	} timed_leaves[NESTED_TIMED_LEAVES];
+	uint32_t open_timed_leaves;
 
 	struct journal *journals[NESTED_SPIKES];
 	uint32_t open_journals;
-	uint64_t allocations, allocations_mark, stalls, stall_ticks; /* kept for journals */
+	/* Journals take their figures from these running totals. */
+	uint64_t allocations, cell_allocations_seen, stalls, stall_ticks;
 
 	struct frame *many_frames;
 	struct frame first_frames[FIRST_FRAMES];
 };
 
+/* `cell` and `shared` are never null, so the fast paths need no test for a detached thread. */
 extern HIDDEN __thread __attribute__((tls_model("initial-exec"))) struct self {
-	struct record_cell *cell;     /* never null */
-	struct record_thread *shared; /* never null */
-	uintptr_t busy;               /* the stack pointer of the busy code, or 0 */
+	struct cell *cell;
+	struct record_thread *shared;
+	uintptr_t busy; /* It is the stack pointer of the busy code, or 0. */
 	struct frame *base, *top, *limit;
 	struct thread *thread;
-	uint32_t primed; /* a bit for each class whose next call may pay for earlier ones */
-	bool refused;    /* there was no room for this thread */
+	uint32_t certain_classes; /* It has a bit for each class whose next call is to be timed. */
+	bool has_no_slot;
 	size_t aligned_new_size;
 } self;
 
-/* The cell of a thread that is not profiled. It sends every call to the slow path. */
-extern HIDDEN struct record_cell detached_cell;
+/* This is the cell of a thread that is not profiled. It sends every call to the slow path. */
+extern HIDDEN struct cell detached_cell;
 
-bool threads_init(void);
-void threads_after_fork(void);
-/* Sets or clears a detour on all threads, present and future. */
-void threads_detour(enum detour detour, bool on);
-/* The main thread's outermost open stage, which the others follow; or null. */
-const struct path *threads_stage(void);
-void threads_set_stage(const struct path *stage);
-
-struct thread *thread_attach(uint64_t since);
-void thread_detach(void);
-/* Becomes busy. Null if this thread is not profiled, or is busy already. */
+/* Makes `thread` the calling thread's state, with no open frames. Null detaches it. */
+void thread_become(struct thread *thread);
+/* Becomes busy. Returns null if this thread is detached, or is busy already. */
 struct thread *thread_enter(void);
-void thread_detour(struct thread *thread, enum detour detour, bool on);
-/* Does a job of wallprof's own, while busy. What it allocates is not the program's. */
+void thread_set_slow(struct thread *thread, enum slow_reason reason, bool on);
+/* Does a job of wallprof's own while busy. What it allocates is not counted as the program's. */
 void thread_run_aside(void (*job)(void));
 
 INLINE void thread_leave(void)
@@ -120,52 +128,42 @@ INLINE void thread_leave(void)
 	self.busy = 0;
 }
 
-/* Becomes busy again after thread_leave(). */
+/* Becomes busy, where the caller knows that it may. */
 INLINE void thread_resume(void)
 {
 	self.busy = arch_stack_pointer();
 	compiler_barrier();
 }
 
-INLINE void thread_set_cell(struct record_cell *cell)
+INLINE void thread_set_cell(struct cell *cell)
 {
 	self.cell = cell;
 	self.shared->current = (uintptr_t)cell;
 }
 
-INLINE struct record_cell *thread_timed(void)
+/* This is the innermost cell that is timed exactly, which a leaf is not. */
+INLINE struct cell *thread_timed(void)
 {
-	return (struct record_cell *)self.shared->timed;
+	return (struct cell *)self.shared->timed;
 }
 
-/* Gives the time since the last transition to the cell that had it, and the rest to `timed`. */
-INLINE void thread_transition(struct record_cell *timed, uint64_t now)
+/* Gives the time so far to the cell that the clock ran for, and the time to come to `timed`. */
+INLINE void thread_switch_clock(struct cell *timed, uint64_t now)
 {
 	struct record_thread *const shared = self.shared;
-	const uint64_t elapsed = now - shared->last;
-	shared->last = now;
-	((struct record_cell *)shared->timed)->costs.ticks += elapsed;
+	const uint64_t elapsed = now - shared->timed_since;
+	shared->timed_since = now;
+	((struct cell *)shared->timed)->shared.times.ticks += elapsed;
 	shared->timed = (uintptr_t)timed;
-}
-
-/* Ends a timed call or leaf, whose work `budget` pays for. That began at `start`. */
-INLINE void thread_pay_sample(struct thread *thread, uint32_t budget, const struct ticket *ticket,
-                              uint64_t start)
-{
-	const uint64_t now = clock_now(),
-	               least = (uint64_t)(PROBES_PER_SAMPLE * thread->shared->probe_ticks);
-	/* Twice, for its rehearsal; and not with system calls, which fewer samples would not spare.
-	 */
-	const uint64_t seen =
-	        now - thread->stopwatch.checked_at > 2 * (now - start) ? 2 * (now - start) : 0;
-	stopwatch_rest(&thread->stopwatch, now);
-	if (ticket->stratum)
-		sampler_spend(&thread->sampler, budget, ticket->weight, seen > least ? seen : least,
-		              stopwatch_cpu_ticks(&thread->stopwatch, now));
 }
 
 INLINE void thread_charge_probe(struct thread *thread, uint64_t ticks)
 {
 	thread->probe_ticks += ticks;
-	thread_timed()->costs.probe_ticks += ticks;
+	thread_timed()->shared.times.probe_ticks += ticks;
+}
+
+INLINE struct record_stream *cell_stream(struct cell *cell, uint32_t index)
+{
+	return &cell->shared.counts.streams[index];
 }

@@ -1,33 +1,35 @@
-/* Paths, which all threads share, and each thread's cells for them. */
+/* The tree of stages and scopes. A path is a node, and all threads share it. Each thread has a cell
+ * for each path that it has been in, and an edge for each name that it has entered from a cell.
+ *
+ * A name that is already on the path leads back to that node, so recursion does not grow the tree.
+ */
 #pragma once
 
 #include "state/names.h"
 #include "state/thread.h"
 
-/* A node. The root has no name. */
 struct path {
-	struct map_entry entry;
+	struct hash_entry entry;
 	const struct path *parent;
-	const struct name *name;
+	const struct name *name; /* It is null in the root. */
 	uint16_t depth;
-	bool untimed; /* a sampled leaf, or inside one */
+	bool untimed; /* It is a sampled leaf, or is inside one. */
 	bool in_stage;
 };
 
-/* Where a name leads from a cell. The entry's value is the cell that it leads to. */
+/* The entry's key is a cell and a name, and its value is the cell that they lead to. */
 struct edge {
-	struct map_entry entry;
+	struct hash_entry entry;
 	uint8_t action;
 };
 
 extern HIDDEN const struct path root_path;
 
 /* Gives a thread its place in the record, and a root. */
-bool tree_plant(struct thread *thread);
-/* The path that `name` leads to from `from`: a child, or the ancestor that it folds onto. */
+bool tree_init(struct thread *thread);
 const struct path *tree_descend(const struct path *from, const struct name *name);
-/* The nearest cell that there is room for. */
-struct record_cell *tree_cell(struct thread *thread, const struct path *path, uint32_t borrowed);
-/* The result may be `spare`. */
-const struct edge *tree_edge(struct thread *thread, struct record_cell *from,
-                             const struct name *name, struct edge *spare);
+/* Returns the path's cell, or its nearest ancestor's if the record is full. */
+struct cell *tree_cell(struct thread *thread, const struct path *path, uint32_t borrowed);
+/* An edge that is not worth keeping is returned in `spare`. */
+const struct edge *tree_edge(struct thread *thread, struct cell *from, const struct name *name,
+                             struct edge *spare);

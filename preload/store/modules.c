@@ -1,9 +1,11 @@
 #include "store/modules.h"
 
-#include "alloc/heap.h"
+#include "base/block_filter.h"
 #include "base/elf_module.h"
 #include "base/hash_table.h"
 #include "base/lock.h"
+#include "base/system.h"
+#include "log/writer.h"
 #include "store/store.h"
 
 #include <dlfcn.h>
@@ -13,11 +15,10 @@
 
 enum { LOADED_LIMIT = 1024, MODULE_ID_LIMIT = UINT16_MAX };
 
-/* A module while it is loaded. The slot is free when `map` is null. */
+/* A slot holds a module while it is loaded, and is free when `map` is null. */
 static struct loaded {
 	const struct link_map *map;
-	uintptr_t bias;
-	const struct record_module *recorded; /* in the present record, or null */
+	const struct record_module *recorded; /* It is null until the present record has it. */
 } loaded[LOADED_LIMIT];
 
 static uint32_t loaded_count, unloads, last_id;
@@ -28,32 +29,35 @@ static const char *path_of(const struct link_map *map)
 	return map->l_name && *map->l_name ? map->l_name : record->identity.exe;
 }
 
-static const struct record_module *record_module(const struct link_map *map)
+static const struct record_module *add_to_record(const struct link_map *map)
 {
 	static char path[RECORD_PATH_BYTES];
-	struct line_writer out = LINE_WRITER(path);
+	struct writer out = WRITER(path);
 	if (*path_of(map) != '/' && strchr(path_of(map), '/') &&
 	    sys(getcwd, path, sizeof path) > 0) {
 		out.used = strlen(path);
 		put_text(&out, "/");
 	}
 	put_text(&out, path_of(map));
-	line_string(&out);
+	writer_string(&out);
 
 	struct record_module draft = {0};
-	dynamic_build_id(map, draft.build_id, sizeof draft.build_id);
 	struct stat status;
+	elf_build_id(map, draft.build_id, sizeof draft.build_id);
 	if (!*draft.build_id && sys(newfstatat, AT_FDCWD, path, &status) == 0)
-		put_file_stamp(&LINE_WRITER(draft.build_id), &status);
+		put_file_stamp(&WRITER(draft.build_id), &status);
 	const uint64_t hash = hash_bytes(hash_bytes(HASH_SEED, path, strlen(path)), draft.build_id,
 	                                 sizeof draft.build_id);
-	struct record_module *module = map_get((uintptr_t)&record->heap, hash);
-	if (module || last_id == MODULE_ID_LIMIT || !(module = store_take(sizeof *module)))
+	struct record_module *module = hash_get((uintptr_t)&record->heap, hash);
+	if (module || last_id == MODULE_ID_LIMIT)
 		return module;
+	module = store_take(sizeof *module);
+	if (!module)
+		return NULL;
 	*module = draft;
 	module->id = ++last_id;
 	module->path = store_text(path);
-	map_put((uintptr_t)&record->heap, hash, module);
+	hash_put((uintptr_t)&record->heap, hash, module);
 	store_push(&record->heap.modules, module, &module->next);
 	return module;
 }
@@ -66,60 +70,77 @@ static struct loaded *slot_of(const struct link_map *map)
 	return NULL;
 }
 
-static const struct loaded *learn(const struct link_map *map)
+static struct loaded *slot_for(const struct link_map *map)
 {
 	struct loaded *slot = slot_of(map);
-	if ((slot && slot->recorded) || !lock_take(&modules_lock))
-		return slot && slot->recorded ? slot : NULL;
-	if (!(slot = slot_of(map)) && !(slot = slot_of(NULL)) && loaded_count < LOADED_LIMIT)
-		slot = &loaded[loaded_count];
+	if (!slot)
+		slot = slot_of(NULL);
+	if (!slot && loaded_count < LOADED_LIMIT)
+		slot = &loaded[__atomic_fetch_add(&loaded_count, 1, __ATOMIC_RELEASE)];
+	return slot;
+}
+
+static const struct record_module *module_of(const struct link_map *map)
+{
+	struct loaded *slot = slot_of(map);
+	if (slot && slot->recorded)
+		return slot->recorded;
+	if (!lock_take(&modules_lock))
+		return NULL;
+	slot = slot_for(map);
 	if (slot) {
-		heap_watch(map);
-		slot->bias = map->l_addr;
-		slot->recorded = record_module(map);
+		filter_mark(map);
+		slot->recorded = add_to_record(map);
 		__atomic_store_n(&slot->map, map, __ATOMIC_RELEASE);
-		__atomic_store_n(&loaded_count, loaded_count + (slot == loaded + loaded_count),
-		                 __ATOMIC_RELEASE);
 	} else {
-		unloads++; /* it cannot be watched, so assume the worst */
+		unloads++; /* Its unloading would go unseen, so it is assumed. */
 	}
 	lock_release(&modules_lock);
-	return slot && slot->recorded ? slot : NULL;
+	return slot ? slot->recorded : NULL;
+}
+
+/* The addresses of one module, and what to add to one of them to make a frame. */
+struct span {
+	uintptr_t start, size, to_frame;
+	bool is_wallprof;
+};
+
+static struct span span_at(uintptr_t address)
+{
+	struct dl_find_object found;
+	if (_dl_find_object((void *)address, &found) != 0)
+		return (struct span){0};
+	const struct link_map *map = found.dlfo_link_map;
+	struct span span = {.start = (uintptr_t)found.dlfo_map_start,
+	                    .is_wallprof = map->l_ld == _DYNAMIC};
+	span.size = (uintptr_t)found.dlfo_map_end - span.start;
+	const struct record_module *module = span.is_wallprof ? NULL : module_of(map);
+	if (module)
+		span.to_frame = ((uint64_t)module->id << FRAME_OFFSET_BITS) - map->l_addr;
+	return span;
 }
 
 uint32_t modules_translate(void *const *addresses, uint32_t count, uint64_t *frames)
 {
 	/* Consecutive frames are mostly in the same few modules. */
-	struct span {
-		uintptr_t start, size, to_frame;
-		bool skipped;
-	} spans[4] = {{0}};
-	uint32_t depth = 0, oldest = 0;
+	enum { RECENT = 4 };
+	struct span recent[RECENT] = {{0}};
+	uint32_t depth = 0, misses = 0;
 	for (uint32_t i = 0; i < count && depth < STACK_DEPTH_LIMIT; i++) {
 		const uintptr_t address = (uintptr_t)addresses[i];
-		struct span *span = spans;
-		while (span < spans + COUNT_OF(spans) && address - 1 - span->start >= span->size)
+		const uintptr_t call =
+		        address - 1; /* A return address may lie past the module's end. */
+		struct span *span = recent;
+		while (span < recent + RECENT && call - span->start >= span->size)
 			span++;
-		if (span == spans + COUNT_OF(spans)) {
-			struct dl_find_object found;
-			span = &spans[oldest++ % COUNT_OF(spans)];
-			*span = (struct span){0};
-			if (_dl_find_object((void *)(address - 1), &found) == 0) {
-				span->skipped = found.dlfo_link_map->l_ld == _DYNAMIC;
-				const struct loaded *module =
-				        span->skipped ? NULL : learn(found.dlfo_link_map);
-				span->start = (uintptr_t)found.dlfo_map_start;
-				span->size = (uintptr_t)found.dlfo_map_end - span->start;
-				span->to_frame = module ? ((uint64_t)module->recorded->id
-				                           << FRAME_OFFSET_BITS) -
-				                                  module->bias
-				                        : 0;
-			}
+		if (span == recent + RECENT) {
+			span = &recent[misses++ % RECENT];
+			*span = span_at(call);
 		}
-		if (!span->skipped && address)
-			frames[depth++] = span->to_frame
-			                          ? address + span->to_frame
-			                          : address % (UINT64_C(1) << FRAME_OFFSET_BITS);
+		if (span->to_frame)
+			frames[depth++] = address + span->to_frame;
+		else if (address && !span->is_wallprof)
+			frames[depth++] = address % (UINT64_C(1) << FRAME_OFFSET_BITS);
 	}
 	return depth;
 }
@@ -127,16 +148,17 @@ uint32_t modules_translate(void *const *addresses, uint32_t count, uint64_t *fra
 const struct link_map *modules_map_of(const void *address)
 {
 	struct dl_find_object found;
-	return address && _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map
-	                                                                : NULL;
+	if (!address || _dl_find_object((void *)address, &found) != 0)
+		return NULL;
+	return found.dlfo_link_map;
 }
 
-record_offset modules_locate(const void *address, uint64_t *offset)
+const struct record_module *modules_locate(const void *address, uint64_t *offset)
 {
 	const struct link_map *map = modules_map_of(address);
-	const struct loaded *module = map ? learn(map) : NULL;
-	*offset = (uintptr_t)address - (module ? module->bias : 0);
-	return module ? offset_of(module->recorded) : 0;
+	const struct record_module *module = map ? module_of(map) : NULL;
+	*offset = (uintptr_t)address - (module ? map->l_addr : 0);
+	return module;
 }
 
 const char *modules_file_name(const void *address)

@@ -2,25 +2,21 @@
 
 #include "base/config.h"
 #include "base/system.h"
+#include "log/writer.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
-/* The log's path is `directory` + `pattern`, and only the latter is expanded. */
+/* The log's path is `directory` and then `pattern`, and only the pattern is expanded. */
 static char directory[RECORD_PATH_BYTES];
 static const char *pattern = "wallprof.%e.%p.log";
-static bool holds_records;
-
-static struct line_writer path_writer(char *path)
-{
-	return (struct line_writer){.buffer = path, .size = RECORD_PATH_BYTES};
-}
+static bool directory_was_named;
 
 static void make_directories(char *path)
 {
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
 		*slash = '\0';
 		sys(mkdirat, AT_FDCWD, path, 0777);
 		*slash = '/';
@@ -31,10 +27,10 @@ void paths_init(void)
 {
 	const char *out = config.out ? config.out : pattern;
 	if (strcmp(out, "stderr") == 0 || strcmp(out, "/dev/stderr") == 0) {
-		pattern = NULL;
+		pattern = "";
 		return;
 	}
-	struct line_writer path = path_writer(directory);
+	struct writer path = WRITER(directory);
 	if (*out != '/' && sys(getcwd, directory, sizeof directory) > 0) {
 		path.used = strlen(directory);
 		put_text(&path, path.used > 1 ? "/" : "");
@@ -42,68 +38,67 @@ void paths_init(void)
 	struct stat status;
 	const bool exists = config.out && sys(newfstatat, AT_FDCWD, out, &status) == 0 &&
 	                    S_ISDIR(status.st_mode);
-	const bool slashed = out[strlen(out) - 1] == '/';
-	holds_records = exists || slashed;
-	if (holds_records) {
-		put_text(&path, out);
-		put_text(&path, slashed ? "" : "/");
-	} else {
+	const bool ends_in_slash = out[strlen(out) - 1] == '/';
+	directory_was_named = exists || ends_in_slash;
+	if (directory_was_named)
+		put_text(&path, out, ends_in_slash ? "" : "/");
+	else
 		pattern = out;
-	}
-	line_string(&path);
-	if (holds_records && !exists)
+	writer_string(&path);
+	if (directory_was_named && !exists)
 		make_directories(directory);
 }
 
 void paths_log(char *path, const struct record_identity *identity)
 {
-	struct line_writer out = path_writer(path);
+	enum { PROGRAM_NAME_LIMIT = 128 };
+	const char *program = base_name(identity->exe);
+	struct writer out = {.buffer = path, .size = RECORD_PATH_BYTES};
 	put_text(&out, directory);
-	for (const char *at = pattern; at && *at; at++) {
-		const char code = (char)(*at == '%' && at[1] && strchr("peh%", at[1]) ? *++at : 0);
-		if (code == 'p')
-			put_unsigned(&out, identity->pid);
-		else if (code == 'e')
-			put_bytes(&out, base_name(identity->exe),
-			          strnlen(base_name(identity->exe), 128));
-		else if (code == 'h')
-			put_escaped(&out, identity->host, true);
-		else
+	for (const char *at = pattern; *at; at++) {
+		const bool is_code = *at == '%' && at[1] && strchr("peh%", at[1]);
+		if (is_code)
+			at++;
+		if (!is_code || *at == '%')
 			put_bytes(&out, at, 1);
+		else if (*at == 'p')
+			put_unsigned(&out, identity->pid);
+		else if (*at == 'e')
+			put_bytes(&out, program, strnlen(program, PROGRAM_NAME_LIMIT));
+		else
+			put_encoded(&out, identity->host, " =%/");
 	}
-	line_string(&out);
+	writer_string(&out);
 }
 
 /* Others can write to the temporary directory, so this one must be the user's own. */
-static long put_private_directory(struct line_writer *out)
+static long put_private_directory(struct writer *out)
 {
 	const char *parent = config.temporary_directory;
 	const long user = sys(geteuid, 0);
-	struct stat status;
-	put_text(out, parent && *parent == '/' ? parent : "/tmp");
-	put_text(out, "/wallprof-");
+	put_text(out, parent && *parent == '/' ? parent : "/tmp", "/wallprof-");
 	put_unsigned(out, (uint64_t)user);
-	const char *path = line_string(out);
-	long error = sys(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW);
-	if (error == -ENOENT &&
-	    ((error = sys(mkdirat, AT_FDCWD, path, 0700)) == 0 || error == -EEXIST))
-		error = sys(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW);
-	if (!error && (!S_ISDIR(status.st_mode) || status.st_uid != user || status.st_mode & 077))
-		error = -EPERM;
+	const char *path = writer_string(out);
+	const long made = sys(mkdirat, AT_FDCWD, path, 0700);
+	struct stat status;
+	if (sys(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return made < 0 ? made : -ENOENT;
 	put_text(out, "/");
-	return error;
+	return S_ISDIR(status.st_mode) && status.st_uid == user && !(status.st_mode & 077) ? 0
+	                                                                                   : -EPERM;
 }
 
 long paths_record(char *path, uint32_t attempt)
 {
-	struct line_writer out = path_writer(path);
-	const long error = holds_records ? 0 : put_private_directory(&out);
-	put_text(&out, holds_records ? directory : "");
-	put_text(&out, "wallprof.");
+	struct writer out = {.buffer = path, .size = RECORD_PATH_BYTES};
+	const long error = directory_was_named ? 0 : put_private_directory(&out);
+	if (error)
+		return error;
+	put_text(&out, directory_was_named ? directory : "", "wallprof.");
 	put_unsigned(&out, (uint64_t)sys(getpid, 0));
 	put_text(&out, ".");
 	put_unsigned(&out, attempt);
 	put_text(&out, RECORD_SUFFIX);
-	line_string(&out);
-	return out.used == out.size ? -ENAMETOOLONG : error;
+	writer_string(&out);
+	return out.used == out.size ? -ENAMETOOLONG : 0;
 }

@@ -1,30 +1,20 @@
-/* This process's record: its file, its mapping and the space in it. */
+/* Hands out the space in this process's record, and links objects into its lists. Any thread may
+ * do so, as long as it is busy (see state/thread.h). Nothing is ever given back. */
 #pragma once
 
-#include "base/arch.h"
-#include "record/record.h"
+#include "store/mapping.h"
 
-extern HIDDEN struct record *record;
-
-/* Maps an empty record and makes it current. Without a file, memory will do. */
-bool store_open(void);
-/* Stops a child of fork from writing to its parent's record; old pointers stay harmless. */
-void store_disown(void);
-void store_remove(void);
-/* Null if the record is only in memory. */
-const char *store_path(void);
-
-/* Zeroed space, or null when the record is full. Callers are busy (see thread.h). */
+/* These return zeroed space, or null when the record is full. */
 void *store_take(size_t size);
 void *store_take_aligned(size_t size, size_t alignment);
+/* Returns 0 for null, for an empty string, and when the record is full. */
 record_offset store_text(const char *text);
-/* Makes sure that the next `size` bytes can be taken without a system call. */
-void store_reserve(size_t size);
-/* Links an object, whose `link` is one of its members, into a list that many threads add to. */
+/* Puts an object at the head of a list. `link` is the object's member that leads on. */
 void store_push(record_offset *list, void *object, record_offset *link);
-/* A warning for the log. */
-void store_note(const char *text);
-void store_trouble(enum trouble trouble);
+
+/* These become warnings in the log. */
+void store_warning(const char *text);
+void store_problem(enum problem problem);
 
 INLINE record_offset offset_of(const void *object)
 {
@@ -35,3 +25,7 @@ INLINE void *object_at(record_offset offset)
 {
 	return offset ? (char *)record + offset : NULL;
 }
+
+/* The host trusts the links of its own record, so it needs no view. */
+#define STORE_EACH(type, item, first, link)                                                        \
+	for (type *item = object_at(first); item; item = object_at(item->link))

@@ -14,7 +14,7 @@ struct profile *load_unnamed_or_die(char **paths, struct read_options options)
 		die("name a log or a directory of logs, or - for standard input");
 	g_autoptr(GError) error = NULL;
 	options.progress = show_reading;
-	struct profile *profile = profile_load(paths, &options, &error);
+	struct profile *profile = profile_load(paths, options, &error);
 	if (!profile)
 		die("%s", error->message);
 	return profile;

@@ -16,24 +16,20 @@ static const GOptionEntry options[] = {
 
 static int merge(char **paths)
 {
-	const struct read_options reading = {.events = true};
+	const struct read_options reading = {.events = true, .raw = true};
 	g_autoptr(Profile) profile =
 	        with_symbols ? load_or_die(paths, reading) : load_unnamed_or_die(paths, reading);
 	if (with_symbols) /* Naming the frames leaves their symbols in the profile. */
 		g_ptr_array_unref(profile_stacks(profile, NAME_ALL_FRAMES));
 
-	char buffer[BUFSIZ];
-	g_autoptr(GString) log = g_string_new(NULL);
-	struct line_writer writer = string_writer(log, buffer, sizeof buffer);
-	profile_write(profile, &writer);
-	writer.make_room(&writer);
-
+	g_autoptr(GString) log = profile_write(profile);
 	FILE *out = open_output(output);
 	if (output && g_str_has_suffix(output, ".gz"))
 		write_gzip(out, log->str, log->len);
 	else
 		fwrite(log->str, 1, log->len, out);
 	close_output(out, output);
+	profile_finish(profile);
 	say_warnings(profile, !with_symbols);
 	return 0;
 }

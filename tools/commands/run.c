@@ -74,7 +74,7 @@ static void summarize(const char *directory, const GPtrArray *before)
 
 	g_autoptr(GError) error = NULL;
 	const struct read_options reading = {.name_function = symbolize_function, .lenient = true};
-	g_autoptr(Profile) profile = profile_load((char **)paths->pdata, &reading, &error);
+	g_autoptr(Profile) profile = profile_load((char **)paths->pdata, reading, &error);
 	if (!profile || !profile->processes->len) {
 		say("%s", profile ? "no process left a profile" : error->message);
 		if (is_temporary)

@@ -18,7 +18,7 @@ static const GOptionEntry options[] = {
 
 static void add_step(Table *table, const GArray *steps, guint index, int depth)
 {
-	const struct step *step = &g_array_index(steps, struct step, index);
+	const struct log_step *step = &g_array_index(steps, struct log_step, index);
 	table_add_format(table, "%*s%s", 2 * depth, "", step->name);
 	table_add_if(table, step->calls > 1, "%" PRIu64, step->calls);
 	table_add_format(table, "%.1f", (double)step->inclusive_ns / NS_PER_US);
@@ -26,9 +26,9 @@ static void add_step(Table *table, const GArray *steps, guint index, int depth)
 	table_add_format(table, "%" PRIu64, step->allocations);
 	table_add_if(table, step->stalls, "%" PRIu64 " (%s)", step->stalls,
 	             AS_TIME(step->stall_ns));
-	table_add(table, step->label ? step->label : "");
+	table_add(table, step->label);
 	for (guint child = index + 1; child < steps->len; child++)
-		if (g_array_index(steps, struct step, child).parent == index)
+		if (g_array_index(steps, struct log_step, child).parent == index)
 			add_step(table, steps, child, depth + 1);
 }
 
@@ -36,10 +36,11 @@ static void print_spike(const struct spike *spike)
 {
 	g_autoptr(Table) table = table_new(
 	        "scope|runs summed>|inclusive µs>|exclusive µs>|allocations>|stalls>|label");
-	g_autofree char *name = printable(spike->name);
+	g_autofree char *name = printable(spike->line.name);
 	printf("%s%s took %s%s (limit %s), %s into pid %" PRIu64 ", thread %" PRIu64,
-	       style(stdout, YELLOW), name, AS_TIME(spike->duration_ns), style(stdout, PLAIN),
-	       AS_TIME(spike->limit_ns), AS_TIME(spike->start_ns), spike->pid, spike->thread);
+	       style(stdout, YELLOW), name, AS_TIME(spike->line.duration_ns), style(stdout, PLAIN),
+	       AS_TIME(spike->line.limit_ns), AS_TIME(spike->line.start_ns), spike->line.pid,
+	       spike->line.thread);
 	if (spike->steps->len)
 		add_step(table, spike->steps, 0, 0);
 	table_print(table, stdout);

@@ -29,7 +29,7 @@ static GPtrArray *records_of(const char *target)
 		GPtrArray *paths = list_directory(target, &error);
 		if (!paths)
 			die("%s", error->message);
-		leftovers_bound_for(target, paths);
+		add_records_meant_for(target, paths);
 		return paths;
 	}
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
@@ -51,12 +51,12 @@ static struct profile *snapshot_of(const char *target)
 {
 	g_autoptr(GPtrArray) paths = records_of(target);
 	struct reader *reader =
-	        reader_new(&(struct read_options){.name_function = symbolize_function});
+	        reader_new((struct read_options){.name_function = symbolize_function});
 	EACH (const char, path, paths) {
-		g_auto(Leftover) leftover = {0};
-		if (g_str_has_suffix(path, RECORD_SUFFIX) && leftover_load(path, &leftover, NULL) &&
-		    leftover.alive && leftover.log)
-			reader_text(reader, path, leftover.log->str, leftover.log->len, NULL);
+		g_auto(RecordFile) record = {0};
+		if (g_str_has_suffix(path, RECORD_SUFFIX) &&
+		    record_file_load(path, &record, NULL) && record.alive && record.log)
+			reader_text(reader, path, record.log, NULL);
 	}
 	g_autoptr(Profile) profile = reader_finish(reader);
 	return profile->processes->len ? g_steal_pointer(&profile) : NULL;

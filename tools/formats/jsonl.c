@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static void write_row(const char *record, const struct process *process, const json_t *values,
+static void write_row(const char *record, const struct log_process *process, const json_t *values,
                       FILE *out)
 {
 	g_autoptr(json_t) row = json_object(), flat = json_flattened(values);
@@ -42,8 +42,9 @@ static void add_process_figures(json_t *row, const struct profile *part)
 
 void write_json_lines(const struct profile *part, FILE *out)
 {
-	static const struct process several = {.exe = "", .host = "", .build = "", .allocator = ""};
-	const struct process *process =
+	static const struct log_process several = {
+	        .exe = "", .host = "", .build = "", .allocator = ""};
+	const struct log_process *process =
 	        part->processes->len == 1 ? part->processes->pdata[0] : &several;
 	EACH (const struct node, node, part->nodes) {
 		g_autoptr(json_t) row = json_of_node(node, part);

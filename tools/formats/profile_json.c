@@ -24,7 +24,7 @@ static void set_methods(json_t *object, const struct allocator_time *time)
 		set_estimate(by_op, op_names[op], time->by_op[op]);
 }
 
-/* A headerless log counts no bytes and no frees. */
+/* Only the log of a process is sure to have counted bytes and frees. */
 static json_t *if_counted(const struct profile *profile, uint64_t count)
 {
 	return profile->processes->len || count ? json_of_count(count) : json_null();
@@ -45,7 +45,8 @@ json_t *json_of_node(const struct node *node, const struct profile *profile)
 	set_methods(object, &node->allocator);
 	set_json(object, "other_threads_ns", json_of_rounded(node->other_threads_ns));
 	set_json(object, "rss_delta_bytes",
-	         node->has_rss ? json_integer(node->rss_delta_bytes) : json_null());
+	         node->rss_delta_bytes.present ? json_integer(node->rss_delta_bytes.value)
+	                                       : json_null());
 	set_json(object, "open", json_boolean(node->open));
 	return object;
 }
@@ -58,18 +59,19 @@ static json_t *json_of_name(const struct name *name)
 	set_estimate(object, "inclusive_ns", name->inclusive);
 	set_estimate(object, "exclusive_ns", name->exclusive);
 	set_count(object, "cache_hits", name->cache_hits);
-	set_count(object, "blocked_ns", name->blocked_ns);
-	set_count(object, "load_ns", name->load_ns);
-	set_text(object, "category", name->category);
-	set_text(object, "module", name->module);
-	set_text(object, "file", name->file);
-	set_count(object, "line", name->line);
+	set_count(object, "blocked_ns", name->flat.blocked_ns);
+	set_count(object, "load_ns", name->flat.load_ns);
+	set_text(object, "category", name->source.category);
+	set_text(object, "module", name->source.module);
+	set_text(object, "file", name->source.file);
+	set_count(object, "line", name->source.line);
 	for (size_t i = 0; i < COUNT_OF(quantiles); i++)
 		set_json(object, quantiles[i].key,
 		         name->histogram
 		                 ? json_of_rounded(histogram_quantile(name, quantiles[i].fraction))
 		                 : json_null());
-	set_json(object, "max_ns", name->histogram ? json_of_count(name->longest_ns) : json_null());
+	set_json(object, "max_ns",
+	         name->histogram ? json_of_count(name->flat.max_ns) : json_null());
 	return object;
 }
 
@@ -95,17 +97,17 @@ json_t *json_of_counters(const struct view *view, const struct profile *profile)
 
 static json_t *json_of_spike(const struct spike *spike)
 {
-	json_t *objects[RECORD_SPIKE_STEPS];
+	json_t *objects[SPIKE_STEPS];
 	json_t *root = json_object();
-	set_text(root, "name", spike->name);
-	set_count(root, "duration_ns", spike->duration_ns);
-	set_count(root, "limit_ns", spike->limit_ns);
-	set_count(root, "start_ns", spike->start_ns);
-	set_count(root, "pid", spike->pid);
-	set_count(root, "thread", spike->thread);
+	set_text(root, "name", spike->line.name);
+	set_count(root, "duration_ns", spike->line.duration_ns);
+	set_count(root, "limit_ns", spike->line.limit_ns);
+	set_count(root, "start_ns", spike->line.start_ns);
+	set_count(root, "pid", spike->line.pid);
+	set_count(root, "thread", spike->line.thread);
 	set_json(root, "children", json_array());
 	for (guint i = 0; i < spike->steps->len; i++) {
-		const struct step *step = &g_array_index(spike->steps, struct step, i);
+		const struct log_step *step = &g_array_index(spike->steps, struct log_step, i);
 		json_t *object = i ? json_object() : root;
 		objects[i] = object;
 		set_text(object, "name", step->name);
@@ -115,7 +117,7 @@ static json_t *json_of_spike(const struct spike *spike)
 		set_count(object, "allocations", step->allocations);
 		set_count(object, "stalls", step->stalls);
 		set_count(object, "stall_ns", step->stall_ns);
-		set_text(object, "label", step->label);
+		set_text(object, "label", *step->label ? step->label : NULL);
 		set_json(object, "children", json_array());
 		if (i)
 			append_json(json_object_get(objects[step->parent], "children"), object);
@@ -132,7 +134,7 @@ json_t *json_of_spikes(const struct view *view, const struct profile *profile)
 	return list;
 }
 
-static json_t *json_of_process(const struct process *process)
+static json_t *json_of_process(const struct log_process *process)
 {
 	json_t *object = json_object();
 	set_count(object, "pid", process->pid);
@@ -143,7 +145,7 @@ static json_t *json_of_process(const struct process *process)
 	set_text(object, "host", process->host);
 	set_text(object, "build", process->build);
 	set_text(object, "allocator", process->allocator);
-	set_text(object, "mode", mode_names[process->mode]);
+	set_text(object, "mode", process->mode);
 	set_count(object, "wall_ns", process->wall_ns);
 	set_count(object, "threads", process->threads);
 	return object;
@@ -162,9 +164,9 @@ static json_t *json_of_allocator(const struct profile *profile)
 	EACH_VALUE (const struct stall, stall, profile->stalls) {
 		json_t *row = append_json(stalls, json_object());
 		set_json(row, "path", json_of_path(stall->node));
-		set_text(row, "operation", op_names[stall->op]);
-		set_count(row, "duration_ns", stall->duration_ns);
-		set_count(row, "bytes", stall->bytes);
+		set_text(row, "operation", stall->line.op);
+		set_count(row, "duration_ns", stall->line.duration_ns);
+		set_count(row, "bytes", stall->line.bytes);
 	}
 	return object;
 }
@@ -172,11 +174,11 @@ static json_t *json_of_allocator(const struct profile *profile)
 static json_t *json_of_heap(const struct profile *profile)
 {
 	json_t *object = json_object();
-	set_estimate(object, "peak_bytes", heap_estimate(profile, profile->peak_bytes));
-	set_estimate(object, "at_exit_bytes", heap_estimate(profile, profile->live_bytes));
+	set_estimate(object, "peak_bytes", heap_estimate(profile, profile->heap.peak));
+	set_estimate(object, "at_exit_bytes", heap_estimate(profile, profile->heap.live));
 	json_t *sizes = set_json(object, "sizes", json_array());
-	for (size_t i = 0; i < RECORD_SIZE_BUCKETS; i++) {
-		const struct record_size *size = &profile->sizes[i];
+	for (size_t i = 0; i < SIZE_BUCKETS; i++) {
+		const struct log_size *size = &profile->sizes[i];
 		if (size->allocations.sum <= 0)
 			continue;
 		json_t *row = append_json(sizes, json_object());
@@ -187,12 +189,12 @@ static json_t *json_of_heap(const struct profile *profile)
 	return object;
 }
 
-double allocator_share_at(const struct record_point *point)
+double allocator_share_at(const struct log_timeline *point)
 {
 	return point->watched_ns > 0 ? point->allocator_ns / point->watched_ns : 0;
 }
 
-static json_t *json_of_point(const struct record_point *point)
+static json_t *json_of_point(const struct log_timeline *point)
 {
 	json_t *object = json_object();
 	set_count(object, "end_ns", point->end_ns);
@@ -217,7 +219,7 @@ json_t *json_of_profile(const struct view *view, const struct profile *profile)
 	set_count(object, "thread_ns", profile->thread_ns);
 	set_json(object, "probe_ns", json_of_rounded(profile->probe_ns));
 	json_t *list = set_json(object, "processes", json_array());
-	EACH (const struct process, process, profile->processes)
+	EACH (const struct log_process, process, profile->processes)
 		append_json(list, json_of_process(process));
 	set_json(object, "allocator", json_of_allocator(profile));
 	list = set_json(object, "nodes", json_array());
@@ -230,7 +232,7 @@ json_t *json_of_profile(const struct view *view, const struct profile *profile)
 	set_json(object, "spikes", json_of_spikes(view, profile));
 	set_json(object, "heap", json_of_heap(profile));
 	list = set_json(object, "timeline", json_array());
-	EACH_VALUE (const struct record_point, point, profile->timeline)
+	EACH_VALUE (const struct log_timeline, point, profile->timeline)
 		append_json(list, json_of_point(point));
 	list = set_json(object, "warnings", json_array());
 	EACH (const struct warning, warning, profile->warnings) {

@@ -8,4 +8,4 @@ json_t *json_of_profile(const struct view *view, const struct profile *profile);
 json_t *json_of_node(const struct node *node, const struct profile *profile);
 json_t *json_of_spikes(const struct view *view, const struct profile *profile);
 json_t *json_of_counters(const struct view *view, const struct profile *profile);
-double allocator_share_at(const struct record_point *point);
+double allocator_share_at(const struct log_timeline *point);

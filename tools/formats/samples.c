@@ -16,8 +16,9 @@ static struct stack_sample *add_sample(GPtrArray *samples, const struct node *no
 	for (; node; node = node->parent) {
 		const struct name *name = node->name;
 		const struct symbol frame = {.function = name ? name->text : ROOT_NAME,
-		                             .file = name && name->file ? name->file : "",
-		                             .line = name ? name->line : 0};
+		                             .file = name && name->source.file ? name->source.file
+		                                                               : "",
+		                             .line = name ? name->source.line : 0};
 		g_array_prepend_val(sample->frames, frame);
 	}
 	const struct symbol last = {.function = leaf, .file = ""};

@@ -1,7 +1,7 @@
 #include "formats/sites.h"
 
+#include "analysis/site_estimate.h"
 #include "cli/table.h"
-#include "profile/estimate.h"
 
 #include <math.h>
 
@@ -119,10 +119,10 @@ void print_sizes(const struct profile *profile, FILE *out)
 	enum { LONGEST_BAR = 40 };
 	g_autoptr(Table) table = table_new("size up to>|allocations>|bytes>|");
 	double most = 0;
-	for (size_t i = 0; i < RECORD_SIZE_BUCKETS; i++)
+	for (size_t i = 0; i < SIZE_BUCKETS; i++)
 		most = fmax(most, profile->sizes[i].allocations.sum);
-	for (int i = 0; i < RECORD_SIZE_BUCKETS; i++) {
-		const struct record_size *size = &profile->sizes[i];
+	for (int i = 0; i < SIZE_BUCKETS; i++) {
+		const struct log_size *size = &profile->sizes[i];
 		if (size->allocations.sum <= 0)
 			continue;
 		g_autofree char *bar =

@@ -7,7 +7,7 @@
 
 char *profile_title(const struct profile *profile)
 {
-	const struct process *process = profile_longest_process(profile);
+	const struct log_process *process = profile_longest_process(profile);
 	if (profile->title || !process)
 		return g_strdup(profile->title ? profile->title : "headerless log");
 	g_autofree char *name = g_path_get_basename(process->exe);
@@ -24,7 +24,7 @@ static void print_allocator(const struct profile *profile, FILE *out)
 	                                      [METHOD_FULL] = "timing every call",
 	                                      [METHOD_OBSERVER] = "the observer"};
 	const struct allocator_time *time = &profile->allocator;
-	const struct process *process = profile_longest_process(profile);
+	const struct log_process *process = profile_longest_process(profile);
 	fprintf(out, "allocator  %s%s of %s time%s (95%% interval %s to %s)%s, by %s\n",
 	        style(out, BOLD), AS_PERCENT(profile->share.value),
 	        profile->threads > profile->processes->len ? "thread" : "wall", style(out, PLAIN),
@@ -37,7 +37,7 @@ static void print_allocator(const struct profile *profile, FILE *out)
 	if (cpu_known)
 		fprintf(out, ", %s of CPU time", AS_PERCENT(time->best.value / cpu_ns));
 	const char *separator = "; of which ";
-	for (size_t op = 0; op < OP_LEAF && !profile->headerless_ns; op++) {
+	for (size_t op = 0; op < OP_LEAF && !profile->unlisted.total_ns; op++) {
 		if (time->by_op[op].value <= time->sampled.value / HALF_PERCENTS)
 			continue;
 		fprintf(out, "%s%s %.0f%%", separator, op_names[op],
@@ -54,12 +54,12 @@ static void print_allocator(const struct profile *profile, FILE *out)
 
 void print_headline(const struct profile *profile, FILE *out)
 {
-	const struct process *process = profile_longest_process(profile);
+	const struct log_process *process = profile_longest_process(profile);
 	g_autofree char *title = profile_title(profile), *safe_title = printable(title);
 	g_autofree char *allocator = process ? printable(process->allocator) : NULL;
 	fprintf(out, "%s%s", style(out, BOLD), safe_title);
 	if (process)
-		fprintf(out, ": %s allocator, %s mode", allocator, mode_names[process->mode]);
+		fprintf(out, ": %s allocator, %s mode", allocator, process->mode);
 	fprintf(out, "%s\ntime       wall %s", style(out, PLAIN), AS_TIME(profile->wall_ns));
 	if (profile->cpu_ns)
 		fprintf(out, ", CPU %s", AS_TIME(profile->cpu_ns));
@@ -79,8 +79,8 @@ void print_headline(const struct profile *profile, FILE *out)
 		fprintf(out, "calls      %s allocations of %s, %s frees\n",
 		        AS_COUNT(profile->allocations), AS_BYTES(profile->bytes),
 		        AS_COUNT(profile->frees));
-	const struct estimate peak = heap_estimate(profile, profile->peak_bytes);
-	const struct estimate live = heap_estimate(profile, profile->live_bytes);
+	const struct estimate peak = heap_estimate(profile, profile->heap.peak);
+	const struct estimate live = heap_estimate(profile, profile->heap.live);
 	if (profile->has_heap)
 		fprintf(out, "heap       peak %s, not freed at exit %s%s\n",
 		        human_estimate(UNIT_BYTES, peak).text,
@@ -126,14 +126,15 @@ static void add_node_row(Table *table, const struct profile *profile, const stru
 		table_add(table, "");
 		table_add(table, "");
 	}
-	const bool show_method = profile->watching.looks && subtree->allocator.high > 0;
+	const bool show_method = profile->observation.looks && subtree->allocator.high > 0;
 	table_add(table, show_method ? method_names[subtree->method] : "");
 	table_add_nonzero(table, UNIT_COUNT, (double)subtree->allocations);
 	table_add_nonzero(table, UNIT_BYTES, (double)subtree->bytes);
-	const bool has_bytes = subtree->bytes && !profile->headerless_ns;
+	const bool has_bytes = subtree->bytes && !profile->unlisted.total_ns;
 	table_add_share(table, (double)subtree->bytes, has_bytes ? (double)profile->bytes : 0);
-	table_add_if(table, node->has_rss, "%s%s", node->rss_delta_bytes > 0 ? "+" : "",
-	             AS_BYTES(node->rss_delta_bytes));
+	table_add_if(table, node->rss_delta_bytes.present, "%s%s",
+	             node->rss_delta_bytes.value > 0 ? "+" : "",
+	             AS_BYTES(node->rss_delta_bytes.value));
 }
 
 static void print_tree(const struct view *view, const struct profile *profile, FILE *out)
@@ -171,10 +172,12 @@ static void print_names(const GPtrArray *names, const struct profile *profile, F
 		table_add_estimate(table, UNIT_NS, name->inclusive);
 		table_add(table, AS_COUNT(name->calls));
 		table_add_nonzero(table, UNIT_COUNT, (double)name->cache_hits);
-		table_add_nonzero(table, UNIT_NS, (double)name->blocked_ns);
-		table_add_nonzero(table, UNIT_NS, (double)name->load_ns);
-		g_autofree char *file = g_path_get_basename(name->file ? name->file : "");
-		table_add_if(table, name->file && *name->file, "%s:%" PRIu64, file, name->line);
+		table_add_nonzero(table, UNIT_NS, (double)name->flat.blocked_ns);
+		table_add_nonzero(table, UNIT_NS, (double)name->flat.load_ns);
+		g_autofree char *file =
+		        g_path_get_basename(name->source.file ? name->source.file : "");
+		table_add_if(table, name->source.file && *name->source.file, "%s:%" PRIu64, file,
+		             name->source.line);
 	}
 	table_print(table, out);
 }
@@ -189,7 +192,7 @@ static void print_durations(const GPtrArray *names, FILE *out)
 		table_add(table, AS_COUNT(name->calls));
 		for (size_t i = 0; i < COUNT_OF(quantiles); i++)
 			table_add(table, AS_TIME(histogram_quantile(name, quantiles[i].fraction)));
-		table_add(table, AS_TIME(name->longest_ns));
+		table_add(table, AS_TIME(name->flat.max_ns));
 		table_add_nonzero(table, UNIT_COUNT, (double)name->spikes_seen);
 	}
 	table_print(table, out);
@@ -204,7 +207,7 @@ static void print_counters(const struct view *view, const struct profile *profil
 	guint count = 0;
 	EACH_VALUE (const struct counter_row, row, rows) {
 		const struct counter *counter = &row->counter;
-		const struct record_amounts *amounts = &counter->amounts;
+		const struct amounts *amounts = &counter->amounts;
 		if (counter->kind == KIND_CACHE_HIT || ++count > limit)
 			continue;
 		const bool is_value = counter->kind == KIND_VALUE;
@@ -229,12 +232,12 @@ static void print_stalls(const struct view *view, const struct profile *profile,
 	g_autoptr(Table) table = table_new("slowest calls|time>|size>|in");
 	guint shown = 0;
 	EACH_VALUE (const struct stall, stall, profile->stalls) {
-		if (view->top && (shown++ >= SHOWN || stall->duration_ns < WORTH_SHOWING_NS))
+		if (view->top && (shown++ >= SHOWN || stall->line.duration_ns < WORTH_SHOWING_NS))
 			break;
 		g_autofree char *path = node_path(stall->node, "/");
-		table_add(table, op_names[stall->op]);
-		table_add(table, AS_TIME(stall->duration_ns));
-		table_add_nonzero(table, UNIT_BYTES, (double)stall->bytes);
+		table_add(table, stall->line.op);
+		table_add(table, AS_TIME(stall->line.duration_ns));
+		table_add_nonzero(table, UNIT_BYTES, (double)stall->line.bytes);
 		table_add(table, *path ? path : ROOT_NAME);
 	}
 	table_print(table, out);
@@ -257,16 +260,16 @@ static void print_sparkline(const char *label, enum unit unit, const char *per,
 static void print_timeline(const struct profile *profile, FILE *out)
 {
 	enum { FEWEST_POINTS = 8, COLUMNS = 48 };
-	const struct record_point *points = (const void *)profile->timeline->data;
+	const struct log_timeline *points = (const void *)profile->timeline->data;
 	const guint count = profile->timeline->len, columns = MIN(count, COLUMNS);
 	double shares[COLUMNS], rates[COLUMNS], sizes[COLUMNS];
 	if (count < FEWEST_POINTS)
 		return;
 	for (guint column = 0, i = 0; column < columns; column++) {
 		const double start_ns = i ? (double)points[i - 1].end_ns : 0;
-		struct record_point sum = {0};
+		struct log_timeline sum = {0};
 		for (; i < (column + 1) * count / columns; i++)
-			point_absorb(&sum, &points[i]);
+			log_add(LOG_TIMELINE, &sum, &points[i]);
 		const double length_ns = fmax((double)sum.end_ns - start_ns, 1);
 		shares[column] = sum.allocator_ns / fmax(sum.watched_ns, 1);
 		rates[column] = (double)sum.allocations * NS_PER_SECOND / length_ns;

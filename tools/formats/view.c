@@ -36,8 +36,8 @@ static int node_order(const void *left, const void *right, void *sort)
 
 static bool is_wanted(const struct view *view, const struct node *node)
 {
-	/* A headerless log lists buckets that were never entered. */
-	if (node->flat && !node->calls)
+	/* A log may list a node that was never entered. */
+	if (!node->calls && !node->allocations && !node->frees && node_weight(node, SORT_TIME) <= 0)
 		return false;
 	while (node->name && !view_matches(view->filter, node->name->text))
 		node = node->parent;
@@ -119,7 +119,7 @@ GPtrArray *view_names(const struct view *view, const struct profile *profile)
 static int slower_spike(const void *left, const void *right)
 {
 	const struct spike *a = *(void *const *)left, *b = *(void *const *)right;
-	return COMPARE(b->duration_ns, a->duration_ns);
+	return COMPARE(b->line.duration_ns, a->line.duration_ns);
 }
 
 GPtrArray *view_spikes(const struct view *view, const struct profile *profile)
@@ -156,7 +156,7 @@ GArray *view_counters(const struct view *view, const struct profile *profile)
 	GArray *rows = g_array_new(false, false, sizeof(struct counter_row));
 	EACH_VALUE (const struct counter, counter, counters) {
 		g_autofree char *id = cache_id(counter, "hits");
-		const struct record_amounts *misses = id ? g_hash_table_lookup(by_id, id) : NULL;
+		const struct amounts *misses = id ? g_hash_table_lookup(by_id, id) : NULL;
 		const double hits = (double)counter->amounts.total;
 		struct counter_row row = {.counter = *counter, .hit_rate = NAN};
 		if (misses && (hits > 0 || misses->total))

@@ -1,7 +1,7 @@
 #include "run/observer.h"
 
 #include "reader/record_file.h"
-#include "record/render.h"
+#include "record/view.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -37,7 +37,7 @@ struct observed_process {
 	struct record *record; /* null until the host has set it up */
 	uint64_t found_at, looked_at, checked_at;
 	GArray *schedules;         /* by thread index */
-	struct record_point point; /* the one in progress */
+	struct log_timeline point; /* the one in progress */
 	uint64_t point_ns, allocations, bytes;
 	bool crowded; /* its threads wait for CPUs, and each look may take one from them */
 };
@@ -86,8 +86,7 @@ static bool map_record(struct observed_process *process, uint64_t now)
 {
 	struct record header;
 	struct stat status;
-	if (pread(process->fd, &header, sizeof header, 0) != sizeof header ||
-	    !record_is_sealed(&header, sizeof header) || fstat(process->fd, &status) != 0 ||
+	if (!record_read_header(process->fd, &header) || fstat(process->fd, &status) != 0 ||
 	    status.st_size != RECORD_BYTES)
 		return false;
 	void *mapping =
@@ -153,7 +152,7 @@ static void look_at_threads(struct observed_process *process, struct record_view
 		struct schedule *schedule =
 		        &g_array_index(process->schedules, struct schedule, thread->index);
 		thread->looks++;
-		thread->watched_ns += weight;
+		thread->observed_ns += weight;
 		process->point.watched_ns += weight;
 		if (!cell)
 			continue;
@@ -164,9 +163,9 @@ static void look_at_threads(struct observed_process *process, struct record_view
 		/* A thread may be found here while it waits for a CPU, which is not counted. */
 		const double ns = weight * (schedule->recent_ran + 1) /
 		                  (schedule->recent_ran + schedule->recent_waited + 1);
-		cell->hits++;
-		cell->observed_ns += ns;
-		cell->observed_squares += ns * ns;
+		cell->hits.count++;
+		cell->hits.ns += ns;
+		cell->hits.squares_ns2 += ns * ns;
 		process->point.allocator_ns += ns;
 	}
 }
@@ -174,11 +173,11 @@ static void look_at_threads(struct observed_process *process, struct record_view
 static void add_point(struct observed_process *process, struct record_view *view, uint64_t age_ns)
 {
 	struct record *record = process->record;
-	struct record_point *points =
-	        record_at(view, record->timeline, RECORD_TIMELINE_POINTS * sizeof *points);
+	struct log_timeline *points =
+	        record_at(view, record->timeline, TIMELINE_POINTS * sizeof *points);
 	uint64_t allocations = 0, bytes = 0, pages = 0, unused;
 	RECORD_EACH (const struct record_thread, thread, view, record->threads, next) {
-		RECORD_EACH (const struct record_cell, cell, view, thread->root, newer) {
+		RECORD_EACH (const struct record_cell, cell, view, thread->root, place.newer) {
 			allocations += cell_allocations(cell);
 			bytes += cell_bytes(cell);
 		}
@@ -186,12 +185,12 @@ static void add_point(struct observed_process *process, struct record_view *view
 			read_pair(record, thread->tid, "statm", &unused, &pages);
 	}
 	uint32_t count = record->timeline_points;
-	if (!points || count > RECORD_TIMELINE_POINTS)
+	if (!points || count > TIMELINE_POINTS)
 		return;
-	if (count == RECORD_TIMELINE_POINTS) { /* A full timeline halves its resolution. */
-		for (count = 0; count < RECORD_TIMELINE_POINTS / 2; count++) {
+	if (count == TIMELINE_POINTS) { /* A full timeline halves its resolution. */
+		for (count = 0; count < TIMELINE_POINTS / 2; count++) {
 			points[count] = points[2 * (size_t)count];
-			point_absorb(&points[count], &points[2 * (size_t)count + 1]);
+			log_add(LOG_TIMELINE, &points[count], &points[2 * (size_t)count + 1]);
 		}
 		process->point_ns *= 2;
 	}
@@ -201,7 +200,7 @@ static void add_point(struct observed_process *process, struct record_view *view
 	points[count].bytes = rise_between(process->bytes, bytes);
 	points[count].rss_bytes = pages * (uint64_t)getpagesize();
 	record->timeline_points = count + 1;
-	process->point = (struct record_point){.end_ns = age_ns};
+	process->point = (struct log_timeline){.end_ns = age_ns};
 	process->allocations = allocations;
 	process->bytes = bytes;
 }

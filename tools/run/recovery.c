@@ -24,22 +24,22 @@ static bool is_own_snapshot(const char *path, const struct record_identity *iden
 }
 
 /* Returns the path that it was written to, which was free or held the image's own snapshot. */
-static char *write_log(const char *directory, const struct leftover *leftover, GError **error)
+static char *write_log(const char *directory, const struct record_file *record, GError **error)
 {
-	const struct record_identity *identity = &leftover->identity;
+	const struct record_identity *identity = &record->identity;
 	g_autofree char *program = g_path_get_basename(identity->exe);
 	g_autofree char *name = *identity->log_path ? g_path_get_basename(identity->log_path)
 	                                            : g_strdup_printf("wallprof.%.128s.%u.log",
 	                                                              program, identity->pid);
 	g_autofree char *temporary =
 	        g_strdup_printf("%s/.wallprof.recovering.%d", directory, getpid());
-	if (!g_file_set_contents(temporary, leftover->log->str, (gssize)leftover->log->len, error))
+	if (!g_file_set_contents(temporary, record->log->str, (gssize)record->log->len, error))
 		return NULL;
 	for (unsigned attempt = 0;; attempt++) {
 		char numbered[RECORD_PATH_BYTES];
-		struct line_writer out = LINE_WRITER(numbered);
+		struct writer out = WRITER(numbered);
 		put_numbered_path(&out, name, attempt);
-		g_autofree char *path = g_build_filename(directory, line_string(&out), NULL);
+		g_autofree char *path = g_build_filename(directory, writer_string(&out), NULL);
 		/* Unlike rename(), link() fails where the name is taken. */
 		const bool replace = is_own_snapshot(path, identity);
 		if (replace ? rename(temporary, path) == 0
@@ -56,21 +56,21 @@ static char *write_log(const char *directory, const struct leftover *leftover, G
 static bool recover_one(const char *path, const char *directory, bool quiet, bool *found,
                         GError **error)
 {
-	g_auto(Leftover) leftover = {0};
-	if (!leftover_load(path, &leftover, error))
+	g_auto(RecordFile) record = {0};
+	if (!record_file_load(path, &record, error))
 		return false;
-	*found = *found || leftover.log;
-	if (leftover.alive) {
-		if (!quiet && leftover.log)
-			say("pid %u is still running; its record stays", leftover.identity.pid);
+	*found = *found || record.log;
+	if (record.alive) {
+		if (!quiet && record.log)
+			say("pid %u is still running; its record stays", record.identity.pid);
 		return true;
 	}
 	/* With no directory named, a log goes where the process would have put it. */
-	g_autofree char *intended = g_path_get_dirname(leftover.identity.log_path);
+	g_autofree char *intended = g_path_get_dirname(record.identity.log_path);
 	if (!directory)
 		directory = access(intended, W_OK) == 0 ? intended : ".";
-	g_autofree char *written = leftover.log ? write_log(directory, &leftover, error) : NULL;
-	if (leftover.log && !written)
+	g_autofree char *written = record.log ? write_log(directory, &record, error) : NULL;
+	if (record.log && !written)
 		return false;
 	unlink(path);
 	g_autofree char *shown = written && !quiet ? printable(written) : NULL;
@@ -89,7 +89,7 @@ bool recover_directory(const char *directory, bool quiet)
 	if (error)
 		die("%s", error->message);
 	if (directory)
-		leftovers_bound_for(directory, paths);
+		add_records_meant_for(directory, paths);
 	bool all_recovered = true;
 	bool found = false;
 	EACH (const char, path, paths) {

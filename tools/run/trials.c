@@ -3,6 +3,7 @@
 #include "cli/terminal.h"
 #include "reader/directory.h"
 #include "reader/load.h"
+#include "record/record.h"
 #include "run/launch.h"
 #include "run/preload.h"
 
@@ -11,7 +12,8 @@
 
 static struct profile *load_and_remove(char *directory)
 {
-	struct profile *profile = profile_load((char *[]){directory, NULL}, NULL, NULL);
+	struct profile *profile =
+	        profile_load((char *[]){directory, NULL}, (struct read_options){0}, NULL);
 	g_autoptr(GPtrArray) paths = list_directory(directory, NULL);
 	for (guint i = 0; paths && i < paths->len; i++)
 		unlink(paths->pdata[i]);
@@ -26,8 +28,8 @@ static const char *check_allocator(const struct profile *profile, struct candida
 {
 	if (!profile || !profile->processes->len)
 		return "the command left no profile, so no allocator can be preloaded into it";
-	const struct process *busiest = profile->processes->pdata[0];
-	EACH (const struct process, process, profile->processes)
+	const struct log_process *busiest = profile->processes->pdata[0];
+	EACH (const struct log_process, process, profile->processes)
 		if (process->cpu_ns > busiest->cpu_ns)
 			busiest = process;
 	if (busiest->bypassed)
@@ -71,8 +73,8 @@ static struct profile *run_once(char **command, struct candidate *candidate,
 static void add_figures(struct candidate *candidate, const struct profile *profile)
 {
 	uint64_t rss_bytes = 0;
-	EACH (const struct process, process, profile->processes)
-		rss_bytes = MAX(rss_bytes, process->peak_rss_bytes);
+	EACH (const struct log_process, process, profile->processes)
+		rss_bytes = MAX(rss_bytes, process->rss_bytes);
 	spread_add(&candidate->peak_rss_bytes, (double)rss_bytes);
 	spread_add(&candidate->allocator_ns, profile->allocator.best.value);
 	EACH (const struct node, stage, profile->root->children) {

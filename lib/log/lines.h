@@ -1,0 +1,186 @@
+/* The lines of a log, as structs. docs/log-format.md says what each key means.
+ *
+ * A line is a type's name and key=value pairs. The table in schema.c ties each key to a member
+ * here, and drives the reader, the host's writer and the writer of merged logs. */
+#pragma once
+
+#include "log/vocabulary.h"
+
+/* A number whose absence differs from 0. */
+struct log_optional {
+	int64_t value;
+	bool present;
+};
+
+/* A node of the tree. The reader gets the two keys as encoded text, and a writer gives names. */
+struct log_location {
+	const char *stage, *bucket;
+	const char *const *names; /* They run from the root's child down to the node. */
+	uint32_t depth;
+	bool in_stage;     /* The first name is a stage. */
+	bool of_allocator; /* The line is about the allocator within the node. */
+};
+
+/* A histogram or a call stack. The reader gets the text, and a writer gives the items. */
+struct log_list {
+	const char *text;
+	const uint64_t *items;
+	uint32_t count;
+};
+
+struct log_process {
+	const char *exe, *mode, *host, *build, *allocator, *stacks, *unwinder, *reason;
+	double version;
+	uint64_t pid, ppid, start_ns, wall_ns, cpu_ns, thread_ns, threads, cores, contended_ns;
+	uint64_t contended, rss_bytes, bypassed, period, snapshot, complete;
+};
+
+struct log_merged {
+	const char *mode;
+	double version;
+	uint64_t total_ns, count;
+};
+
+struct log_end {
+	const char *reason;
+	uint64_t pid;
+	struct log_optional complete;
+};
+
+struct log_calibration {
+	double allocation_ns, call_ns, flag_ns, scope_inner_ns, scope_outer_ns, leaf_ns;
+	uint64_t probes;
+};
+
+struct log_thread {
+	const char *name;
+	uint64_t thread, tid, threads, thread_ns, looks, watched_ns, ran_ns, waited_ns;
+};
+
+struct log_warning {
+	const char *text;
+	uint64_t count;
+};
+
+struct log_wrap {
+	const char *name;
+	uint64_t found, called;
+};
+
+struct log_profile {
+	struct log_location at;
+	const char *mode, *kind;
+	uint64_t total_ns, exclusive_ns, inclusive_ns, calls, allocations, frees, bytes;
+	uint64_t probe_ns, subtree_probe_ns, open, flat, thread, borrowed;
+	double overlap_ns;
+	struct log_optional rss_delta_bytes;
+};
+
+struct log_sample {
+	struct log_location at;
+	const char *depths_zero, *op, *class;
+	uint64_t total_ns, events, samples, raw_ns, weight, preempted, thread, borrowed;
+	double corrected_ns, squares_ns2, cubes_ns3, calibration_ns;
+};
+
+struct log_observed {
+	struct log_location at;
+	uint64_t total_ns, hits, probe_ns, thread, borrowed;
+	double allocator_ns, squares_ns2;
+};
+
+struct log_name {
+	const char *name, *category, *module, *file;
+	uint64_t line;
+};
+
+struct log_function {
+	const char *name;
+	uint64_t module, offset;
+};
+
+struct log_flat {
+	const char *name;
+	uint64_t inclusive_ns, blocked_ns, load_ns, max_ns, thread;
+	struct log_list histogram;
+};
+
+struct log_counter {
+	const char *name, *kind;
+	struct log_optional key;
+	struct amounts amounts;
+	uint64_t thread;
+};
+
+struct log_spike {
+	const char *name;
+	uint64_t duration_ns, limit_ns, start_ns, seen, pid, thread;
+};
+
+struct log_step {
+	const char *name, *label;
+	uint64_t parent, calls, inclusive_ns, exclusive_ns, allocations, stalls, stall_ns;
+};
+
+struct log_trace {
+	uint64_t dropped, thread;
+};
+
+struct log_event {
+	const char *name, *kind;
+	uint64_t start_ns, duration_ns, pid, thread;
+};
+
+struct log_stall {
+	struct log_location at;
+	const char *op;
+	uint64_t duration_ns, bytes, thread;
+};
+
+struct log_timeline {
+	uint64_t end_ns, allocations, bytes, rss_bytes;
+	double watched_ns, allocator_ns;
+};
+
+struct log_module {
+	const char *path, *build;
+	uint64_t module;
+};
+
+struct log_symbol {
+	const char *function, *file;
+	uint64_t module, offset, parent, line;
+};
+
+struct log_site {
+	struct log_location at;
+	struct weighted measures[SITE_MEASURES];
+	uint64_t overflow;
+	struct log_list frames;
+};
+
+struct log_heap {
+	struct weighted peak, live;
+	uint64_t period_bytes;
+};
+
+struct log_size {
+	uint64_t up_to_bytes;
+	struct weighted allocations, bytes;
+};
+
+/* X(type, name, struct) lists the types, the most frequent first. */
+/* clang-format off */
+#define LOG_TYPES(X) \
+	X(SITE, site, site) X(SAMPLE, sample, sample) X(PROFILE, profile, profile) \
+	X(EVENT, event, event) X(STEP, step, step) X(TIMELINE, timeline, timeline) \
+	X(NAME, name, name) X(FLAT, flat, flat) X(COUNTER, counter, counter) X(SIZE, size, size) \
+	X(OBSERVED, observed, observed) X(STALL, stall, stall) X(MODULE, module, module) \
+	X(SYMBOL, symbol, symbol) X(FUNCTION, function, function) X(THREAD, thread, thread) \
+	X(SPIKE, spike, spike) X(TRACE, trace, trace) X(HEAP, heap, heap) X(WRAP, wrap, wrap) \
+	X(WARNING, warning, warning) X(CALIBRATION, calibration, calibration) X(END, end, end) \
+	X(PROCESS, process, process) X(MEMBER, member, process) X(MERGED, merged, merged)
+/* clang-format on */
+
+#define LOG_TYPE_ID(type, name, shape) LOG_##type,
+enum log_type { LOG_TYPES(LOG_TYPE_ID) LOG_TYPE_COUNT };

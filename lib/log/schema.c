@@ -1,0 +1,175 @@
+#include "log/schema.h"
+
+/* clang-format off */
+#define NAMED(name, shape, member, value, rules) \
+	{name, sizeof name - 1, value, rules, offsetof(struct log_##shape, member)}
+#define VALUE_OF(member) _Generic(member, uint64_t: VALUE_UNSIGNED, double: VALUE_REAL, \
+	const char *: VALUE_TEXT, struct log_optional: VALUE_OPTIONAL)
+#define KEY(shape, member, rules) \
+	NAMED(#member, shape, member, VALUE_OF(((struct log_##shape *)0)->member), rules)
+#define LOCATION(shape) NAMED("stage", shape, at.stage, VALUE_STAGE, REQUIRED), \
+	NAMED("bucket", shape, at.bucket, VALUE_BUCKET, REQUIRED)
+#define WEIGHTED(name, variance_name, shape, member) \
+	NAMED(name, shape, member.sum, VALUE_ESTIMATE, SUMMED), \
+	NAMED(variance_name, shape, member.variance, VALUE_VARIANCE, SUMMED)
+
+static const struct log_key process_keys[] = {
+	KEY(process, version, 0),               KEY(process, pid, ALWAYS),
+	KEY(process, ppid, ALWAYS),             KEY(process, exe, ALWAYS),
+	KEY(process, mode, ALWAYS),             KEY(process, wall_ns, ALWAYS),
+	KEY(process, cpu_ns, ALWAYS),           KEY(process, thread_ns, ALWAYS),
+	KEY(process, threads, ALWAYS),          KEY(process, cores, 0),
+	KEY(process, contended_ns, 0),          KEY(process, rss_bytes, 0),
+	KEY(process, host, ALWAYS),             KEY(process, start_ns, ALWAYS),
+	KEY(process, build, ALWAYS),            KEY(process, allocator, ALWAYS),
+	KEY(process, stacks, ALWAYS),           KEY(process, bypassed, 0),
+	KEY(process, period, 0),                KEY(process, unwinder, 0),
+	KEY(process, snapshot, 0),              KEY(process, contended, 0),
+	KEY(process, complete, IN_MERGED_LOG),  KEY(process, reason, IN_MERGED_LOG),
+};
+static const struct log_key merged_keys[] = {
+	KEY(merged, version, 0), KEY(merged, total_ns, SUMMED), KEY(merged, count, SUMMED),
+	KEY(merged, mode, 0),
+};
+static const struct log_key end_keys[] = {
+	KEY(end, pid, IN_OWN_LOG), KEY(end, complete, ALWAYS), KEY(end, reason, ALWAYS),
+};
+static const struct log_key calibration_keys[] = {
+	KEY(calibration, allocation_ns, ALWAYS),  KEY(calibration, probes, ALWAYS),
+	KEY(calibration, call_ns, ALWAYS),        KEY(calibration, flag_ns, ALWAYS),
+	KEY(calibration, scope_inner_ns, ALWAYS), KEY(calibration, scope_outer_ns, ALWAYS),
+	KEY(calibration, leaf_ns, ALWAYS),
+};
+static const struct log_key thread_keys[] = {
+	KEY(thread, thread, IN_OWN_LOG | THREAD),  KEY(thread, tid, IN_OWN_LOG),
+	KEY(thread, name, IN_OWN_LOG),             KEY(thread, threads, IN_OWN_LOG),
+	KEY(thread, thread_ns, REQUIRED | SUMMED), KEY(thread, looks, SUMMED),
+	KEY(thread, watched_ns, SUMMED),           KEY(thread, ran_ns, SUMMED),
+	KEY(thread, waited_ns, SUMMED),
+};
+static const struct log_key warning_keys[] = {KEY(warning, text, REQUIRED), KEY(warning, count, 0)};
+static const struct log_key wrap_keys[] = {
+	KEY(wrap, name, REQUIRED), KEY(wrap, found, ALWAYS | MAXIMUM),
+	KEY(wrap, called, ALWAYS | MAXIMUM),
+};
+static const struct log_key profile_keys[] = {
+	LOCATION(profile),                              KEY(profile, total_ns, IN_OWN_LOG),
+	KEY(profile, exclusive_ns, REQUIRED | SUMMED),  KEY(profile, inclusive_ns, REQUIRED | SUMMED),
+	KEY(profile, calls, REQUIRED | SUMMED),         KEY(profile, mode, 0),
+	KEY(profile, kind, ALWAYS),                     KEY(profile, allocations, IN_OWN_LOG | SUMMED),
+	KEY(profile, frees, IN_OWN_LOG | SUMMED),       KEY(profile, bytes, IN_OWN_LOG | SUMMED),
+	KEY(profile, probe_ns, IN_OWN_LOG | SUMMED),
+	KEY(profile, subtree_probe_ns, IN_OWN_LOG | SUMMED),
+	KEY(profile, open, 0),                          KEY(profile, flat, MAXIMUM),
+	KEY(profile, overlap_ns, SUMMED),               KEY(profile, rss_delta_bytes, 0),
+	KEY(profile, thread, ALWAYS | THREAD),          KEY(profile, borrowed, 0),
+};
+static const struct log_key sample_keys[] = {
+	LOCATION(sample),                          KEY(sample, total_ns, IN_OWN_LOG),
+	KEY(sample, events, REQUIRED | SUMMED),    KEY(sample, samples, REQUIRED | SUMMED),
+	KEY(sample, raw_ns, ALWAYS | SUMMED),      KEY(sample, corrected_ns, REQUIRED | SUMMED),
+	KEY(sample, squares_ns2, ALWAYS | SUMMED), KEY(sample, weight, REQUIRED),
+	KEY(sample, calibration_ns, ALWAYS),       KEY(sample, depths_zero, 0),
+	KEY(sample, cubes_ns3, ALWAYS | SUMMED),   KEY(sample, preempted, SUMMED),
+	KEY(sample, op, 0),                        KEY(sample, class, 0),
+	KEY(sample, thread, ALWAYS | THREAD),      KEY(sample, borrowed, 0),
+};
+static const struct log_key observed_keys[] = {
+	LOCATION(observed),                          KEY(observed, total_ns, IN_OWN_LOG),
+	KEY(observed, hits, REQUIRED | SUMMED),      KEY(observed, allocator_ns, ALWAYS | SUMMED),
+	KEY(observed, squares_ns2, ALWAYS | SUMMED), KEY(observed, probe_ns, IN_OWN_LOG),
+	KEY(observed, thread, ALWAYS | THREAD),      KEY(observed, borrowed, 0),
+};
+static const struct log_key name_keys[] = {
+	KEY(name, name, REQUIRED), KEY(name, category, ALWAYS), KEY(name, module, ALWAYS),
+	KEY(name, file, ALWAYS),   KEY(name, line, 0),
+};
+static const struct log_key function_keys[] = {
+	KEY(function, name, REQUIRED), KEY(function, module, REQUIRED), KEY(function, offset, REQUIRED),
+};
+static const struct log_key flat_keys[] = {
+	KEY(flat, name, REQUIRED),     KEY(flat, inclusive_ns, ALWAYS | SUMMED),
+	KEY(flat, blocked_ns, SUMMED), KEY(flat, load_ns, SUMMED),
+	KEY(flat, max_ns, MAXIMUM),    NAMED("histogram", flat, histogram, VALUE_HISTOGRAM, 0),
+	KEY(flat, thread, IN_OWN_LOG | THREAD),
+};
+static const struct log_key counter_keys[] = {
+	KEY(counter, name, REQUIRED), KEY(counter, kind, ALWAYS), KEY(counter, key, 0),
+	NAMED("count", counter, amounts.count, VALUE_UNSIGNED, REQUIRED),
+	NAMED("total", counter, amounts.total, VALUE_UNSIGNED, REQUIRED),
+	NAMED("max", counter, amounts.max, VALUE_UNSIGNED, REQUIRED),
+	KEY(counter, thread, IN_OWN_LOG | THREAD),
+};
+static const struct log_key spike_keys[] = {
+	KEY(spike, name, REQUIRED),   KEY(spike, duration_ns, REQUIRED), KEY(spike, limit_ns, ALWAYS),
+	KEY(spike, start_ns, ALWAYS), KEY(spike, seen, 0),               KEY(spike, pid, IN_MERGED_LOG),
+	KEY(spike, thread, ALWAYS | THREAD),
+};
+static const struct log_key step_keys[] = {
+	KEY(step, name, REQUIRED),         KEY(step, parent, REQUIRED),     KEY(step, calls, ALWAYS),
+	KEY(step, inclusive_ns, REQUIRED), KEY(step, exclusive_ns, ALWAYS), KEY(step, allocations, 0),
+	KEY(step, stalls, 0),              KEY(step, stall_ns, 0),          KEY(step, label, 0),
+};
+static const struct log_key trace_keys[] = {
+	KEY(trace, dropped, REQUIRED | SUMMED), KEY(trace, thread, IN_OWN_LOG | THREAD),
+};
+static const struct log_key event_keys[] = {
+	KEY(event, name, REQUIRED),        KEY(event, kind, ALWAYS),       KEY(event, start_ns, REQUIRED),
+	KEY(event, duration_ns, REQUIRED), KEY(event, pid, IN_MERGED_LOG), KEY(event, thread, ALWAYS | THREAD),
+};
+static const struct log_key stall_keys[] = {
+	LOCATION(stall),      KEY(stall, op, ALWAYS), KEY(stall, duration_ns, REQUIRED),
+	KEY(stall, bytes, 0), KEY(stall, thread, IN_OWN_LOG | THREAD),
+};
+static const struct log_key timeline_keys[] = {
+	KEY(timeline, end_ns, REQUIRED | MAXIMUM),    KEY(timeline, watched_ns, ALWAYS | SUMMED),
+	KEY(timeline, allocator_ns, ALWAYS | SUMMED), KEY(timeline, allocations, ALWAYS | SUMMED),
+	KEY(timeline, bytes, ALWAYS | SUMMED),        KEY(timeline, rss_bytes, ALWAYS | MAXIMUM),
+};
+static const struct log_key module_keys[] = {
+	KEY(module, module, REQUIRED), KEY(module, path, REQUIRED), KEY(module, build, ALWAYS),
+};
+static const struct log_key symbol_keys[] = {
+	KEY(symbol, module, REQUIRED),   KEY(symbol, offset, REQUIRED), KEY(symbol, parent, 0),
+	KEY(symbol, function, REQUIRED), KEY(symbol, file, ALWAYS),     KEY(symbol, line, 0),
+};
+static const struct log_key site_keys[] = {
+	LOCATION(site),
+	WEIGHTED("allocations", "allocations_var", site, measures[SITE_ALLOCATIONS]),
+	WEIGHTED("bytes", "bytes_var", site, measures[SITE_BYTES]),
+	WEIGHTED("allocator_ns", "allocator_var", site, measures[SITE_TIME]),
+	WEIGHTED("short_lived", "short_lived_var", site, measures[SITE_SHORT_LIVED]),
+	WEIGHTED("peak_bytes", "peak_var", site, measures[SITE_PEAK]),
+	WEIGHTED("live_bytes", "live_var", site, measures[SITE_LIVE]),
+	KEY(site, overflow, 0), NAMED("frames", site, frames, VALUE_FRAMES, REQUIRED),
+};
+static const struct log_key heap_keys[] = {
+	WEIGHTED("peak_bytes", "peak_var", heap, peak), WEIGHTED("live_bytes", "live_var", heap, live),
+	KEY(heap, period_bytes, ALWAYS | MAXIMUM),
+};
+static const struct log_key size_keys[] = {
+	KEY(size, up_to_bytes, REQUIRED), WEIGHTED("allocations", "allocations_var", size, allocations),
+	WEIGHTED("bytes", "bytes_var", size, bytes),
+};
+/* clang-format on */
+
+#define SCHEMA(type, name, shape) {#name, shape##_keys, COUNT_OF(shape##_keys)},
+const struct log_schema log_schemas[] = {LOG_TYPES(SCHEMA)};
+
+void log_add(enum log_type type, void *sum, const void *line)
+{
+	const struct log_schema *schema = &log_schemas[type];
+	for (const struct log_key *key = schema->keys; key < schema->keys + schema->key_count;
+	     key++) {
+		if (!(key->rules & (SUMMED | MAXIMUM)))
+			continue;
+		void *to = (char *)sum + key->offset;
+		const void *from = (const char *)line + key->offset;
+		if (key->value != VALUE_UNSIGNED)
+			*(double *)to += *(const double *)from;
+		else if (key->rules & SUMMED)
+			*(uint64_t *)to = add_saturating(*(uint64_t *)to, *(const uint64_t *)from);
+		else
+			*(uint64_t *)to = GREATER(*(uint64_t *)to, *(const uint64_t *)from);
+	}
+}

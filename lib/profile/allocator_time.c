@@ -1,0 +1,145 @@
+#include "profile/allocator_time.h"
+
+#include <math.h>
+
+/* The observer's figure is preferred once it has this many hits and covers this much thread time.
+ */
+enum { ENOUGH_HITS = 50 };
+static const double enough_coverage = 0.9;
+/* Reading another core's flag skews the observer by about this share of its figure. */
+static const double observer_doubt = 0.025;
+/* Either method shifts the timing of threads that contend for a lock, and so their waits. */
+static const double contention_doubt = 0.03;
+
+double waiting_share(const struct log_thread *observation)
+{
+	const double waited = (double)observation->waited_ns;
+	return waited / fmax((double)observation->ran_ns + waited, 1);
+}
+
+struct methods methods_of(const struct profile *profile)
+{
+	struct methods methods = {.profile = profile, .timed = profile->unlisted.mode};
+	bool any_calls = false;
+	EACH (const struct node, node, profile->nodes)
+		any_calls |= node->costs[ROLE_OWN]->sums.allocations > 0;
+	EACH (const struct log_process, process, profile->processes) {
+		/* No calls mean no time, unless they could not be seen or their lines are lost. */
+		const bool saw_all = !process->bypassed && !g_str_equal(process->reason, "cut-off");
+		methods.timed |= process_mode(process) >= MODE_FULL && (any_calls || saw_all);
+		methods.contended |= process->contended || process->contended_ns;
+		methods.contended_ns += (double)process->contended_ns;
+	}
+	methods.times_every_call =
+	        !profile->processes->len || process_mode(profile->processes->pdata[0]) == MODE_FULL;
+	methods.observer_is_sound = (double)profile->observation.watched_ns >=
+	                                    enough_coverage * (double)profile->thread_ns &&
+	                            waiting_share(&profile->observation) < CROWDED_SHARE;
+	return methods;
+}
+
+/* Each look is a trial. The moments before the observer arrived are taken to be like the rest. */
+static struct uncertain observed_time(const struct profile *profile,
+                                      const struct log_observed *hits)
+{
+	const double seen_ns = fmax((double)profile->observation.watched_ns, 1);
+	const double share = fmin(hits->allocator_ns / seen_ns, 1);
+	const double scale = CLAMP((double)profile->thread_ns / seen_ns, 1, 1 / enough_coverage);
+	const double doubt =
+	        observer_doubt + (scale - 1) / 2 + waiting_share(&profile->observation) / 3;
+	struct uncertain time = {.value = hits->allocator_ns * scale,
+	                         .variance = hits->squares_ns2 * fmax(1 - share, 0.1),
+	                         .samples = hits->hits};
+	time.skew = hits->hits ? time.variance * (time.value / (double)hits->hits * (1 - 2 * share))
+	                       : 0;
+	time.systematic = time.value * doubt;
+	return time;
+}
+
+struct allocator_sums allocator_sums_of(const struct methods *methods, const struct costs *costs)
+{
+	struct allocator_sums sums = {.observed =
+	                                      observed_time(methods->profile, &costs->observed)};
+	for (enum op op = 0; op < OP_LEAF; op++) {
+		sums.by_op[op] = strata_time(costs->strata, op);
+		uncertain_add(&sums.sampled, sums.by_op[op], 1);
+	}
+	EACH_VALUE (const struct stratum, stratum, costs->strata) {
+		if (stratum->op == OP_LEAF || stratum->sums.weight <= 1)
+			continue;
+		sums.has_gaps = true;
+		sums.untimed_calls +=
+		        (double)rise_between(stratum->sums.samples, stratum->sums.events);
+	}
+	if (methods->contended) {
+		sums.sampled.systematic +=
+		        sums.has_gaps ? fabs(sums.sampled.value) * contention_doubt : 0;
+		sums.observed.systematic += fabs(sums.observed.value) * contention_doubt;
+	}
+	return sums;
+}
+
+void allocator_sums_add(struct allocator_sums *sum, const struct allocator_sums *term)
+{
+	uncertain_add(&sum->sampled, term->sampled, 1);
+	uncertain_add(&sum->observed, term->observed, 1);
+	for (size_t op = 0; op < OP_LEAF; op++)
+		uncertain_add(&sum->by_op[op], term->by_op[op], 1);
+	sum->untimed_calls += term->untimed_calls;
+	sum->has_gaps |= term->has_gaps;
+}
+
+static bool observer_is_better(const struct methods *methods, const struct allocator_sums *sums)
+{
+	return methods->observer_is_sound && sums->observed.samples >= ENOUGH_HITS;
+}
+
+struct uncertain allocator_best(const struct methods *methods, const struct allocator_sums *sums)
+{
+	return observer_is_better(methods, sums) ? sums->observed : sums->sampled;
+}
+
+/* A thread that is preempted with the allocator's lock makes the others wait a whole time slice.
+ * Samples may miss something so rare, so the interval makes room for it: three times the
+ * allocator's share of all preemption, or three unseen waits at the mean weight if that is less. */
+static struct estimate sampled_time(const struct methods *methods,
+                                    const struct allocator_sums *sums)
+{
+	struct estimate time = estimate_of(sums->sampled);
+	const double expected =
+	        time.value * methods->contended_ns / fmax((double)methods->profile->cpu_ns, 1);
+	const double missable = 3. * (double)TIME_SLICE_NS * sums->untimed_calls /
+	                        fmax((double)sums->sampled.samples, 1);
+	time.high = time.value + hypot(time.high - time.value, fmin(3 * expected, missable));
+	return time;
+}
+
+struct allocator_time allocator_time_of(const struct methods *methods,
+                                        const struct allocator_sums *sums)
+{
+	const struct log_thread *observation = &methods->profile->observation;
+	if (!methods->timed)
+		return (struct allocator_time){.method = METHOD_NONE};
+	struct allocator_time time = {.sampled = sampled_time(methods, sums),
+	                              .variance = allocator_best(methods, sums).variance,
+	                              .systematic = allocator_best(methods, sums).systematic,
+	                              .sampled_systematic = sums->sampled.systematic};
+	for (size_t op = 0; op < OP_LEAF; op++)
+		time.by_op[op] = estimate_of(sums->by_op[op]);
+	if (observation->looks)
+		time.observed = estimate_of(sums->observed);
+	/* With no hit, the rule of three gives the upper end. */
+	if (observation->looks && !sums->observed.samples)
+		time.observed = (struct estimate){.high = 3. * (double)observation->watched_ns /
+		                                          (double)observation->looks,
+		                                  .known = true,
+		                                  .few = true};
+
+	const bool is_full = methods->times_every_call && !sums->has_gaps &&
+	                     (methods->profile->processes->len || sums->sampled.samples);
+	time.method = is_full ? METHOD_FULL : METHOD_SAMPLED;
+	if (observer_is_better(methods, sums))
+		time.method = METHOD_OBSERVER;
+	time.best = time.method == METHOD_OBSERVER ? time.observed : time.sampled;
+	return time;
+}

@@ -1,0 +1,51 @@
+/* The statistics: totals of stratified samples, and intervals that allow for skew.
+ *
+ * Figures are added up as struct uncertain, which keeps their errors, and become an estimate with
+ * an interval only at the end. docs/estimators.md derives them. */
+#pragma once
+
+#include "log/lines.h"
+
+#include <glib.h>
+
+#define Z_95 1.96
+
+/* A figure with its 95% interval. */
+struct estimate {
+	double value, low, high;
+	bool known;
+	bool few; /* There were too few samples to trust the interval. */
+};
+
+struct uncertain {
+	double value, variance;
+	double skew;       /* This is the third cumulant. */
+	double systematic; /* This standard deviation does not shrink with more samples. */
+	uint64_t samples;
+};
+
+/* The calls of one operation and class that were sampled at one weight. */
+struct stratum {
+	enum op op;
+	enum call_class class;
+	struct log_sample sums;
+	double calibration_ns; /* It is summed over the events. */
+};
+
+void uncertain_add(struct uncertain *sum, struct uncertain term, double factor);
+/* Returns the time that one operation's strata stand for. The array may be null. */
+struct uncertain strata_time(const GArray *strata, enum op op);
+
+struct estimate estimate_of(struct uncertain sum);
+struct estimate estimate_of_weighted(struct weighted sum);
+struct estimate estimate_exact(double value);
+
+/* These loop over a GPtrArray, and over a GArray that may be null. */
+#define EACH(type, item, array)                                                                    \
+	for (type **item##_at = (type **)(array)->pdata, *item;                                    \
+	     item##_at && item##_at < (type **)(array)->pdata + (array)->len &&                    \
+	     (item = *item##_at);                                                                  \
+	     item##_at++)
+#define EACH_VALUE(type, item, array)                                                              \
+	for (type *item = (array) ? (type *)(void *)(array)->data : NULL;                          \
+	     item && item < (type *)(void *)(array)->data + (array)->len; item++)

@@ -1,0 +1,28 @@
+/* The sampled blocks that have not been freed, in a chained hash table by address.
+ *
+ * Changes are made between live_blocks_lock() and live_blocks_unlock(). Nothing is ever unmapped,
+ * and a version number shows when blocks are moving, so a search needs no lock. */
+#pragma once
+
+#include "base/arch.h"
+
+struct block {
+	struct block *next;
+	word address;
+	struct record_site *site;
+	size_t size;
+	double chance; /* It was sampled with this chance. */
+	uint64_t born;
+};
+
+/* A false answer is certain, and a true one may be wrong while another thread changes the table. */
+bool live_blocks_may_hold(word address);
+
+/* Returns false if the lock's holder is gone. The table is then given up. */
+bool live_blocks_lock(void);
+void live_blocks_unlock(void);
+/* The address must not be in the table. Returns false if there is no memory. */
+bool live_blocks_add(const struct block *block);
+/* Returns false, and leaves `removed` alone, if the address is not in the table. */
+bool live_blocks_remove(word address, struct block *removed);
+void live_blocks_after_fork(void);

@@ -1,0 +1,17 @@
+/* Decides which calls are charged to their sites. Requests are chosen in proportion to their bytes,
+ * and timed calls in proportion to the time that they stand for.
+ *
+ * Both kinds of sampling start dense, for the sake of short programs, and thin out by doubling. */
+#pragma once
+
+#include "state/thread.h"
+
+/* A request of at least this fraction of the mean gap is always sampled. */
+enum { CERTAIN_FRACTION = 4 };
+
+/* Readies the cell for the fast path, and takes `size` bytes off its countdown without counting
+ * them. Returns the chance with which they were sampled, or 0 if they were not. */
+double sample_bytes(struct thread *thread, struct cell *cell, size_t size);
+/* Returns the chance with which a timed call that stands for `ticks` was chosen, or 0. */
+double sample_time(struct thread *thread, double ticks);
+void site_sampler_after_fork(void);

@@ -1,0 +1,9 @@
+/* Changes the tables of loaded modules, such as the slots of their imports. */
+#pragma once
+
+#include "base/elf_module.h"
+
+/* Stores a word in a module, also where it is read-only. */
+bool elf_patch(const struct link_map *map, void *place, uintptr_t value);
+/* Stops the loader from handing the module to whoever asks for its name. */
+bool elf_hide_name(const struct link_map *map);

@@ -1,0 +1,98 @@
+/* Sorts the calls that the fast path declines. Many need only the countdown of another stream, and
+ * are counted here without a stack frame. The rest go on to the slow path. */
+#include "entry/fast_path.h"
+
+#include "alloc/live_blocks.h"
+#include "alloc/site_sampler.h"
+#include "alloc/slow_path.h"
+#include "runtime/process.h"
+#include "store/modules.h"
+
+NOINLINE static word first_request(word a, word b, word c, word d, enum entry entry, size_t size)
+{
+	process_attach_thread();
+	return slow_request(a, b, c, d, entry, size);
+}
+
+/* The filter stops null only once wallprof has started. */
+NOINLINE static word first_free(word block, word b, word c, word d, enum entry entry)
+{
+	process_attach_thread();
+	return block ? slow_free(block, b, c, d, entry) : 0;
+}
+
+INLINE word request_slowly(word a, word b, word c, word d, enum entry entry, size_t size)
+{
+	return (thread_needs_attaching() ? first_request : slow_request)(a, b, c, d, entry, size);
+}
+
+INLINE word free_slowly(word block, word b, word c, word d, enum entry entry)
+{
+	return (thread_needs_attaching() ? first_free : slow_free)(block, b, c, d, entry);
+}
+
+INLINE bool is_sample(const struct record_stream *stream, enum call_class class)
+{
+	return (unlikely(stream->left <= 0) && !stream->warm_up) ||
+	       unlikely(self.certain_classes >> class & 1);
+}
+
+INLINE word count_and_call(word a, word b, word c, word d, enum entry entry,
+                           struct record_stream *stream)
+{
+	if (unlikely(stream->left <= 0))
+		return warm_up_probe(a, b, c, d, entry, stream);
+	stream->left--;
+	return real_allocator.call[entry](a, b, c, d);
+}
+
+INLINE word request_in_class(word a, word b, word c, word d, enum entry entry, size_t size,
+                             enum stream_index first)
+{
+	struct cell *const cell = self.cell;
+	struct record_counts *const counts = &cell->shared.counts;
+	struct record_stream *const stream = cell_stream(cell, first + entry_ops[entry]);
+	if (unlikely(!counts->fast_limit) || is_sample(stream, stream_class(first)) ||
+	    unlikely(size >= cell->byte_period / CERTAIN_FRACTION) ||
+	    unlikely((int64_t)size > counts->bytes_left))
+		return request_slowly(a, b, c, d, entry, size);
+	counts->bytes_left -= (int64_t)size;
+	return count_and_call(a, b, c, d, entry, stream);
+}
+
+/* Each class gets its own copy of the code, in which the class is a constant. */
+word dispatch_request(word a, word b, word c, word d, enum entry entry, size_t size)
+{
+	if (unlikely(size < LARGE_FROM_BYTES))
+		return request_in_class(a, b, c, d, entry, size, STREAM_SMALL);
+	if (unlikely(size >= HUGE_FROM_BYTES))
+		return request_in_class(a, b, c, d, entry, size, STREAM_HUGE);
+	return request_in_class(a, b, c, d, entry, size, STREAM_LARGE);
+}
+
+word dispatch_free(word block, word b, word c, word d, enum entry entry)
+{
+	const enum stream_index index = stream_of_free(self.cell, block);
+	struct record_stream *const stream = cell_stream(self.cell, index);
+	if (is_sample(stream, stream_class(index)))
+		return free_slowly(block, b, c, d, entry);
+	return count_and_call(block, b, c, d, entry, stream);
+}
+
+word dispatch_filtered_request(word block, word b, word c, word d, enum entry entry, size_t size)
+{
+	if (live_blocks_may_hold(block))
+		return request_slowly(block, b, c, d, entry, size);
+	return dispatch_request(block, b, c, d, entry, size);
+}
+
+word dispatch_filtered_free(word block, word b, word c, word d, enum entry entry)
+{
+	if (process_is_off())
+		return real_allocator.call[entry](block, b, c, d);
+	if (*filter_byte(block) & FILTER_MARK)
+		modules_note_free((const void *)block);
+	if (live_blocks_may_hold(block))
+		return free_slowly(block, b, c, d, entry);
+	return dispatch_free(block, b, c, d, entry);
+}

@@ -1,0 +1,135 @@
+#include "runtime/threads.h"
+
+#include "base/arena.h"
+#include "base/config.h"
+#include "base/system.h"
+#include "scopes/scope.h"
+#include "state/main_stage.h"
+#include "store/store.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+
+enum { SLOTS_KEPT = 64, SLOTS_SEARCHED = 256 };
+
+static struct {
+	struct thread *newest;
+	struct thread *searched; /* The search for a dead thread's slot goes on from here. */
+	uint32_t count, slow_reasons;
+	pthread_key_t exit_key;
+} threads;
+
+/* Later destructors may still allocate, so the slot stays in use until the thread is gone. */
+static void at_thread_exit(void *unused)
+{
+	(void)unused;
+	struct thread *thread = thread_enter();
+	if (!thread)
+		return;
+	HOLD_FLOATS;
+	scope_close_all(thread);
+	thread_switch_clock(thread->root, clock_now());
+	thread->shared->running = false;
+	sys(prctl, PR_GET_NAME, thread->shared->name);
+	thread_leave();
+}
+
+bool threads_init(void)
+{
+	if (host_clock.source != CLOCK_SOURCE_TICKS)
+		threads.slow_reasons |= SLOW_CLOCK;
+	if (config.trace || config.verbose & VERBOSE_SCOPES)
+		threads.slow_reasons |= SLOW_EVERY_RUN;
+	return pthread_key_create(&threads.exit_key, at_thread_exit) == 0;
+}
+
+static struct thread *reuse_slot(void)
+{
+	if (threads.count < SLOTS_KEPT)
+		return NULL;
+	struct thread *slot = __atomic_load_n(&threads.searched, __ATOMIC_ACQUIRE);
+	for (uint32_t i = 0; i < LESSER(threads.count, SLOTS_SEARCHED); i++) {
+		slot = slot && slot->next ? slot->next
+		                          : __atomic_load_n(&threads.newest, __ATOMIC_ACQUIRE);
+		__atomic_store_n(&threads.searched, slot, __ATOMIC_RELEASE);
+		if (slot && !slot->is_main && pthread_mutex_trylock(&slot->alive) == EOWNERDEAD) {
+			pthread_mutex_consistent(&slot->alive);
+			return slot;
+		}
+	}
+	return NULL;
+}
+
+static struct thread *new_slot(void)
+{
+	struct thread *slot = arena_take(sizeof *slot);
+	if (!slot || !tree_init(slot))
+		return NULL;
+	pthread_mutexattr_t attributes;
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(&slot->alive, &attributes);
+	(void)pthread_mutex_trylock(&slot->alive);
+
+	slot->shared->index = __atomic_fetch_add(&threads.count, 1, __ATOMIC_RELAXED);
+	store_push(&record->threads, slot->shared, &slot->shared->next);
+	slot->next = __atomic_load_n(&threads.newest, __ATOMIC_RELAXED);
+	while (!__atomic_compare_exchange_n(&threads.newest, &slot->next, slot, false,
+	                                    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+		;
+	return slot;
+}
+
+static void begin_life(struct thread *thread, uint64_t since)
+{
+	struct record_thread *shared = thread->shared;
+	shared->tid = (uint32_t)sys(gettid, 0);
+	shared->slow_reasons = threads.slow_reasons | SLOW_STAGE_CHANGED;
+	shared->timed_since = since;
+	sys(prctl, PR_GET_NAME, shared->name);
+	thread->is_main = shared->tid == record->identity.pid;
+	thread->followed = NULL;
+	thread->own_stages = thread->scopes_past_limit = 0;
+	thread->open_timed_leaves = thread->open_journals = 0;
+	/* The first request takes the slow path, which puts the thread under the main stage. */
+	thread->root->shared.counts.fast_limit = 0;
+	timer_init(&thread->timer, shared,
+	           since ^ (uint64_t)shared->tid << 40 ^ record->identity.start_ns);
+	thread_become(thread);
+	shared->lives++;
+	shared->running = true;
+	pthread_setspecific(threads.exit_key, thread);
+}
+
+bool threads_attach(uint64_t since)
+{
+	HOLD_FLOATS;
+	const uintptr_t was_busy = self.busy;
+	thread_resume();
+	struct thread *thread = reuse_slot();
+	if (!thread)
+		thread = new_slot();
+	if (thread)
+		begin_life(thread, since);
+	else
+		store_problem(PROBLEM_THREADS);
+	self.has_no_slot = !thread;
+	self.busy = was_busy;
+	return thread;
+}
+
+void threads_set_slow(enum slow_reason reason, bool on)
+{
+	threads.slow_reasons =
+	        on ? threads.slow_reasons | reason : threads.slow_reasons & ~(uint32_t)reason;
+	for (struct thread *thread = threads.newest; thread; thread = thread->next)
+		thread_set_slow(thread, reason, on);
+}
+
+void threads_after_fork(void)
+{
+	threads.newest = threads.searched = NULL;
+	threads.count = 0;
+	main_stage_after_fork();
+	thread_become(NULL);
+}

@@ -1,0 +1,20 @@
+/* The file and the mapping that hold this process's record.
+ *
+ * The file is sparse and has its full size from the start, because no descriptor stays open to
+ * extend it. The mapping grows in place, in an empty part of the address space, so that a limit on
+ * that space or an mlockall meets only what is used. Pages are populated before they are touched,
+ * so that a full disk gives an error and not SIGBUS. Without a file, the record is in memory. */
+#pragma once
+
+#include "base/arch.h"
+
+extern HIDDEN struct record *record;
+
+/* Maps an empty record, and makes it the current one. */
+bool mapping_open(void);
+/* Makes the first `size` bytes usable. */
+bool mapping_grow(size_t size);
+/* Stops a child of fork from writing to its parent's record. Old pointers stay harmless. */
+void mapping_disown(void);
+bool mapping_has_file(void);
+void mapping_remove_file(void);

@@ -15,7 +15,7 @@ void percent_decode(char *text)
 		const int high = *from == '%' ? g_ascii_xdigit_value(from[1]) : -1;
 		const int low = high >= 0 ? g_ascii_xdigit_value(from[2]) : -1;
 		const bool is_escape = low >= 0 && (high || low);
-		*to++ = is_escape ? (char)(16 * high + low) : *from;
+		*to++ = (char)(is_escape ? 16 * high + low : *from);
 		from += is_escape ? 2 : 0;
 	}
 	*to = '\0';

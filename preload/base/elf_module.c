@@ -170,7 +170,7 @@ void *elf_resolve_next(const char *name)
 static void visit_imports(const struct elf_module *module, const struct relocations *table,
                           elf_import_visitor *visit, void *context)
 {
-	for (size_t i = 0; i < table->count; i++) {
+	for (size_t i = 0; table->items && i < table->count; i++) {
 		const ElfW(Rela) *relocation = &table->items[i];
 		const uint32_t symbol = (uint32_t)ELF64_R_SYM(relocation->r_info);
 		const uintptr_t slot = module->map->l_addr + relocation->r_offset;

@@ -87,3 +87,11 @@ test_a_mistake_costs_no_file() {
 	exits 127 env WALLPROF_OUT=mine "$BUILD/wallprof" run -- ./absent
 	same "$(cat kept) $(ls -d mine)" 'precious mine'
 }
+
+test_diff_names_the_site_that_grew() {
+	export WALLPROF_STACKS=all
+	runs base 100 1 && runs new 300 1
+	exits 0 wallprof diff --format json base new
+	holds out '[.changes[] | select(.row == "site" and .metric == "allocations") | [.name, .new - .base, .verdict]]
+		== [["churn", 2000, "up"]]'
+}

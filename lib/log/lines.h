@@ -47,6 +47,10 @@ struct log_end {
 	struct log_optional complete;
 };
 
+struct log_resume {
+	uint64_t pid, start_ns;
+};
+
 struct log_calibration {
 	double allocation_ns, call_ns, flag_ns, scope_inner_ns, scope_outer_ns, leaf_ns;
 	uint64_t probes;
@@ -179,7 +183,8 @@ struct log_size {
 	X(SYMBOL, symbol, symbol) X(FUNCTION, function, function) X(THREAD, thread, thread) \
 	X(SPIKE, spike, spike) X(TRACE, trace, trace) X(HEAP, heap, heap) X(WRAP, wrap, wrap) \
 	X(WARNING, warning, warning) X(CALIBRATION, calibration, calibration) X(END, end, end) \
-	X(PROCESS, process, process) X(MEMBER, member, process) X(MERGED, merged, merged)
+	X(PROCESS, process, process) X(MEMBER, member, process) X(MERGED, merged, merged) \
+	X(RESUME, resume, resume)
 /* clang-format on */
 
 #define LOG_TYPE_ID(type, name, shape) LOG_##type,

@@ -34,6 +34,7 @@ static const struct log_key merged_keys[] = {
 static const struct log_key end_keys[] = {
 	KEY(end, pid, IN_OWN_LOG), KEY(end, complete, ALWAYS), KEY(end, reason, ALWAYS),
 };
+static const struct log_key resume_keys[] = {KEY(resume, pid, REQUIRED), KEY(resume, start_ns, REQUIRED)};
 static const struct log_key calibration_keys[] = {
 	KEY(calibration, allocation_ns, ALWAYS),  KEY(calibration, probes, ALWAYS),
 	KEY(calibration, call_ns, ALWAYS),        KEY(calibration, flag_ns, ALWAYS),

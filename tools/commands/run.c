@@ -112,9 +112,12 @@ static int run(char **command)
 		die("%s", error->message);
 
 	warn_if_not_preloadable(command[0]);
-	struct observer *observer = observer_start(directory);
-	const int status = launch(command, environment, false);
-	observer_stop(observer);
+	struct observer *observer = observer_new(directory);
+	const int status = launch(&(struct launch){.command = command,
+	                                           .environment = environment,
+	                                           .companion = observer_run,
+	                                           .context = observer});
+	observer_free(observer);
 
 	signal(SIGPIPE, SIG_IGN); /* The command's status matters more than the summary. */
 	if (g_file_test(directory, G_FILE_TEST_IS_DIR))

@@ -10,18 +10,18 @@
 /* These are a shell's exit statuses. */
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
 
-G_NORETURN static void exec_command(char **command, char **environment, bool quiet)
+G_NORETURN static void exec_command(const struct launch *what)
 {
-	const int null = quiet ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
-	for (int fd = 0; null >= 0 && fd <= STDERR_FILENO; fd++)
-		dup2(null, fd);
-	execvpe(command[0], command, environment);
+	char **command = what->command;
+	for (int fd = 0; what->streams && fd <= STDERR_FILENO; fd++)
+		dup2(what->streams[fd], fd);
+	execvpe(command[0], command, what->environment);
 	const int error = errno;
 	say("cannot run %s: %s", command[0], g_strerror(error));
 	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
-int launch(char **command, char **environment, bool quiet)
+int launch(const struct launch *what)
 {
 	static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,  SIGUSR1,
 	                                SIGUSR2, SIGALRM, SIGABRT, SIGWINCH, SIGCHLD};
@@ -40,7 +40,14 @@ int launch(char **command, char **environment, bool quiet)
 	if (child == 0) {
 		signal(SIGCHLD, on_child);
 		sigprocmask(SIG_SETMASK, &before, NULL);
-		exec_command(command, environment, quiet);
+		exec_command(what);
+	}
+	int stop[2];
+	const pid_t companion = what->companion && pipe(stop) == 0 ? fork() : -1;
+	if (companion == 0) {
+		close(stop[1]);
+		what->companion(stop[0], what->context);
+		_exit(0);
 	}
 	int status = 0;
 	for (siginfo_t info; waitpid(child, &status, WNOHANG) == 0;) {
@@ -48,6 +55,10 @@ int launch(char **command, char **environment, bool quiet)
 		if (sigwaitinfo(&handled, &info) > 0 && info.si_signo != SIGCHLD &&
 		    info.si_code != SI_KERNEL && info.si_pid != child)
 			kill(child, info.si_signo);
+	}
+	if (companion > 0) {
+		close(stop[1]);
+		waitpid(companion, NULL, 0);
 	}
 	/* Signals that came too late for the program must not end wallprof. */
 	while (sigtimedwait(&handled, NULL, &(struct timespec){0}) > 0)

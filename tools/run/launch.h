@@ -1,10 +1,17 @@
 /* Runs a program on a user's behalf, so that signals and the exit status pass through wallprof. */
 #pragma once
 
-#include <stdbool.h>
+struct launch {
+	char **command, **environment;
+	const int *streams; /* These three become its standard streams. With null it gets ours. */
+	/* If set, this runs beside the program in a process of its own, with every signal blocked.
+	 * It returns once `stop_fd` polls as ready. */
+	void (*companion)(int stop_fd, void *context);
+	void *context;
+};
 
-/* Runs it to its end and returns its wait status. With `quiet` its input and output are /dev/null.
- * A program that cannot start exits as it would in a shell. */
-int launch(char **command, char **environment, bool quiet);
+/* Runs it to its end and returns its wait status. A program that cannot start exits as it would in
+ * a shell. */
+int launch(const struct launch *what);
 /* Raises the signal that ended the program, if one did. Otherwise returns its exit status. */
 int propagate_status(int status);

@@ -5,7 +5,7 @@
 
 #include <fcntl.h>
 #include <math.h>
-#include <signal.h>
+#include <poll.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -46,8 +46,6 @@ struct observer {
 	char *directory;
 	int inotify_fd, inotify_watch;
 	GPtrArray *processes;
-	GThread *thread;
-	gint stopping;
 };
 
 static void observed_process_free(void *data)
@@ -245,13 +243,14 @@ static long gap_ns(const GPtrArray *processes, uint64_t youngest_ns, uint64_t bu
 	return (long)(fmin(gap, longest_ns) * g_random_double_range(1 - jitter, 1 + jitter));
 }
 
-static void *observe(void *data)
+void observer_run(int stop_fd, void *data)
 {
 	const long timer_slack_ns = 1000;
 	struct observer *observer = data;
 	prctl(PR_SET_TIMERSLACK, timer_slack_ns);
+	struct pollfd stop = {.fd = stop_fd, .events = POLLIN};
 	for (bool last = false; !last;) {
-		last = g_atomic_int_get(&observer->stopping);
+		last = stop.revents;
 		const uint64_t now = monotonic_ns();
 		uint64_t youngest_ns = LOOKS_WANTED * (uint64_t)LONGEST_GAP_NS;
 		for (guint i = observer->processes->len; i--;) {
@@ -265,32 +264,22 @@ static void *observe(void *data)
 		}
 		find_processes(observer, now);
 		const long gap = gap_ns(observer->processes, youngest_ns, monotonic_ns() - now);
-		nanosleep(&(struct timespec){.tv_nsec = gap}, NULL);
+		ppoll(&stop, 1, &(struct timespec){.tv_nsec = gap}, NULL);
 	}
-	return NULL;
 }
 
-struct observer *observer_start(const char *directory)
+struct observer *observer_new(const char *directory)
 {
 	struct observer *observer = g_new0(struct observer, 1);
 	observer->directory = g_strdup(directory);
 	observer->processes = g_ptr_array_new_with_free_func(observed_process_free);
 	observer->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	observer->inotify_watch = inotify_add_watch(observer->inotify_fd, directory, IN_CREATE);
-
-	/* The launcher's own thread takes every signal. */
-	sigset_t all, before;
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	observer->thread = g_thread_new("observer", observe, observer);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return observer;
 }
 
-void observer_stop(struct observer *observer)
+void observer_free(struct observer *observer)
 {
-	g_atomic_int_set(&observer->stopping, true);
-	g_thread_join(observer->thread);
 	g_ptr_array_unref(observer->processes);
 	/* The descriptor stays open. Closing it now would wait some 10 ms for the kernel. */
 	inotify_rm_watch(observer->inotify_fd, observer->inotify_watch);

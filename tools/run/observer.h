@@ -1,4 +1,4 @@
-/* The observer is a thread of wallprof that samples every profiled thread in proportion to time.
+/* The observer is a process of wallprof that samples every profiled thread in proportion to time.
  * It maps each process's record, and adds to it how often a thread was found in the allocator, and
  * a timeline. The host needs no signal, thread or privilege for it. */
 #pragma once
@@ -6,5 +6,7 @@
 struct observer;
 
 /* Observes the records that appear in `directory` from now on. */
-struct observer *observer_start(const char *directory);
-void observer_stop(struct observer *observer);
+struct observer *observer_new(const char *directory);
+/* Looks at the processes until `stop_fd` is ready. This is the companion of a launch. */
+void observer_run(int stop_fd, void *observer);
+void observer_free(struct observer *observer);

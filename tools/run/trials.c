@@ -7,6 +7,7 @@
 #include "run/launch.h"
 #include "run/preload.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -54,7 +55,11 @@ static struct profile *run_once(char **command, struct candidate *candidate,
 	environment = g_environ_setenv(environment, "WALLPROF_MODE", "sampled", true);
 
 	const uint64_t start_ns = monotonic_ns();
-	const int status = launch(command, environment, true);
+	const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	const int status = launch(&(struct launch){.command = command,
+	                                           .environment = environment,
+	                                           .streams = (const int[]){null, null, null}});
+	close(null);
 	candidate->round_ns = (double)(monotonic_ns() - start_ns);
 	struct profile *profile = load_and_remove(directory);
 	if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGINT || WTERMSIG(status) == SIGTERM))

@@ -59,6 +59,7 @@ struct log_calibration {
 struct log_thread {
 	const char *name;
 	uint64_t thread, tid, threads, thread_ns, looks, watched_ns, ran_ns, waited_ns;
+	struct log_optional trusted;
 };
 
 struct log_warning {

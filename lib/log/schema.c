@@ -46,7 +46,7 @@ static const struct log_key thread_keys[] = {
 	KEY(thread, name, IN_OWN_LOG),             KEY(thread, threads, IN_OWN_LOG),
 	KEY(thread, thread_ns, REQUIRED | SUMMED), KEY(thread, looks, SUMMED),
 	KEY(thread, watched_ns, SUMMED),           KEY(thread, ran_ns, SUMMED),
-	KEY(thread, waited_ns, SUMMED),
+	KEY(thread, waited_ns, SUMMED),            KEY(thread, trusted, 0),
 };
 static const struct log_key warning_keys[] = {KEY(warning, text, REQUIRED), KEY(warning, count, 0)};
 static const struct log_key wrap_keys[] = {

@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-/* The observer's figure is preferred once it has this many hits and covers this much thread time.
- */
+/* The observer's figure needs this many hits, in threads of whose time it saw this much. */
 enum { ENOUGH_HITS = 50 };
 static const double enough_coverage = 0.9;
 /* Reading another core's flag skews the observer by about this share of its figure. */
@@ -17,9 +16,20 @@ double waiting_share(const struct log_thread *observation)
 	return waited / fmax((double)observation->ran_ns + waited, 1);
 }
 
+enum trust trust_in(const struct log_thread *thread)
+{
+	if (thread->trusted.present)
+		return thread->trusted.value ? TRUSTED : UNTRUSTED;
+	const bool is_covered =
+	        thread->looks &&
+	        (double)thread->watched_ns >= enough_coverage * (double)thread->thread_ns;
+	return is_covered && waiting_share(thread) < CROWDED_SHARE ? TRUSTED : UNTRUSTED;
+}
+
 struct methods methods_of(const struct profile *profile)
 {
-	struct methods methods = {.profile = profile, .timed = profile->unlisted.mode};
+	struct methods methods = {
+	        .profile = profile, .timed = profile->unlisted.mode, .times_every_call = true};
 	bool any_calls = false;
 	EACH (const struct node, node, profile->nodes)
 		any_calls |= node->costs[ROLE_OWN]->sums.allocations > 0;
@@ -27,26 +37,21 @@ struct methods methods_of(const struct profile *profile)
 		/* No calls mean no time, unless they could not be seen or their lines are lost. */
 		const bool saw_all = !process->bypassed && !g_str_equal(process->reason, "cut-off");
 		methods.timed |= process_mode(process) >= MODE_FULL && (any_calls || saw_all);
+		methods.times_every_call &= process_mode(process) == MODE_FULL;
 		methods.contended |= process->contended || process->contended_ns;
 		methods.contended_ns += (double)process->contended_ns;
 	}
-	methods.times_every_call =
-	        !profile->processes->len || process_mode(profile->processes->pdata[0]) == MODE_FULL;
-	methods.observer_is_sound = (double)profile->observation.watched_ns >=
-	                                    enough_coverage * (double)profile->thread_ns &&
-	                            waiting_share(&profile->observation) < CROWDED_SHARE;
 	return methods;
 }
 
 /* Each look is a trial. The moments before the observer arrived are taken to be like the rest. */
-static struct uncertain observed_time(const struct profile *profile,
+static struct uncertain observed_time(const struct log_thread *threads,
                                       const struct log_observed *hits)
 {
-	const double seen_ns = fmax((double)profile->observation.watched_ns, 1);
+	const double seen_ns = fmax((double)threads->watched_ns, 1);
 	const double share = fmin(hits->allocator_ns / seen_ns, 1);
-	const double scale = CLAMP((double)profile->thread_ns / seen_ns, 1, 1 / enough_coverage);
-	const double doubt =
-	        observer_doubt + (scale - 1) / 2 + waiting_share(&profile->observation) / 3;
+	const double scale = CLAMP((double)threads->thread_ns / seen_ns, 1, 1 / enough_coverage);
+	const double doubt = observer_doubt + (scale - 1) / 2 + waiting_share(threads) / 3;
 	struct uncertain time = {.value = hits->allocator_ns * scale,
 	                         .variance = hits->squares_ns2 * fmax(1 - share, 0.1),
 	                         .samples = hits->hits};
@@ -58,14 +63,20 @@ static struct uncertain observed_time(const struct profile *profile,
 
 struct allocator_sums allocator_sums_of(const struct methods *methods, const struct costs *costs)
 {
-	struct allocator_sums sums = {.observed =
-	                                      observed_time(methods->profile, &costs->observed)};
-	for (enum op op = 0; op < OP_LEAF; op++) {
-		sums.by_op[op] = strata_time(costs->strata, op);
-		uncertain_add(&sums.sampled, sums.by_op[op], 1);
-	}
+	const struct log_thread *threads = methods->profile->thread_sums;
+	struct allocator_sums sums = {
+	        .trusted = observed_time(&threads[TRUSTED], &costs->observed[TRUSTED]),
+	        .observed = observed_time(&threads[UNTRUSTED], &costs->observed[UNTRUSTED])};
+	uncertain_add(&sums.observed, sums.trusted, 1);
 	EACH_VALUE (const struct stratum, stratum, costs->strata) {
-		if (stratum->op == OP_LEAF || stratum->sums.weight <= 1)
+		if (stratum->op == OP_LEAF)
+			continue;
+		const struct uncertain time = stratum_time(costs->strata, stratum);
+		uncertain_add(&sums.by_op[stratum->op], time, 1);
+		uncertain_add(&sums.sampled, time, 1);
+		if (stratum->trust == UNTRUSTED)
+			uncertain_add(&sums.untrusted, time, 1);
+		if (stratum->sums.weight <= 1)
 			continue;
 		sums.has_gaps = true;
 		sums.untimed_calls +=
@@ -75,6 +86,7 @@ struct allocator_sums allocator_sums_of(const struct methods *methods, const str
 		sums.sampled.systematic +=
 		        sums.has_gaps ? fabs(sums.sampled.value) * contention_doubt : 0;
 		sums.observed.systematic += fabs(sums.observed.value) * contention_doubt;
+		sums.trusted.systematic += fabs(sums.trusted.value) * contention_doubt;
 	}
 	return sums;
 }
@@ -83,20 +95,26 @@ void allocator_sums_add(struct allocator_sums *sum, const struct allocator_sums 
 {
 	uncertain_add(&sum->sampled, term->sampled, 1);
 	uncertain_add(&sum->observed, term->observed, 1);
+	uncertain_add(&sum->trusted, term->trusted, 1);
+	uncertain_add(&sum->untrusted, term->untrusted, 1);
 	for (size_t op = 0; op < OP_LEAF; op++)
 		uncertain_add(&sum->by_op[op], term->by_op[op], 1);
 	sum->untimed_calls += term->untimed_calls;
 	sum->has_gaps |= term->has_gaps;
 }
 
-static bool observer_is_better(const struct methods *methods, const struct allocator_sums *sums)
+static bool observer_is_better(const struct allocator_sums *sums)
 {
-	return methods->observer_is_sound && sums->observed.samples >= ENOUGH_HITS;
+	return sums->trusted.samples >= ENOUGH_HITS;
 }
 
-struct uncertain allocator_best(const struct methods *methods, const struct allocator_sums *sums)
+struct uncertain allocator_best(const struct allocator_sums *sums)
 {
-	return observer_is_better(methods, sums) ? sums->observed : sums->sampled;
+	if (!observer_is_better(sums))
+		return sums->sampled;
+	struct uncertain time = sums->trusted;
+	uncertain_add(&time, sums->untrusted, 1);
+	return time;
 }
 
 /* A thread that is preempted with the allocator's lock makes the others wait a whole time slice.
@@ -121,8 +139,8 @@ struct allocator_time allocator_time_of(const struct methods *methods,
 	if (!methods->timed)
 		return (struct allocator_time){.method = METHOD_NONE};
 	struct allocator_time time = {.sampled = sampled_time(methods, sums),
-	                              .variance = allocator_best(methods, sums).variance,
-	                              .systematic = allocator_best(methods, sums).systematic,
+	                              .variance = allocator_best(sums).variance,
+	                              .systematic = allocator_best(sums).systematic,
 	                              .sampled_systematic = sums->sampled.systematic};
 	for (size_t op = 0; op < OP_LEAF; op++)
 		time.by_op[op] = estimate_of(sums->by_op[op]);
@@ -138,8 +156,9 @@ struct allocator_time allocator_time_of(const struct methods *methods,
 	const bool is_full = methods->times_every_call && !sums->has_gaps &&
 	                     (methods->profile->processes->len || sums->sampled.samples);
 	time.method = is_full ? METHOD_FULL : METHOD_SAMPLED;
-	if (observer_is_better(methods, sums))
+	if (observer_is_better(sums))
 		time.method = METHOD_OBSERVER;
-	time.best = time.method == METHOD_OBSERVER ? time.observed : time.sampled;
+	time.best =
+	        time.method == METHOD_OBSERVER ? estimate_of(allocator_best(sums)) : time.sampled;
 	return time;
 }

@@ -7,6 +7,9 @@
 
 struct allocator_sums {
 	struct uncertain sampled, observed, by_op[OP_LEAF];
+	/* These two make the observer's figure: its own where it is trusted, and samples for the
+	 * rest. */
+	struct uncertain trusted, untrusted;
 	double untimed_calls;
 	bool has_gaps; /* Some calls were left to samples. */
 };
@@ -15,7 +18,7 @@ struct allocator_sums {
 struct methods {
 	const struct profile *profile;
 	bool timed, times_every_call;
-	bool observer_is_sound, contended;
+	bool contended;
 	double contended_ns;
 };
 
@@ -24,9 +27,10 @@ struct methods methods_of(const struct profile *profile);
 /* Returns the part of the time that threads could have run in which they waited for a CPU. */
 double waiting_share(const struct log_thread *observation);
 #define CROWDED_SHARE 0.2
+enum trust trust_in(const struct log_thread *thread);
 
 struct allocator_sums allocator_sums_of(const struct methods *methods, const struct costs *costs);
 void allocator_sums_add(struct allocator_sums *sum, const struct allocator_sums *term);
-struct uncertain allocator_best(const struct methods *methods, const struct allocator_sums *sums);
+struct uncertain allocator_best(const struct allocator_sums *sums);
 struct allocator_time allocator_time_of(const struct methods *methods,
                                         const struct allocator_sums *sums);

@@ -54,9 +54,10 @@ static void add_costs(struct estimation *e, struct node *node, enum role role)
 	struct uncertain *own = role == ROLE_BORROWED ? &tally->borrowed : &tally->exclusive;
 	own->value += (double)costs->sums.exclusive_ns;
 	uncertain_add(own, leaf, 1);
-	/* A leaf holds its allocator time, even if it is not known what holds the leaf. */
-	if (!node->is_unplaced || node->kind == KIND_LEAF)
-		uncertain_add(own, allocator_best(&e->methods, &allocator), -1);
+	/* A leaf or an overlap holds its allocator time, even if it is not known what holds that.
+	 */
+	if (!node->is_unplaced || node->kind == KIND_LEAF || costs->sums.overlap_ns > 0)
+		uncertain_add(own, allocator_best(&allocator), -1);
 	*own = less_probe(*own, costs->sums.probe_ns);
 	if (node->parent && !node->is_unplaced) {
 		struct tally *parent = tally_of(e, node->parent);
@@ -181,6 +182,8 @@ void profile_estimate(struct profile *profile)
 		ADD(profile->thread_ns, process->thread_ns);
 		ADD(profile->threads, process->threads);
 	}
+	for (enum trust trust = 0; trust < TRUST_GROUPS; trust++)
+		log_add(LOG_THREAD, &profile->observation, &profile->thread_sums[trust]);
 	g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	struct estimation e = {
 	        .profile = profile, .methods = methods_of(profile), .tallies = tallies};

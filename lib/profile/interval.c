@@ -101,7 +101,7 @@ static struct moments pooled_with(const GArray *strata, const struct stratum *li
 	return moments_of(same_class.samples ? &same_class : &others);
 }
 
-static struct uncertain stratum_time(const GArray *strata, const struct stratum *stratum)
+struct uncertain stratum_time(const GArray *strata, const struct stratum *stratum)
 {
 	const double events = (double)stratum->sums.events;
 	const struct moments own = moments_of(&stratum->sums);

@@ -24,10 +24,14 @@ struct uncertain {
 	uint64_t samples;
 };
 
+/* Threads are summed in two groups, by whether the observer's figure for them can be trusted. */
+enum trust { UNTRUSTED, TRUSTED, TRUST_GROUPS };
+
 /* The calls of one operation and class that were sampled at one weight. */
 struct stratum {
 	enum op op;
 	enum call_class class;
+	enum trust trust;
 	struct log_sample sums;
 	double calibration_ns; /* It is summed over the events. */
 };
@@ -35,6 +39,7 @@ struct stratum {
 void uncertain_add(struct uncertain *sum, struct uncertain term, double factor);
 /* Returns the time that one operation's strata stand for. The array may be null. */
 struct uncertain strata_time(const GArray *strata, enum op op);
+struct uncertain stratum_time(const GArray *strata, const struct stratum *stratum);
 
 struct estimate estimate_of(struct uncertain sum);
 struct estimate estimate_of_weighted(struct weighted sum);

@@ -222,7 +222,7 @@ void costs_add_stratum(struct costs *costs, const struct stratum *stratum)
 {
 	EACH_VALUE (struct stratum, sum, costs->strata) {
 		if (sum->sums.weight == stratum->sums.weight && sum->op == stratum->op &&
-		    sum->class == stratum->class) {
+		    sum->class == stratum->class && sum->trust == stratum->trust) {
 			log_add(LOG_SAMPLE, &sum->sums, &stratum->sums);
 			sum->calibration_ns += stratum->calibration_ns;
 			return;

@@ -36,7 +36,7 @@ enum role {
 
 struct costs {
 	struct log_profile sums;
-	struct log_observed observed;
+	struct log_observed observed[TRUST_GROUPS];
 	GArray *strata; /* It holds struct stratum, or is null. */
 };
 
@@ -139,7 +139,7 @@ struct profile {
 	GStringChunk *strings;
 	GPtrArray *processes;       /* It holds struct log_process. */
 	struct log_merged unlisted; /* These runs are known only by their number and their time. */
-	struct log_thread observation;
+	struct log_thread thread_sums[TRUST_GROUPS];
 	struct node *root;
 	GPtrArray *nodes; /* Parents come first. */
 	GPtrArray *sites, *warnings;
@@ -158,6 +158,7 @@ struct profile {
 	/* These are derived. */
 	uint64_t wall_ns, cpu_ns, thread_ns, threads, allocations, frees, bytes;
 	double probe_ns, off_work_ns;
+	struct log_thread observation; /* It is the sum of all threads. */
 	struct allocator_time allocator;
 	struct estimate share;
 };

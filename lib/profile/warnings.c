@@ -54,18 +54,19 @@ static void warn_of_allocator(struct profile *profile)
 	const double tolerated_gap = 0.02, noticeable_wait_ns = 20e6;
 	const struct allocator_time *time = &profile->allocator;
 	const double thread_ns = fmax((double)profile->thread_ns, 1);
-	const double gap = fmax(time->sampled.low - time->observed.high,
-	                        time->observed.low - time->sampled.high);
+	const double gap =
+	        fmax(time->sampled.low - time->best.high, time->best.low - time->sampled.high);
 	const double waiting = waiting_share(&profile->observation);
 	if (time->method == METHOD_OBSERVER && gap > tolerated_gap * thread_ns)
 		WARN(profile,
 		     "the two methods disagree on the allocator's share: %.1f%% by the observer, "
 		     "%.1f%% by sampled timing",
-		     100 * time->observed.value / thread_ns, 100 * time->sampled.value / thread_ns);
+		     100 * time->best.value / thread_ns, 100 * time->sampled.value / thread_ns);
 	if (waiting >= CROWDED_SHARE && (double)profile->observation.waited_ns > noticeable_wait_ns)
 		WARN(profile,
 		     "threads waited for a CPU %.0f%% of the time that they could have run. The "
-		     "observer corrects for that only on average, so sampled timing is shown",
+		     "observer corrects for that only on average, so sampled timing is shown for "
+		     "those that waited most",
 		     100 * waiting);
 	if (time->best.few)
 		WARN(profile, "too few samples for a trustworthy allocator time: run for longer, "

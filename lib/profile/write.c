@@ -58,14 +58,18 @@ static void write_costs(struct writing *w, const struct node *node, enum role ro
 		sample.calibration_ns = stratum->calibration_ns / (double)MAX(sample.events, 1);
 		sample.op = op_names[stratum->op];
 		sample.class = class_names[stratum->class];
+		sample.thread = stratum->trust;
 		sample.borrowed = line.borrowed;
 		log_write(&w->out, LOG_SAMPLE, &sample);
 	}
-	struct log_observed observed = costs->observed;
-	observed.at = line.at;
-	observed.borrowed = line.borrowed;
-	if (observed.hits)
-		log_write(&w->out, LOG_OBSERVED, &observed);
+	for (enum trust trust = 0; trust < TRUST_GROUPS; trust++) {
+		struct log_observed observed = costs->observed[trust];
+		observed.at = line.at;
+		observed.thread = trust;
+		observed.borrowed = line.borrowed;
+		if (observed.hits)
+			log_write(&w->out, LOG_OBSERVED, &observed);
+	}
 }
 
 static void write_header(struct writing *w)
@@ -80,7 +84,12 @@ static void write_header(struct writing *w)
 		member.unwinder = NULL;
 		log_write(&w->out, LOG_MEMBER, &member);
 	}
-	log_write(&w->out, LOG_THREAD, &w->profile->observation);
+	for (enum trust trust = 0; trust < TRUST_GROUPS; trust++) {
+		struct log_thread sum = w->profile->thread_sums[trust];
+		sum.thread = trust;
+		sum.trusted = (struct log_optional){trust, true};
+		log_write(&w->out, LOG_THREAD, &sum);
+	}
 }
 
 static uint64_t id_of(const struct writing *w, const struct module *module)

@@ -168,7 +168,8 @@ static void share_allocator(struct node *stage)
 		*stratum = part_of(*stratum, stratum->op == OP_LEAF ? 1 : left);
 }
 
-/* Unless the stage is the only exactly timed bucket, each may hold all sampled time or none. */
+/* The log does not say in which exactly timed bucket a sampled call was made. If there are several,
+ * any of them may hold all of the sampled time, or none of it. */
 static void mark_unplaced(struct node *stage)
 {
 	const GArray *strata = stage->costs[ROLE_OWN]->strata;

@@ -107,3 +107,13 @@ test_the_observer_sees_a_call_that_has_not_returned() {
 	wait $!
 	expect '[1, node("inside").observed_ns.estimate, .wall_ns * 1.002] | ascending' 'node("outside").observed_ns.estimate == 0'
 }
+
+test_observed_and_unobserved_runs_add_up() {
+	write_log sampled "$(stratum malloc 1000 100 8 52000)" "$(watched 1000 0)" "$(hits work 60)"
+	mv logs/*.log observed.log
+	write_log sampled "$(stratum malloc 1000 100 8 400000)"
+	sed 's/ pid=[0-9]*/ pid=2/' logs/*.log >bare.log
+	rm logs/*.log
+	wallprof merge -o logs/merged.log observed.log bare.log
+	expect '.allocator | (.time_ns | ms) == 460 and (.sampled_ns | ms) == 452'
+}

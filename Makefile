@@ -50,7 +50,7 @@ $(BUILD)/host/%.o: %
 
 $(BUILD)/libwallprof.so: $(PRELOAD_SOURCES:%=$(BUILD)/host/%.o)
 	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -shared -static-libgcc -Wl,--exclude-libs,ALL \
-		-Wl,-z,now,-z,defs,-z,nodelete,-soname,libwallprof.so $^ -o $@
+		-Wl,--wrap=dl_iterate_phdr -Wl,-z,now,-z,defs,-z,nodelete,-soname,libwallprof.so $^ -o $@
 
 # The command-line tool.
 

@@ -70,7 +70,8 @@ struct wallprof_site_ {
 	const char *name, *category, *module, *file;
 };
 
-/* The library's entry points. Members are only ever appended; `size` says which exist. */
+/* The library's entry points. Members are only ever appended; `size` says which exist.
+ * Every library has those up to context_watch. The use of a later one must test `size` first. */
 struct wallprof_hooks_ {
 	size_t size;
 	uint32_t (*enter)(struct wallprof_site_ *);
@@ -133,7 +134,7 @@ __attribute__((constructor(101))) static void wallprof_connect_(void)
 	found = (const struct wallprof_hooks_ *)dlsym(NULL, "wallprof_hooks");
 	if (!found)
 		(void)dlerror();
-	else if (found->size >= sizeof *found)
+	else if (found->size > offsetof(struct wallprof_hooks_, context_watch))
 		wallprof_table_ = found;
 }
 

@@ -32,7 +32,7 @@ struct log_process {
 	const char *exe, *mode, *host, *build, *allocator, *stacks, *unwinder, *reason;
 	double version;
 	uint64_t pid, ppid, start_ns, wall_ns, cpu_ns, thread_ns, threads, cores, contended_ns;
-	uint64_t contended, rss_bytes, bypassed, period, snapshot, complete;
+	uint64_t contended, rss_bytes, bypassed, period, snapshot, run, complete;
 };
 
 struct log_merged {

@@ -25,6 +25,7 @@ static const struct log_key process_keys[] = {
 	KEY(process, stacks, ALWAYS),           KEY(process, bypassed, 0),
 	KEY(process, period, 0),                KEY(process, unwinder, 0),
 	KEY(process, snapshot, 0),              KEY(process, contended, 0),
+	KEY(process, run, 0),
 	KEY(process, complete, IN_MERGED_LOG),  KEY(process, reason, IN_MERGED_LOG),
 };
 static const struct log_key merged_keys[] = {

@@ -125,7 +125,7 @@ static bool read_directory(struct loading *loading, const char *directory, GErro
 	const uint64_t before = loading->records;
 	if (!paths)
 		return false;
-	add_records_meant_for(directory, paths);
+	add_records_meant_for(directory, 0, paths);
 	for (guint i = 0; i < paths->len; i++) {
 		if (!read_found_file(loading, paths->pdata[i], error))
 			return false;

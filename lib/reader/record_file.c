@@ -6,8 +6,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 void record_file_deinit(struct record_file *file)
@@ -29,8 +34,38 @@ bool record_read_header(int fd, struct record *header)
 	       record_is_sealed(header, sizeof *header);
 }
 
+/* The kernel marks a thread's robust mutex when the thread ends. It cannot mark a copy of the file,
+ * or one from before the last boot. */
+static bool has_live_thread(int fd)
+{
+	struct record header;
+	struct record_thread thread;
+	struct stat status;
+	struct timespec uptime;
+	clock_gettime(CLOCK_BOOTTIME, &uptime);
+	if (!record_read_header(fd, &header) || fstat(fd, &status) != 0 ||
+	    status.st_ino != header.identity.inode ||
+	    (time_t)(header.identity.start_ns / 1000000000) < time(NULL) - uptime.tv_sec - 1)
+		return false;
+	record_offset next = header.threads;
+	for (size_t left = MIN(header.used, RECORD_BYTES) / sizeof thread; left && next;
+	     left--, next = thread.next) {
+		if (pread(fd, &thread, sizeof thread, next) != sizeof thread)
+			return false;
+		const uint32_t owner = (uint32_t)thread.alive.__data.__lock;
+		if ((owner & (FUTEX_TID_MASK | FUTEX_OWNER_DIED)) == thread.tid)
+			return true;
+	}
+	return false;
+}
+
 bool record_is_alive(int fd)
 {
+	/* On overlayfs a mapping holds the file underneath, and so loses the lock. */
+	struct statfs system;
+	if (fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC &&
+	    has_live_thread(fd))
+		return true;
 	if (flock(fd, LOCK_EX | LOCK_NB) != 0)
 		return errno == EWOULDBLOCK;
 	flock(fd, LOCK_UN);
@@ -48,17 +83,14 @@ bool record_file_render(void *bytes, size_t size, struct record_file *file, GErr
 	if (record->spilled)
 		return FAIL(error, "the disk filled up while it was written");
 	if (record->state > RECORD_LOGGED || record->used > size || !record->threads ||
-	    record->cell_count > size / sizeof(struct record_cell) ||
 	    !(record->ns_per_tick > 1e-3 && record->ns_per_tick < 1e3))
 		return FAIL(error, "it is damaged");
 
 	struct writer text = string_writer();
-	g_autofree struct cell_times *cells = g_new0(struct cell_times, record->cell_count + 1);
 	/* A running process will write a better log, and every dump so far is an earlier one. */
 	struct rendering r = {.view = record_view(record, size),
 	                      .out.text = &text,
-	                      .cells = cells,
-	                      .cell_count = record->cell_count,
+
 	                      .snapshot = file->alive ? record->snapshots + 1 : 0};
 	r.now = record_last_seen(&r.view);
 	if (file->alive && !record->end_ticks)
@@ -85,26 +117,25 @@ static bool load_once(int fd, struct record_file *file, GError **error)
 	return ok;
 }
 
-/* A host takes its lock before it seals the header, and a test of the lock could make it fail to.
- * So a young record that is not sealed yet is taken to be alive, and empty. */
-static bool is_being_set_up(int fd)
+/* Tells whether the host has yet to seal the header, or was killed before it could. */
+static bool is_unsealed(int fd, struct stat *status)
 {
 	struct record header;
-	struct stat status;
-	return !record_read_header(fd, &header) && !header.checksum && fstat(fd, &status) == 0 &&
-	       (status.st_size == 0 || status.st_size == RECORD_BYTES) &&
-	       time(NULL) - status.st_mtime < 2;
+	return !record_read_header(fd, &header) && !header.checksum && fstat(fd, status) == 0 &&
+	       (status->st_size == 0 || status->st_size == RECORD_BYTES);
 }
 
 bool record_file_load(const char *path, struct record_file *file, GError **error)
 {
 	/* A writer can make a copy look damaged, so a running process gets many tries. */
-	enum { TRIES_IF_ALIVE = 20 };
+	enum { TRIES_IF_ALIVE = 20, SETUP_SECONDS = 2 };
 	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0)
 		return FAIL(error, "cannot open %s: %s", path, g_strerror(errno));
-	bool ok = is_being_set_up(fd);
-	file->alive = ok || record_is_alive(fd);
+	struct stat status;
+	bool ok = is_unsealed(fd, &status);
+	/* A test of the lock could make a host fail to take it, so there the file's age decides. */
+	file->alive = ok ? time(NULL) - status.st_mtime < SETUP_SECONDS : record_is_alive(fd);
 	for (int tries_left = file->alive ? TRIES_IF_ALIVE : 1; !ok && tries_left--;)
 		ok = load_once(fd, file, tries_left ? NULL : error);
 	close(fd);
@@ -112,28 +143,49 @@ bool record_file_load(const char *path, struct record_file *file, GError **error
 	return ok;
 }
 
-static bool is_meant_for(const char *path, const char *directory)
+static bool is_meant_for(const char *path, const char *directory, uint64_t run)
 {
 	struct record header;
-	const int fd = g_str_has_suffix(path, RECORD_SUFFIX)
-	                       ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
-	                       : -1;
+	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
 	if (fd < 0)
 		return false;
 	/* The tool itself may be running under the preload. */
 	const bool has_log = record_read_header(fd, &header) && *header.identity.log_path &&
-	                     header.identity.pid != (uint32_t)getpid();
+	                     header.identity.pid != (uint32_t)getpid() &&
+	                     (!run || header.identity.run == run);
 	close(fd);
 	g_autofree char *meant_for = has_log ? g_path_get_dirname(header.identity.log_path) : NULL;
-	return meant_for && is_same_file(meant_for, directory);
+	g_autofree char *home = g_path_get_dirname(path);
+	return meant_for && is_same_file(meant_for, directory) && !is_same_file(home, directory);
 }
 
-void add_records_meant_for(const char *directory, GPtrArray *paths)
+void add_records_meant_for(const char *directory, uint64_t run, GPtrArray *paths)
 {
-	g_autofree char *home = private_directory(false);
-	g_autoptr(GPtrArray) found =
-	        home && !is_same_file(home, directory) ? list_directory(home, NULL) : NULL;
-	for (guint i = 0; found && i < found->len; i++)
-		if (is_meant_for(found->pdata[i], directory))
-			g_ptr_array_add(paths, g_strdup(found->pdata[i]));
+	g_autoptr(GPtrArray) found = list_private_records(run != 0);
+	EACH (const char, path, found)
+		if (is_meant_for(path, directory, run))
+			g_ptr_array_add(paths, g_strdup(path));
+}
+
+uint64_t log_header_number(const char *path, const char *key)
+{
+	enum { HEADER_LINE_BYTES = 8192 };
+	char line[HEADER_LINE_BYTES];
+	g_autofree char *start = g_strconcat(" ", key, "=", NULL);
+	FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+	const char *pair = file && fgets(line, sizeof line, file) ? strstr(line, start) : NULL;
+	if (file)
+		fclose(file);
+	return pair ? g_ascii_strtoull(pair + strlen(start), NULL, 10) : 0;
+}
+
+uint64_t run_of_file(const char *path)
+{
+	struct record header;
+	if (!g_str_has_suffix(path, RECORD_SUFFIX))
+		return log_header_number(path, "run");
+	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	const bool is_sealed = record_read_header(fd, &header);
+	close(fd);
+	return is_sealed ? header.identity.run : 0;
 }

@@ -8,7 +8,7 @@
 typedef struct record_file {
 	struct record_identity identity;
 	bool alive;
-	GString *log; /* It is null if the process has written its own. */
+	GString *log; /* It is null if the process has written its own, or has no profile yet. */
 } RecordFile;
 
 /* These fail if the record is damaged. The second takes a copy in memory. */
@@ -23,5 +23,10 @@ bool record_read_header(int fd, struct record *header);
 bool record_is_alive(int fd);
 /* Returns the present moment on a record's clock. */
 uint64_t record_now(const struct record *record);
-/* Adds the records in the private directory whose logs were meant for `directory`. */
-void add_records_meant_for(const char *directory, GPtrArray *paths);
+/* Adds the records in this user's private directories whose logs were meant for `directory`. With a
+ * `run` other than 0, it adds those of that run instead, whichever user they belong to. */
+void add_records_meant_for(const char *directory, uint64_t run, GPtrArray *paths);
+/* Returns the value of a number in the header of a log, or 0. */
+uint64_t log_header_number(const char *path, const char *key);
+/* Returns the number of the `wallprof run` that made a record or a log, or 0. */
+uint64_t run_of_file(const char *path);

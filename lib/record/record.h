@@ -11,15 +11,18 @@
 #include "log/lines.h"
 #include "log/numbers.h"
 
+#include <pthread.h>
 #include <time.h>
 
 #define RECORD_SUFFIX ".record"
+/* Records go under these where TMPDIR cannot take them. */
+#define SPARE_DIRECTORIES "/tmp", "/dev/shm"
 #define RECORD_BYTES (UINT32_C(256) << 20)
 
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 2, /* Raise this when the layout changes. */
+	RECORD_REVISION = 3, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
@@ -43,6 +46,7 @@ enum stream_index {
 	STREAM_FREE_HUGE = STREAM_HUGE + OP_FREE,
 	STREAM_FREE_TOP = STREAM_HUGE + OP_LEAF,
 	STREAM_FREE_MERGE,
+	STREAM_TRIM, /* Its time is that of frees, but its calls are not counted as such. */
 	STREAMS
 };
 
@@ -84,7 +88,6 @@ struct record_times {
 /* Where a cell is in its thread's tree. A parent is always older than its children. */
 struct record_place {
 	record_offset older, newer, parent, name;
-	uint32_t index; /* It is unique in the record, and below its cell_count. */
 	uint16_t depth;
 	uint16_t borrowed; /* This many leading names are on another thread's stack. */
 	uint8_t kind;
@@ -96,6 +99,12 @@ struct record_hits {
 	double ns, squares_ns2;
 };
 
+/* A cell's times at one moment, from which a log is written. See render.h. */
+struct cell_times {
+	uint64_t exclusive_ns, inclusive_ns, stage_ns;
+	double probe_ns, subtree_probe_ns;
+};
+
 /* A cell is one node of the tree as one thread sees it. */
 struct record_cell {
 	struct record_counts counts;
@@ -103,6 +112,8 @@ struct record_cell {
 	struct record_place place;
 	struct record_hits hits;
 	int64_t rss_delta_bytes;
+	bool missed_rss; /* RSS could not be read for some run of this stage. */
+	struct cell_times rendered;
 };
 
 /* A name's time on one thread, from each outermost entry to its exit, as in a flat profile. */
@@ -148,6 +159,12 @@ struct record_event {
 	uint32_t kind;
 };
 
+/* A thread's latest events. A larger ring replaces one that fills, up to RECORD_TRACE_EVENTS. */
+struct record_trace {
+	uint64_t capacity;
+	struct record_event events[];
+};
+
 /* A slot that one thread uses at a time. Past the first few, a new thread takes a dead one's. */
 struct record_thread {
 	uint64_t current;     /* This is the host's address of the innermost open cell. */
@@ -160,7 +177,9 @@ struct record_thread {
 	_Alignas(CACHE_LINE_BYTES) record_offset next;
 	record_offset root, newest_cell, flats, counters, trace;
 	uint32_t index, tid;
-	uint64_t lives; /* This many threads have used the slot. */
+	uint32_t proc_pid, proc_tid; /* /proc may be that of an outer PID namespace. */
+	pthread_mutex_t alive; /* It is robust, so the kernel marks it when its owner is gone. */
+	uint64_t lives;        /* This many threads have used the slot. */
 	uint64_t trace_events, preempted_ticks;
 	uint64_t alive_at;  /* This is the latest reading of the clock outside hooks. */
 	double probe_ticks; /* This is the running mean of the empty probe. */
@@ -240,6 +259,8 @@ enum problem {
 	PROBLEM_RECORD_FULL,
 	PROBLEM_HEAP,
 	PROBLEM_WRAP_FULL,
+	PROBLEM_CHILD_LOG,
+	PROBLEM_FOREIGN_PROC,
 	PROBLEMS
 };
 
@@ -256,6 +277,8 @@ struct record_identity {
 	uint64_t base;     /* This is the host's address of the record. */
 	uint64_t start_ns; /* It counts from 1970. */
 	uint64_t start_ticks, start_monotonic_ns, start_rss_bytes;
+	uint64_t run;                /* `wallprof run` gives each of its runs a random number. */
+	uint64_t inode, proc_device; /* These are of the record's file and of /proc. */
 	uint32_t pid, ppid, period;
 	uint8_t mode, stacks, bypassed;
 	char host[68], allocator[64], build_id[68];
@@ -282,12 +305,13 @@ struct record {
 	_Alignas(CACHE_LINE_BYTES) uint32_t used;
 	uint32_t spilled;   /* The disk filled up, and the rest is only in the host's memory. */
 	uint32_t contended; /* An allocator call was seen to wait for another thread. */
-	uint32_t cores, cell_count;
+	uint32_t cores;
 	uint64_t since, end_ticks; /* `since` is the start, or the last reset. */
 	uint64_t cpu_ns, cpu_baseline_ns, peak_rss_bytes, peak_anonymous_bytes;
 	record_offset threads, names, spikes, warnings;
 	record_offset timeline; /* The observer fills this array of struct log_timeline. */
 	uint32_t timeline_points;
+	uint64_t observed_rss_bytes; /* It is the observer's latest reading. */
 	char unwinder[16];
 	uint64_t problems[PROBLEMS];
 	struct record_heap heap;
@@ -314,7 +338,7 @@ static inline enum call_class stream_class(enum stream_index stream)
 		return stream == STREAM_FREE_INSPECTED ? CLASS_INSPECTED : CLASS_LARGE;
 	if (stream < STREAM_FREE_TOP)
 		return CLASS_HUGE;
-	return stream == STREAM_FREE_TOP ? CLASS_TOP : CLASS_MERGE;
+	return stream == STREAM_FREE_MERGE ? CLASS_MERGE : CLASS_TOP;
 }
 
 static inline uint64_t stream_count(const struct record_stream *stream)

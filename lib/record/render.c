@@ -19,6 +19,10 @@ static const char *const problem_texts[PROBLEMS] = {
         [PROBLEM_HEAP] = "sampled blocks could not be followed: the heap figures are incomplete",
         [PROBLEM_WRAP_FULL] = "WALLPROF_WRAP ran out of room (4096 functions, 8192 call sites): "
                               "calls went untimed",
+        [PROBLEM_CHILD_LOG] = "a child had no permission to write its log and is missing here: "
+                              "'wallprof recover', run as its user, writes it",
+        [PROBLEM_FOREIGN_PROC] = "the process has another /proc than wallprof: its RSS over time "
+                                 "and its waits for a CPU were not measured",
 };
 
 static void render_warning(struct rendering *r, const char *text, uint64_t count)
@@ -86,6 +90,7 @@ static void render_process(struct rendering *r, record_offset threads)
 	        .rss_bytes = record->peak_rss_bytes,
 	        .host = id->host,
 	        .start_ns = id->start_ns,
+	        .run = id->run,
 	        .build = id->build_id,
 	        .allocator = id->allocator,
 	        .bypassed = id->bypassed,

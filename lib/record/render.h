@@ -1,25 +1,17 @@
-/* Turns a record into the lines of a log. It only reads the record.
+/* Turns a record into the lines of a log.
  *
- * Threads may run on meanwhile, so the times of all cells are first copied to a table that the
- * caller provides. The lines are written from that copy, and therefore add up. */
+ * Threads may run on meanwhile, so the times of each cell are first copied to its `rendered`. The
+ * lines are written from that copy, and therefore add up. Nothing else in the record changes. */
 #pragma once
 
 #include "log/schema.h"
 #include "record/view.h"
-
-struct cell_times {
-	uint64_t exclusive_ns, inclusive_ns, stage_ns;
-	double probe_ns, subtree_probe_ns;
-};
 
 struct rendering {
 	struct record_view view;
 	struct log_writer out;
 	uint64_t now;      /* Whatever is still open ends at this moment. */
 	uint32_t snapshot; /* A number above 0 marks a log that a later one replaces. */
-	/* The table starts zeroed, and has room for the record's cell_count and one spare. */
-	struct cell_times *cells;
-	uint32_t cell_count;
 };
 
 void record_render(struct rendering *r);
@@ -42,7 +34,7 @@ static inline uint64_t whole_ns(const struct rendering *r, uint64_t ticks)
 /* `names` has room for PATH_DEPTH_LIMIT names, and the result points into it. */
 struct log_location cell_location(struct rendering *r, const struct record_cell *cell,
                                   const char **names);
-/* Fills the table with a thread's times, and returns their sum. */
+/* Copies the times of a thread's cells, and returns their sum. */
 uint64_t copy_cell_times(struct rendering *r, const struct record_thread *thread);
 void render_tree(struct rendering *r, const struct record_thread *thread);
 void render_events(struct rendering *r, const struct record_thread *thread);

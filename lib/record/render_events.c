@@ -58,16 +58,17 @@ static uint64_t ns_since_start(const struct rendering *r, uint64_t ticks)
 
 static void render_trace(struct rendering *r, const struct record_thread *thread)
 {
-	const struct record_event *ring =
-	        record_at(&r->view, thread->trace, RECORD_TRACE_EVENTS * sizeof *ring);
-	const uint64_t count = thread->trace_events;
-	const uint64_t dropped = count - LESSER(count, RECORD_TRACE_EVENTS);
-	if (!ring)
+	const uint64_t count = __atomic_load_n(&thread->trace_events, __ATOMIC_ACQUIRE);
+	const record_offset offset = thread->trace;
+	const struct record_trace *ring = record_at(&r->view, offset, sizeof *ring);
+	const uint64_t capacity = ring ? LESSER(ring->capacity, RECORD_TRACE_EVENTS) : 0;
+	const uint64_t dropped = count - LESSER(count, capacity);
+	if (!record_at(&r->view, offset, sizeof *ring + capacity * sizeof *ring->events))
 		return;
 	log_write(&r->out, LOG_TRACE,
 	          &(struct log_trace){.dropped = dropped, .thread = thread->index});
 	for (uint64_t i = dropped; i < count; i++) {
-		const struct record_event *event = &ring[i % RECORD_TRACE_EVENTS];
+		const struct record_event *event = &ring->events[i % capacity];
 		struct log_event line = {.name = record_name_text(&r->view, event->name),
 		                         .kind = kind_names[event->kind % KINDS],
 		                         .start_ns = ns_since_start(r, event->start),

@@ -19,13 +19,6 @@ struct log_location cell_location(struct rendering *r, const struct record_cell 
 	return at;
 }
 
-/* A cell that is newer than the table gets the spare entry, cleared. */
-static struct cell_times *times_of(const struct rendering *r, const struct record_cell *cell)
-{
-	r->cells[r->cell_count] = (struct cell_times){0};
-	return &r->cells[LESSER(cell->place.index, r->cell_count)];
-}
-
 #define SINCE_RESET(cell, sum) rise_between((cell)->baseline.sum, (cell)->times.sum)
 
 static uint64_t leaf_calls(const struct record_cell *cell)
@@ -48,9 +41,12 @@ uint64_t copy_cell_times(struct rendering *r, const struct record_thread *thread
 	const struct record_calibration *cost = &r->view.record->calibration;
 	const struct record_cell *running =
 	        thread->running ? record_cell_at(&r->view, thread->timed) : NULL;
+	const record_offset newest = thread->newest_cell;
+	RECORD_EACH (struct record_cell, cell, &r->view, newest, place.older)
+		cell->rendered = (struct cell_times){0};
 	/* Children are newer than their parents, so their sums are complete when they are added. */
-	RECORD_EACH (const struct record_cell, cell, &r->view, thread->newest_cell, place.older) {
-		struct cell_times *times = times_of(r, cell);
+	RECORD_EACH (struct record_cell, cell, &r->view, newest, place.older) {
+		struct cell_times *times = &cell->rendered;
 		const uint64_t open =
 		        cell == running ? rise_between(thread->timed_since, r->now) : 0;
 		times->exclusive_ns =
@@ -60,10 +56,10 @@ uint64_t copy_cell_times(struct rendering *r, const struct record_thread *thread
 		times->probe_ns += ticks_to_ns(r, probe_ticks(cost, cell));
 		times->subtree_probe_ns += times->probe_ns;
 
-		const struct record_cell *parent = record_parent(&r->view, cell);
+		struct record_cell *parent = record_parent(&r->view, cell);
 		if (!parent)
 			return times->inclusive_ns;
-		struct cell_times *above = times_of(r, parent);
+		struct cell_times *above = &parent->rendered;
 		above->probe_ns += ticks_to_ns(r, (double)leaf_calls(cell) * cost->leaf);
 		above->subtree_probe_ns += times->subtree_probe_ns;
 		above->inclusive_ns += times->inclusive_ns;
@@ -166,7 +162,7 @@ static void render_cell(struct rendering *r, const struct record_thread *thread,
                         const struct record_cell *cell)
 {
 	const char *names[PATH_DEPTH_LIMIT];
-	const struct cell_times *times = times_of(r, cell);
+	const struct cell_times *times = &cell->rendered;
 	const bool is_root = !cell->place.parent;
 	const uint64_t calls =
 	        SINCE_RESET(cell, calls) + SINCE_RESET(cell, untimed_calls) + leaf_calls(cell);
@@ -183,7 +179,8 @@ static void render_cell(struct rendering *r, const struct record_thread *thread,
 	        .bytes = cell_bytes(cell),
 	        .probe_ns = round_unsigned(times->probe_ns),
 	        .subtree_probe_ns = round_unsigned(times->subtree_probe_ns),
-	        .rss_delta_bytes = {cell->rss_delta_bytes, cell->place.kind == KIND_STAGE},
+	        .rss_delta_bytes = {cell->rss_delta_bytes,
+	                            cell->place.kind == KIND_STAGE && !cell->missed_rss},
 	        .open = is_open(r, thread, cell),
 	        .thread = thread->index,
 	        .borrowed = cell->place.borrowed,
@@ -204,17 +201,17 @@ void render_tree(struct rendering *r, const struct record_thread *thread)
 	        .tid = thread->tid,
 	        .name = TERMINATED_COPY(thread->name),
 	        .threads = thread->lives,
-	        .thread_ns = root ? times_of(r, root)->inclusive_ns : 0,
+	        .thread_ns = root ? root->rendered.inclusive_ns : 0,
 	        .looks = thread->looks,
 	        .watched_ns = round_unsigned(thread->observed_ns),
 	        .ran_ns = round_unsigned(thread->ran_ns),
 	        .waited_ns = round_unsigned(thread->waited_ns),
 	};
 	log_write(&r->out, LOG_THREAD, &line);
-	RECORD_EACH (const struct record_cell, cell, &r->view, thread->root, place.newer) {
+	RECORD_EACH (struct record_cell, cell, &r->view, thread->root, place.newer) {
 		const struct record_cell *parent = record_parent(&r->view, cell);
 		if (parent && !is_top_stage(cell))
-			times_of(r, cell)->stage_ns = times_of(r, parent)->stage_ns;
+			cell->rendered.stage_ns = parent->rendered.stage_ns;
 		render_cell(r, thread, cell);
 	}
 }

@@ -1,6 +1,23 @@
 #include "alloc/glibc_frees.h"
 
+#include "base/config.h"
+
+#include <gnu/libc-version.h>
+#include <string.h>
+
 enum { MANY_FREES = 4096, SURPLUS_LIMIT = 2 * MANY_FREES };
+enum { FAST_BIN_LIMIT = 128, THREAD_HEAP_BYTES = 64 << 20 };
+
+struct glibc_layout glibc_layout;
+
+void glibc_frees_init(void)
+{
+	const char *tunables = config.glibc_tunables ? config.glibc_tunables : "";
+	if (strverscmp(gnu_get_libc_version(), "2.43") < 0 && !strstr(tunables, "mxfast"))
+		glibc_layout.fast_header_limit = FAST_BIN_LIMIT + CHUNK_FLAGS;
+	if (!strstr(tunables, "hugetlb"))
+		glibc_layout.thread_heap_bytes = THREAD_HEAP_BYTES;
+}
 
 /* Frees stall only once many blocks have piled up. So they are inspected only while a cell is
  * young, frees more than it allocates, or deals in large blocks. */
@@ -26,8 +43,8 @@ void glibc_frees_review(struct cell *cell)
 {
 	struct record_stream *const plain = cell_stream(cell, STREAM_FREE);
 	cell->frees.inspecting = should_inspect(cell);
-	/* A countdown at zero sends every free to be inspected. Gaps have no memory, so one that
-	 * has not begun can be dropped, and the next plain free is a fair first of a new one. */
+	/* A countdown at zero sends every free to be inspected. A gap in which no call has been
+	 * counted yet can be dropped without bias, since gaps are geometric. */
 	const bool gap_is_whole =
 	        plain->left > 0 && plain->gap == (uint32_t)plain->left + plain->warm_up + 1;
 	if (!cell->frees.inspecting || !gap_is_whole)

@@ -129,8 +129,6 @@ bool live_blocks_remove(word address, struct block *removed)
 
 void live_blocks_after_fork(void)
 {
-	if (table.count || table.lock.held)
-		filter_clear_counts();
 	memset(first_buckets, 0, sizeof first_buckets);
 	table = (struct table){
 	        .bits = FIRST_BITS, .buckets = first_buckets, .unused = first_blocks};

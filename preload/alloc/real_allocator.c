@@ -46,7 +46,9 @@ static void take_functions(const struct link_map *map)
 	const struct elf_module module = elf_open(map);
 	if (!real->map && elf_symbol(&module, "malloc", NULL))
 		real->map = map;
-	for (size_t i = 0; i < ENTRY_COUNT; i++) {
+	const bool has_extensions =
+	        map == real->map && !elf_symbol(&module, "gnu_get_libc_version", NULL);
+	for (size_t i = 0; i < (has_extensions ? ENTRY_COUNT : FIRST_EXTENSION); i++) {
 		const ElfW(Sym) *symbol =
 		        real->functions[i] ? NULL : elf_symbol(&module, entry_symbols[i], NULL);
 		if (!symbol)

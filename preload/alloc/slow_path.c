@@ -55,7 +55,7 @@ INLINE bool begin_call(struct call *call, word a, word b, word c, word d, enum e
 /* A call that interrupts wallprof may only add to sums that exist. */
 static void count_interrupting_call(enum stream_index index, size_t size)
 {
-	if (self.cell == &detached_cell || size >= HUGE_FROM_BYTES)
+	if (own_cell() == &detached_cell || size >= HUGE_FROM_BYTES)
 		return;
 	__atomic_fetch_add(&cell_stream(self.cell, index)->issued, 1, __ATOMIC_RELAXED);
 	self.cell->shared.counts.bytes_issued += size;
@@ -174,9 +174,11 @@ static void end_call(struct call *call)
 /* Returns the block that a request has yielded, or 0. */
 static word block_of(const struct call *call, word result)
 {
-	if (call->entry == ENTRY_POSIX_MEMALIGN)
+	const enum entry entry = call->entry;
+	if (entry == ENTRY_POSIX_MEMALIGN || entry == ENTRY___posix_memalign ||
+	    entry == ENTRY_tc_posix_memalign || entry == ENTRY_mi_posix_memalign)
 		return (int)result ? 0 : *(const word *)call->arguments[0];
-	if (call->entry == ENTRY_XALLOCX)
+	if (entry == ENTRY_xallocx)
 		return result < call->block.size ? 0 : call->arguments[0];
 	return result;
 }
@@ -190,7 +192,7 @@ word slow_request(word a, word b, word c, word d, enum entry entry, size_t size)
 		count_interrupting_call(index, size);
 		return real_allocator.call[entry](a, b, c, d);
 	}
-	if (entry_ops[entry] == OP_REALLOC && a && *filter_byte(a))
+	if (entry_ops[entry] == OP_REALLOC && a && filter_stops(a))
 		heap_remove_block(a, call.start, &call.old);
 	call.block.size = size;
 	call.block.chance = sample_bytes(call.thread, call.cell, size);
@@ -218,7 +220,7 @@ word slow_free(word block, word b, word c, word d, enum entry entry)
 		count_interrupting_call(STREAM_FREE, 0);
 		return real_allocator.call[entry](block, b, c, d);
 	}
-	if (*filter_byte(block))
+	if (filter_stops(block))
 		heap_remove_block(block, call.start, &call.old);
 	const bool is_huge = call.old.size >= HUGE_FROM_BYTES;
 	count_call(&call, is_huge ? STREAM_FREE_HUGE : stream_of_free(call.cell, block), is_huge);
@@ -230,6 +232,19 @@ word slow_free(word block, word b, word c, word d, enum entry entry)
 	if (!call.old.site && real_allocator.is_glibc)
 		call.block.size = chunk_size(block) - sizeof(word);
 	const word result = timed_call(&call);
+	end_call(&call);
+	return result;
+}
+
+word slow_trim(word a, word b, word c, word d, enum entry entry)
+{
+	HOLD_FLOATS;
+	struct call call;
+	if (!begin_call(&call, a, b, c, d, entry))
+		return real_allocator.call[entry](a, b, c, d);
+	call.block.size = 0;
+	count_call(&call, STREAM_TRIM, true);
+	const word result = call.timing.sample.timed ? timed_call(&call) : untimed_call(&call);
 	end_call(&call);
 	return result;
 }

@@ -9,6 +9,8 @@
 
 word slow_request(word a, word b, word c, word d, enum entry entry, size_t size);
 word slow_free(word block, word b, word c, word d, enum entry entry);
+/* Times a call that only gives memory back to the kernel, and counts it as no free. */
+word slow_trim(word a, word b, word c, word d, enum entry entry);
 /* Sends the call before a sample through the probe, and throws its time away. */
 word warm_up_probe(word a, word b, word c, word d, enum entry entry, struct record_stream *stream);
 

@@ -54,10 +54,15 @@ enum {
 
 #if defined(__x86_64__)
 #define ARCH_AUDIT AUDIT_ARCH_X86_64
+#define ARCH_LARGEST_PAGE 4096
+/* The loader ignores this addend, in which `-z mark-plt` notes the place of the PLT entry. */
+#define ARCH_IGNORES_ADDEND(type) ((type) == R_X86_64_JUMP_SLOT)
 #define ARCH_RELOCATES_POINTER(type)                                                               \
 	((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT || (type) == R_X86_64_64)
 #elif defined(__aarch64__)
 #define ARCH_AUDIT AUDIT_ARCH_AARCH64
+#define ARCH_LARGEST_PAGE 65536
+#define ARCH_IGNORES_ADDEND(type) false
 #define ARCH_RELOCATES_POINTER(type)                                                               \
 	((type) == R_AARCH64_JUMP_SLOT || (type) == R_AARCH64_GLOB_DAT || (type) == R_AARCH64_ABS64)
 #else

@@ -2,31 +2,25 @@
 
 #include <string.h>
 
-enum { COUNT_MASK = FILTER_MARK - 1 };
-
-uint8_t block_filter[1 << FILTER_BITS];
-
 void filter_count(word block, int change)
 {
 	uint8_t *const byte = filter_byte(block);
-	if ((*byte & COUNT_MASK) != COUNT_MASK)
-		__atomic_fetch_add(byte, (uint8_t)change, __ATOMIC_RELAXED);
+	if (*byte % FILTER_UNMARKED)
+		__atomic_fetch_sub(byte, (uint8_t)change, __ATOMIC_RELAXED);
 }
 
 void filter_mark(const void *address)
 {
-	__atomic_fetch_or(filter_byte((word)address), FILTER_MARK, __ATOMIC_RELAXED);
+	__atomic_fetch_and(filter_byte((word)address), FILTER_UNMARKED - 1, __ATOMIC_RELAXED);
 }
 
-void filter_clear_counts(void)
+void filter_clear(void)
 {
-	/* Only bytes that change are written, which spares a child of fork copies of pages. */
-	for (size_t i = 0; i < sizeof block_filter; i++)
-		if (block_filter[i] & COUNT_MASK)
-			block_filter[i] &= FILTER_MARK;
+	memset(fork_page.block_filter, FILTER_CLEAR, sizeof fork_page.block_filter);
+	filter_mark(NULL); /* free(NULL) is not counted as a call. */
 }
 
-void filter_mark_all(void)
+void filter_stop_all(void)
 {
-	memset(block_filter, FILTER_MARK, sizeof block_filter);
+	memset(fork_page.block_filter, 0, sizeof fork_page.block_filter);
 }

@@ -174,8 +174,9 @@ static void visit_imports(const struct elf_module *module, const struct relocati
 		const ElfW(Rela) *relocation = &table->items[i];
 		const uint32_t symbol = (uint32_t)ELF64_R_SYM(relocation->r_info);
 		const uintptr_t slot = module->map->l_addr + relocation->r_offset;
-		if (!symbol || relocation->r_addend || slot % sizeof slot ||
-		    !ARCH_RELOCATES_POINTER(ELF64_R_TYPE(relocation->r_info)))
+		const uint64_t type = ELF64_R_TYPE(relocation->r_info);
+		if (!symbol || slot % sizeof slot || !ARCH_RELOCATES_POINTER(type) ||
+		    (relocation->r_addend && !ARCH_IGNORES_ADDEND(type)))
 			continue;
 		const struct elf_import import = {
 		        .module = module,

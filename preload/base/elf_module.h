@@ -53,6 +53,9 @@ void elf_each_import(const struct link_map *map, elf_import_visitor *visit, void
 /* Returns null if the import names no version. */
 const char *elf_import_version(const struct elf_import *import);
 
+/* The library is linked with a stand-in for this function: see stacks/libgcc.c. */
+__typeof__(dl_iterate_phdr) __real_dl_iterate_phdr;
+
 const ElfW(Phdr) *elf_segments(const struct link_map *map, size_t *count);
 /* Gives the id in hexadecimal, or an empty string if the module has none. */
 void elf_build_id(const struct link_map *map, char *text, size_t size);

@@ -95,24 +95,40 @@ long system_write_stderr(const char *bytes, size_t size)
 	return system_write(2, bytes, size);
 }
 
-void system_read(const char *path, char *text, size_t size)
+void system_read_lines(const char *path, void (*take)(const char *line, void *context),
+                       void *context)
 {
+	char bytes[512], line[128];
+	size_t length = 0;
 	const long fd =
 	        system_allows(SYS_close) ? sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC) : -1;
-	long length = 0;
-	if (fd >= 0) {
-		length = sys(read, fd, text, size - 1);
-		sys(close, fd);
+	if (fd < 0)
+		return;
+	for (long count; (count = sys(read, fd, bytes, sizeof bytes)) > 0;) {
+		for (const char *at = bytes; at < bytes + count; at++) {
+			if (*at == '\n') {
+				line[length] = '\0';
+				take(line, context);
+				length = 0;
+			} else if (length < sizeof line - 1) {
+				line[length++] = *at;
+			}
+		}
 	}
-	text[length > 0 ? length : 0] = '\0';
+	sys(close, fd);
+}
+
+static void take_second_number(const char *line, void *number)
+{
+	const char *space = strchr(line, ' ');
+	*(uint64_t *)number = space ? parse_digits(&(const char *){space + 1}) : 0;
 }
 
 uint64_t system_rss_bytes(void)
 {
-	char text[96];
-	system_read("/proc/thread-self/statm", text, sizeof text);
-	const char *space = strchr(text, ' ');
-	return space ? parse_digits(&(const char *){space + 1}) * system_page_size() : 0;
+	uint64_t pages = 0;
+	system_read_lines("/proc/thread-self/statm", take_second_number, &pages);
+	return pages * system_page_size();
 }
 
 uint64_t system_clock_ns(clockid_t clock)

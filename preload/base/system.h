@@ -5,12 +5,14 @@
 #include "base/arch.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* wallprof interposes these functions of libc, and reaches the real ones through this table. */
 #define LIBC_FUNCTIONS(X)                                                                          \
 	X(syscall)                                                                                 \
+	X(clone)                                                                                   \
 	X(pthread_create) X(_Fork) X(daemon) X(_exit) X(execve) X(execvpe) X(fexecve) X(execveat)
 #define LIBC_MEMBER(name) __typeof__(name) *name;
 extern HIDDEN struct real_libc {
@@ -43,9 +45,13 @@ void *system_map(size_t size);
 long system_write(long fd, const char *bytes, size_t size);
 /* Fails if descriptor 2 is no longer the file that it was at the start. */
 long system_write_stderr(const char *bytes, size_t size);
-/* Reads the start of a file as a string, which is empty on failure. */
-void system_read(const char *path, char *text, size_t size);
+
+/* These take a descriptor for a moment, which another thread of the host might have expected. */
 uint64_t system_rss_bytes(void);
+/* Gives the start of each line of a file to `take`. */
+void system_read_lines(const char *path, void (*take)(const char *line, void *context),
+                       void *context);
+
 uint64_t system_clock_ns(clockid_t clock);
 /* Returns false if signals cannot be blocked. */
 bool system_block_signals(uint64_t *before);

@@ -1,18 +1,14 @@
 /* The loader calls these. They do the parts of the start that are not safe inside malloc. */
 #include "base/config.h"
-#include "entry/extensions.h"
+#include "entry/fast_path.h"
 #include "hooks/wrap.h"
-#include "runtime/process.h"
 #include "stacks/walker.h"
 
 #include <unistd.h>
 
 static void at_new_modules(void)
 {
-	static bool seen_any;
-	if (!seen_any)
-		thread_run_aside(extensions_interpose);
-	seen_any = true;
+	dispatch_attach();
 	if (config.wrap)
 		thread_run_aside(wrap_new_modules);
 }
@@ -24,13 +20,11 @@ void __gmon_start__(void)
 {
 	if (!environ)
 		return;
-	process_attach_thread();
 	at_new_modules();
 }
 
 __attribute__((constructor)) static void construct(void)
 {
-	process_attach_thread();
 	at_new_modules();
 	thread_run_aside(walker_load);
 }

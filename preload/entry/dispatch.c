@@ -5,20 +5,52 @@
 #include "alloc/live_blocks.h"
 #include "alloc/site_sampler.h"
 #include "alloc/slow_path.h"
+#include "entry/extensions.h"
 #include "runtime/process.h"
 #include "store/modules.h"
 
+#include <string.h>
+
+#define DEFINE_EXTENSION(unused, symbol, op, size)                                                 \
+	static word counted_##symbol(word a, word b, word c, word d)                               \
+	{                                                                                          \
+		if (ENTRY_##symbol >= FIRST_TRIM)                                                  \
+			return dispatch_trim(a, b, c, d, ENTRY_##symbol);                          \
+		if ((op) == OP_FREE)                                                               \
+			return count_free(ENTRY_##symbol, a, b, c, d);                             \
+		return count_request(ENTRY_##symbol, op, size, a, b, c, d);                        \
+	}
+EXTENSIONS(DEFINE_EXTENSION, )
+
+static void interpose_extensions(void)
+{
+#define EXTENSION_ROW(unused, symbol, op, size) [ENTRY_##symbol] = counted_##symbol,
+	static const entry_function interposers[ENTRY_COUNT] = {EXTENSIONS(EXTENSION_ROW, )};
+	extensions_interpose(interposers);
+}
+
+void dispatch_attach(void)
+{
+	static bool has_interposed;
+	process_attach_thread();
+	if (!has_interposed && self.thread && !self.busy) {
+		has_interposed = true;
+		thread_run_aside(interpose_extensions);
+	}
+}
+
 NOINLINE static word first_request(word a, word b, word c, word d, enum entry entry, size_t size)
 {
-	process_attach_thread();
+	if (process_is_off())
+		return real_allocator.call[entry](a, b, c, d);
+	dispatch_attach();
 	return slow_request(a, b, c, d, entry, size);
 }
 
-/* The filter stops null only once wallprof has started. */
 NOINLINE static word first_free(word block, word b, word c, word d, enum entry entry)
 {
-	process_attach_thread();
-	return block ? slow_free(block, b, c, d, entry) : 0;
+	dispatch_attach();
+	return slow_free(block, b, c, d, entry);
 }
 
 INLINE word request_slowly(word a, word b, word c, word d, enum entry entry, size_t size)
@@ -49,7 +81,7 @@ INLINE word count_and_call(word a, word b, word c, word d, enum entry entry,
 INLINE word request_in_class(word a, word b, word c, word d, enum entry entry, size_t size,
                              enum stream_index first)
 {
-	struct cell *const cell = self.cell;
+	struct cell *const cell = own_cell();
 	struct record_counts *const counts = &cell->shared.counts;
 	struct record_stream *const stream = cell_stream(cell, first + entry_ops[entry]);
 	if (unlikely(!counts->fast_limit) || is_sample(stream, stream_class(first)) ||
@@ -90,9 +122,15 @@ word dispatch_filtered_free(word block, word b, word c, word d, enum entry entry
 {
 	if (process_is_off())
 		return real_allocator.call[entry](block, b, c, d);
-	if (*filter_byte(block) & FILTER_MARK)
+	if (filter_is_marked(block))
 		modules_note_free((const void *)block);
-	if (live_blocks_may_hold(block))
+	if (!fork_page.owns_state || live_blocks_may_hold(block))
 		return free_slowly(block, b, c, d, entry);
 	return dispatch_free(block, b, c, d, entry);
+}
+
+word dispatch_trim(word a, word b, word c, word d, enum entry entry)
+{
+	dispatch_attach();
+	return slow_trim(a, b, c, d, entry);
 }

@@ -31,6 +31,36 @@ EXPORT pid_t _Fork(void)
 	return child;
 }
 
+struct clone_start {
+	int (*function)(void *);
+	void *argument;
+};
+
+/* libc ends the child with a raw exit when its function returns. */
+static int run_cloned(void *data)
+{
+	const struct clone_start start = *(const struct clone_start *)data;
+	process_after_fork();
+	const int status = start.function(start.argument);
+	process_end(RECORD_EXITED);
+	return status;
+}
+
+EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
+{
+	va_list rest;
+	va_start(rest, argument);
+	pid_t *const parent_id = va_arg(rest, pid_t *);
+	void *const storage = va_arg(rest, void *);
+	pid_t *const child_id = va_arg(rest, pid_t *);
+	va_end(rest);
+	struct clone_start start = {function, argument};
+	const bool is_like_fork =
+	        process_start() && function && !(flags & (CLONE_VM | CLONE_SETTLS | CLONE_FILES));
+	return real_libc.clone(is_like_fork ? run_cloned : function, stack, flags,
+	                       is_like_fork ? &start : argument, parent_id, storage, child_id);
+}
+
 static bool keeps_preload(char *const *environment)
 {
 	for (; environment && *environment; environment++)

@@ -4,4 +4,7 @@
  * allocator's own symbols, and the imports that are already bound to them, are pointed here. */
 #pragma once
 
-void extensions_interpose(void);
+#include "alloc/entries.h"
+
+/* `interposers` has a function for each entry from FIRST_EXTENSION on. */
+void extensions_interpose(const entry_function interposers[ENTRY_COUNT]);

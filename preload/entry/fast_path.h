@@ -1,4 +1,4 @@
-/* The allocator's fast paths take 9 instructions for a request and 10 for a free, with the tail
+/* The allocator's fast paths take 10 instructions for a request or a free, with the tail
  * call to the real allocator. They only count down, and write to no cache line that another thread
  * uses. Whatever is rarer goes to dispatch.c. */
 #pragma once
@@ -9,24 +9,34 @@
 #include "state/thread.h"
 
 /* These take the entry point's arguments first, so that those stay in their registers. The block
- * of a "filtered" call has a byte in the block filter that is not 0. */
+ * of a "filtered" call is one that the block filter has stopped. */
 word dispatch_request(word a, word b, word c, word d, enum entry entry, size_t size);
 word dispatch_filtered_request(word block, word b, word c, word d, enum entry entry, size_t size);
 word dispatch_free(word block, word b, word c, word d, enum entry entry);
 word dispatch_filtered_free(word block, word b, word c, word d, enum entry entry);
 
+word dispatch_trim(word a, word b, word c, word d, enum entry entry);
+/* Starts wallprof, and attaches the calling thread, if they need it. */
+void dispatch_attach(void);
+
+INLINE size_t product(size_t count, size_t size)
+{
+	size_t bytes;
+	return unlikely(__builtin_mul_overflow(count, size, &bytes)) ? SIZE_MAX : bytes;
+}
+
 INLINE word count_request(enum entry entry, enum op op, size_t size, word a, word b, word c, word d)
 {
-	if (op == OP_REALLOC && a && unlikely(*filter_byte(a)))
+	if (op == OP_REALLOC && a && unlikely(filter_stops(a)))
 		return dispatch_filtered_request(a, b, c, d, entry, size);
-	if (likely(sampler_count_request(&self.cell->shared.counts, op, size)))
+	if (likely(sampler_count_request(&own_cell()->shared.counts, op, size)))
 		return real_allocator.call[entry](a, b, c, d);
 	return dispatch_request(a, b, c, d, entry, size);
 }
 
 INLINE word count_free(enum entry entry, word block, word b, word c, word d)
 {
-	if (unlikely(*filter_byte(block)))
+	if (unlikely(filter_stops(block)))
 		return block ? dispatch_filtered_free(block, b, c, d, entry) : 0;
 	struct cell *const cell = self.cell;
 	if (likely(!arch_count_down(&cell_stream(cell, STREAM_FREE)->left)))

@@ -6,12 +6,6 @@
 	EXPORT word interposed_##symbol(word a, word b, word c, word d) __asm__(#symbol);          \
 	word interposed_##symbol(word a, word b, word c, word d)
 
-INLINE size_t product(size_t count, size_t size)
-{
-	size_t bytes;
-	return unlikely(__builtin_mul_overflow(count, size, &bytes)) ? SIZE_MAX : bytes;
-}
-
 INTERPOSE(malloc)
 {
 	return count_request(ENTRY_MALLOC, OP_MALLOC, a, a, b, c, d);
@@ -69,4 +63,9 @@ INTERPOSE(valloc)
 INTERPOSE(pvalloc)
 {
 	return count_request(ENTRY_PVALLOC, OP_ALIGNED, a, a, b, c, d);
+}
+
+INTERPOSE(malloc_trim)
+{
+	return dispatch_trim(a, b, c, d, ENTRY_MALLOC_TRIM);
 }

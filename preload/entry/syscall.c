@@ -29,13 +29,15 @@ static bool prepare_for_filter(long number, const long *a)
 	return has_program;
 }
 
-static bool makes_process(long number, long flags)
+static bool makes_process(long number, long first)
 {
 #ifdef SYS_fork
 	if (number == SYS_fork)
 		return true;
 #endif
-	return number == SYS_clone && !(flags & CLONE_VM);
+	if (number == SYS_clone3) /* Its flags are the first member of a struct. */
+		return !(*(const uint64_t *)first & CLONE_VM);
+	return number == SYS_clone && !(first & CLONE_VM);
 }
 
 static long forward(long number, const long *a)

@@ -88,7 +88,7 @@ NOINLINE static uint32_t enter_without_shortcut(struct wallprof_site_ *site)
 
 INLINE uint32_t enter_as(struct wallprof_site_ *site, enum action action)
 {
-	const struct frame *const frame = frame_push_as(self.cell->shortcuts[site->shortcut],
+	const struct frame *const frame = frame_push_as(own_cell()->shortcuts[site->shortcut],
 	                                                site->resolved, action, BY_MACRO);
 	return likely(frame) ? token_of(frame + 1) : enter_without_shortcut(site);
 }

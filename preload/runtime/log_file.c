@@ -12,9 +12,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 static struct lock writing;
@@ -23,25 +23,17 @@ static char written_path[RECORD_PATH_BYTES]; /* It is empty until this image has
 struct output {
 	long fd, error;
 	uint32_t snapshot;
+	size_t prefix; /* The buffer starts with this much that is not part of the log. */
 };
 
-static void render(struct writer *out, struct output *output)
+static void render(struct writer *out, const struct output *output)
 {
 	/* Other threads may still be adding to the record, but whatever they link is mapped. */
-	struct rendering r = {.view = record_view(record, RECORD_BYTES),
-	                      .out.text = out,
-	                      .now = record->end_ticks ? record->end_ticks : clock_now(),
-	                      .snapshot = output->snapshot,
-	                      .cell_count = record->cell_count};
-	struct cell_times few_cells[256] = {{0}};
-	const size_t size = (r.cell_count + 1) * sizeof *r.cells;
-	r.cells = size <= sizeof few_cells ? few_cells : system_map(size);
-	if (r.cells)
-		record_render(&r);
-	else
-		output->error = -ENOMEM;
-	if (r.cells && r.cells != few_cells)
-		sys(munmap, r.cells, size);
+	record_render(
+	        &(struct rendering){.view = record_view(record, RECORD_BYTES),
+	                            .out.text = out,
+	                            .now = record->end_ticks ? record->end_ticks : clock_now(),
+	                            .snapshot = output->snapshot});
 }
 
 static void flush(struct writer *out)
@@ -52,29 +44,37 @@ static void flush(struct writer *out)
 	out->used = 0;
 }
 
-static void enlarge(struct writer *out)
+/* Writes the whole lines in the buffer. What is left goes on after a line that says whose it is. */
+static void flush_piece(struct writer *out)
 {
-	const long address = sys(mremap, out->buffer, out->size, out->size * 2, MREMAP_MAYMOVE);
-	if (address < 0)
-		return;
-	out->buffer = (char *)address;
-	out->size *= 2;
+	struct output *output = out->context;
+	const char *const last =
+	        memrchr(out->buffer + output->prefix, '\n', out->used - output->prefix);
+	const size_t whole = last ? (size_t)(last + 1 - out->buffer) : out->used;
+	const size_t rest = out->used - whole;
+	char prefix[80];
+	struct writer resume = WRITER(prefix);
+	if (last)
+		log_write(&(struct log_writer){&resume, IN_OWN_LOG}, LOG_RESUME,
+		          &(struct log_resume){record->identity.pid, record->identity.start_ns});
+	if (!output->error)
+		output->error = system_write_stderr(out->buffer, whole);
+	output->prefix = resume.used + rest < out->size ? resume.used : 0;
+	memmove(out->buffer + output->prefix, out->buffer + whole, rest);
+	memcpy(out->buffer, prefix, output->prefix);
+	out->used = output->prefix + rest;
 }
 
-/* The log goes in one write, so that those of several processes do not mingle. */
+/* Other processes may share the stream, and a pipe keeps only PIPE_BUF bytes together. */
 static void write_to_stderr(struct output *output)
 {
-	enum { FIRST_BYTES = 64 << 10 };
-	struct writer out = {
-	        .buffer = system_map(FIRST_BYTES), .size = FIRST_BYTES, .make_room = enlarge};
-	if (!out.buffer) {
-		output->error = -ENOMEM;
-		return;
-	}
+	char buffer[PIPE_BUF];
+	struct writer out = {.buffer = buffer,
+	                     .size = sizeof buffer,
+	                     .make_room = flush_piece,
+	                     .context = output};
 	render(&out, output);
-	if (!output->error)
-		output->error = system_write_stderr(out.buffer, out.used);
-	sys(munmap, out.buffer, out.size);
+	flush_piece(&out);
 }
 
 static long move_without_replacing(const char *from, const char *to)
@@ -140,33 +140,52 @@ static void write_to_file(struct output *output)
 		sys(unlinkat, AT_FDCWD, temporary);
 }
 
-static uint64_t status_bytes(const char *status, const char *key)
+struct memory_status {
+	uint64_t peak_bytes, file_bytes;
+};
+
+static void take_status_line(const char *line, void *context)
 {
-	const char *at = strstr(status, key);
-	if (!at)
-		return 0;
-	at += strlen(key);
-	at += strspn(at, " \t");
-	return parse_digits(&at) * 1024;
+	struct memory_status *status = context;
+	const char *digits = line + strcspn(line, "0123456789");
+	const uint64_t bytes = parse_digits(&digits) * 1024;
+	if (strstr(line, "VmHWM:") == line)
+		status->peak_bytes = bytes;
+	else if (strstr(line, "RssFile:") == line || strstr(line, "RssShmem:") == line)
+		status->file_bytes += bytes;
 }
 
 static void measure_memory(void)
 {
-	char status[2048];
-	system_read("/proc/thread-self/status", status, sizeof status);
-	const uint64_t files = status_bytes(status, "RssFile:") + status_bytes(status, "RssShmem:");
-	record->peak_rss_bytes = status_bytes(status, "VmHWM:");
-	record->peak_anonymous_bytes = rise_between(files + record->used, record->peak_rss_bytes);
+	struct memory_status status = {0};
+	system_read_lines("/proc/thread-self/status", take_status_line, &status);
+	record->peak_rss_bytes = status.peak_bytes;
+	record->peak_anonymous_bytes =
+	        rise_between(status.file_bytes + record->used, status.peak_bytes);
 }
 
-static void write_log(void *output)
+/* A limit or a sandbox that stops the file may have been meant to stop any output. */
+static bool has_no_place(long error)
 {
+	return error == -EROFS || error == -EACCES || error == -ENOSPC || error == -EDQUOT ||
+	       error == -ENOENT;
+}
+
+static void write_log(void *data)
+{
+	struct output *output = data;
 	measure_memory();
 	calibration_update_clocks();
-	if (record->identity.log_path[0])
+	const char *path = record->identity.log_path;
+	if (*path) {
 		write_to_file(output);
-	else
-		write_to_stderr(output);
+		if (!has_no_place(output->error) || mapping_path())
+			return;
+		warn("cannot write ", path, ": ", strerrordesc_np((int)-output->error),
+		     "; the log follows here");
+		output->error = 0;
+	}
+	write_to_stderr(output);
 }
 
 /* Signals are blocked while the lock is held, so no handler can wait for its own thread. */
@@ -202,10 +221,15 @@ void log_file_write(enum record_state state)
 	const long error = write_under_lock(
 	        state,
 	        is_snapshot ? __atomic_add_fetch(&record->snapshots, 1, __ATOMIC_RELAXED) : 0);
-	if (error)
-		warn_about_output("cannot write", *path ? path : "stderr", error,
-		                  mapping_has_file() ? "'wallprof recover' can write it"
-		                                     : "the profile is lost");
+	if (!error)
+		return;
+	char outcome[256];
+	struct writer out = WRITER(outcome);
+	if (mapping_path())
+		put_text(&out, "'wallprof recover' can write it from ", mapping_path());
+	else
+		put_text(&out, "the profile is lost");
+	warn_about_output("cannot write", *path ? path : "stderr", error, writer_string(&out));
 }
 
 void log_file_retract(void)

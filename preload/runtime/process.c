@@ -1,5 +1,6 @@
 #include "runtime/process.h"
 
+#include "alloc/glibc_frees.h"
 #include "alloc/live_blocks.h"
 #include "alloc/real_allocator.h"
 #include "alloc/site_sampler.h"
@@ -11,6 +12,7 @@
 #include "base/warn.h"
 #include "log/text.h"
 #include "runtime/log_file.h"
+#include "runtime/long_jump.h"
 #include "runtime/threads.h"
 #include "sample/calibration.h"
 #include "scopes/context.h"
@@ -28,6 +30,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 int __cxa_atexit(void (*function)(void *), void *argument, void *module);
@@ -51,6 +54,7 @@ static void identify_program(void)
 	identity.mode = (uint8_t)config.mode;
 	identity.stacks = (uint8_t)config.stacks;
 	identity.period = config.period;
+	identity.run = config.run;
 	identity.bypassed = real_allocator.is_bypassed;
 	identity.start_ticks = host_clock.first_ticks;
 	identity.start_monotonic_ns = host_clock.first_ns;
@@ -60,6 +64,13 @@ static bool begin_record(struct record_calibration inherited)
 {
 	if (!mapping_open())
 		return false;
+	filter_clear();
+	fork_page.owns_state = true;
+	struct stat proc = {0};
+	if (config.observed)
+		sys(newfstatat, AT_FDCWD, "/proc", &proc);
+	identity.proc_device = proc.st_dev;
+	identity.inode = mapping_inode();
 	identity.base = (uintptr_t)record;
 	identity.pid = (uint32_t)sys(getpid, 0);
 	identity.start_ns = system_clock_ns(CLOCK_REALTIME);
@@ -108,6 +119,7 @@ static bool start(void)
 		warn("off, because this program runs under ASan or another sanitizer");
 		return false;
 	}
+	fork_page_init();
 	clock_init();
 	paths_init();
 	identify_program();
@@ -115,7 +127,7 @@ static bool start(void)
 		warn("off, because there is no memory for its tables");
 		return false;
 	}
-	filter_mark(NULL); /* free(NULL) is not counted as a call. */
+	glibc_frees_init();
 	real_allocator_prepare();
 	/* Handlers run in reverse order, so these come after every destructor. */
 	__cxa_atexit(at_exit, NULL, NULL);
@@ -129,12 +141,14 @@ static void turn_off(void)
 	phase = OFF;
 	thread_become(NULL);
 	/* Every free then leaves before the countdown, which detached threads would share. */
-	filter_mark_all();
+	filter_stop_all();
 }
 
 /* There is only one thread at the start, because pthread_create comes through here too. */
 bool process_start(void)
 {
+	if (unlikely(!fork_page.owns_state))
+		process_after_fork();
 	if (likely(phase != NOT_STARTED))
 		return phase == ON;
 	HOLD_FLOATS;
@@ -157,6 +171,8 @@ bool process_is_off(void)
 
 void process_attach_thread(void)
 {
+	if (self.busy && self.thread)
+		long_jump_check();
 	if (!self.busy && process_start() && !self.thread && !self.has_no_slot)
 		threads_attach(clock_now());
 }
@@ -171,13 +187,15 @@ bool process_owns_record(void)
 
 static void forget_parent(void)
 {
+	/* Under `wallprof run` the launcher fetches the child's record instead. */
+	if (!config.run && paths_log_is_forbidden())
+		store_problem(PROBLEM_CHILD_LOG);
 	mapping_disown();
 	log_file_after_fork();
 	side_stacks_after_fork();
 	live_blocks_after_fork();
 	site_sampler_after_fork();
 	sites_after_fork();
-	modules_after_fork();
 	spikes_after_fork();
 	threads_after_fork();
 }
@@ -185,12 +203,13 @@ static void forget_parent(void)
 /* The child starts a record of its own, with the same scopes open and nothing counted. */
 void process_after_fork(void)
 {
-	if (phase != ON)
+	if (phase != ON || (fork_page.owns_state && sys(getpid, 0) == identity.pid))
 		return;
 	HOLD_FLOATS;
 	const int saved_errno = errno;
 	const uintptr_t was_busy = self.busy;
 	thread_resume();
+	phase = STARTING;
 	/* If a signal handler has forked inside a hook, the frames may be half-written. */
 	const wallprof_context open =
 	        self.thread && !was_busy ? context_of_frames(self.thread) : NULL;
@@ -204,6 +223,8 @@ void process_after_fork(void)
 
 	forget_parent();
 	if (begin_record(calibration)) {
+		modules_after_fork();
+		phase = ON;
 		self.thread->followed = followed;
 		context_install(self.thread, open);
 	} else {
@@ -233,6 +254,7 @@ void process_end(enum record_state state)
 		return;
 	HOLD_FLOATS;
 	const int saved_errno = errno;
+	process_attach_thread();
 	thread_run_aside(categories_warn_of_unknown);
 	calibration_end();
 	hook_costs_measure_again();

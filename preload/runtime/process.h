@@ -11,19 +11,21 @@
  * whether the process is being profiled. */
 bool process_start(void);
 bool process_is_off(void);
-/* A child of vfork or of a raw clone must leave the record alone. */
+/* A child that shares its parent's memory, as after vfork, must leave the record alone. */
 bool process_owns_record(void);
+/* Gives a child a record of its own, unless it has one. */
 void process_after_fork(void);
 /* Writes a log that the final one will replace. */
 void process_dump(void);
 void process_end(enum record_state state);
 
-/* Starts wallprof and attaches the calling thread, if they need it. */
+/* Starts wallprof and attaches the calling thread, if they need it. That includes a child that
+ * has not noticed its fork, and a thread that a longjmp has left busy. */
 void process_attach_thread(void);
 
 INLINE bool thread_needs_attaching(void)
 {
-	return unlikely(!self.thread);
+	return unlikely(!self.thread || !fork_page.owns_state || self.busy);
 }
 
 /* This is thread_enter() for the layers above, which may be the first to meet a thread. */

@@ -26,6 +26,7 @@ static void reset_cell(const struct record_thread *thread, struct record_cell *c
 	for (size_t i = 0; i < STREAMS; i++)
 		reset_stream(&cell->counts.streams[i]);
 	cell->rss_delta_bytes = 0;
+	cell->missed_rss = false;
 	cell->hits = (struct record_hits){0};
 }
 

@@ -3,11 +3,14 @@
 #include "base/arena.h"
 #include "base/config.h"
 #include "base/system.h"
+#include "log/text.h"
 #include "scopes/scope.h"
 #include "state/main_stage.h"
 #include "store/store.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <string.h>
 #include <sys/prctl.h>
 
 enum { SLOTS_KEPT = 64, SLOTS_SEARCHED = 256 };
@@ -52,8 +55,9 @@ static struct thread *reuse_slot(void)
 		slot = slot && slot->next ? slot->next
 		                          : __atomic_load_n(&threads.newest, __ATOMIC_ACQUIRE);
 		__atomic_store_n(&threads.searched, slot, __ATOMIC_RELEASE);
-		if (slot && !slot->is_main && pthread_mutex_trylock(&slot->alive) == EOWNERDEAD) {
-			pthread_mutex_consistent(&slot->alive);
+		if (slot && !slot->is_main &&
+		    pthread_mutex_trylock(&slot->shared->alive) == EOWNERDEAD) {
+			pthread_mutex_consistent(&slot->shared->alive);
 			return slot;
 		}
 	}
@@ -68,8 +72,8 @@ static struct thread *new_slot(void)
 	pthread_mutexattr_t attributes;
 	pthread_mutexattr_init(&attributes);
 	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(&slot->alive, &attributes);
-	(void)pthread_mutex_trylock(&slot->alive);
+	pthread_mutex_init(&slot->shared->alive, &attributes);
+	(void)pthread_mutex_trylock(&slot->shared->alive);
 
 	slot->shared->index = __atomic_fetch_add(&threads.count, 1, __ATOMIC_RELAXED);
 	store_push(&record->threads, slot->shared, &slot->shared->next);
@@ -80,10 +84,23 @@ static struct thread *new_slot(void)
 	return slot;
 }
 
+/* The link reads "PID/task/TID". */
+static void find_in_proc(struct record_thread *shared)
+{
+	char link[32] = "";
+	const char *at = link;
+	sys(readlinkat, AT_FDCWD, "/proc/thread-self", link, sizeof link - 1);
+	shared->proc_pid = (uint32_t)parse_digits(&at);
+	at += strspn(at, "/task");
+	shared->proc_tid = (uint32_t)parse_digits(&at);
+}
+
 static void begin_life(struct thread *thread, uint64_t since)
 {
 	struct record_thread *shared = thread->shared;
 	shared->tid = (uint32_t)sys(gettid, 0);
+	if (config.observed)
+		find_in_proc(shared);
 	shared->slow_reasons = threads.slow_reasons | SLOW_STAGE_CHANGED;
 	shared->timed_since = since;
 	sys(prctl, PR_GET_NAME, shared->name);

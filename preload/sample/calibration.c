@@ -7,7 +7,7 @@
 #include "sample/sampler.h"
 #include "store/store.h"
 
-enum { REPEATS = 256, LONGEST_REFRESH_NS = 20000000 };
+enum { REPEATS = 256, REST_PER_REFRESH = 200, LONGEST_REFRESH_NS = 20000000 };
 
 /* Interruptions only add time, and the first round is cold. */
 double calibration_median(double rounds[CALIBRATION_ROUNDS])
@@ -117,6 +117,9 @@ void calibration_refresh(uint64_t now)
 	const uint64_t age = now - host_clock.first_ticks;
 	due = now + LESSER(age, clock_ticks(LONGEST_REFRESH_NS));
 	refresh();
+	/* The kernel sums the process's CPU time over its threads, which is slow if they are many.
+	 */
+	due = GREATER(due, now + LESSER(age, REST_PER_REFRESH * (clock_now() - now)));
 }
 
 void calibration_end(void)

@@ -104,8 +104,12 @@ bool preemption_correct(struct preemption *state, const struct absences *before,
 	/* A sleep is the call's own doing. Any other absence went to another task or guest. */
 	if (away_ns < NOISE_NS || (!preempted && (sleeps || ns < LONG_NS)))
 		return true;
-	if (ns - away_ns < (preempted ? SWITCH_NS : LONG_NS))
+	/* A call that also slept keeps what its preemptions cannot explain. */
+	const double slices_ns =
+	        (double)(state->totals.switches - before->switches) * (double)TIME_SLICE_NS;
+	const double own_ns = ns - (sleeps ? LESSER(away_ns, slices_ns) : away_ns);
+	if (own_ns < (preempted ? SWITCH_NS : LONG_NS))
 		return false;
-	*ticks = clock_ticks(ns - away_ns);
+	*ticks = clock_ticks(own_ns);
 	return true;
 }

@@ -50,8 +50,9 @@ void timer_pay(struct timer *timer, const struct timing *timing, uint32_t budget
 {
 	struct preemption *const preemption = &timer->preemption;
 	const uint64_t now = clock_now();
-	/* The work is counted twice, for its warm-up. Work that included a system call is not
-	 * counted, since fewer samples would not spare that. */
+	/* The work is counted twice, because a warm-up call did about as much before it. If the
+	 * preemption totals were read within it, it is not counted: fewer samples would not spare
+	 * those system calls. */
 	const uint64_t twice = 2 * (now - start);
 	const uint64_t seen = now - preemption->read_at > twice ? twice : 0;
 	const uint64_t least = (uint64_t)(PROBES_PER_SAMPLE * preemption->shared->probe_ticks);

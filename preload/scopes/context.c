@@ -204,4 +204,6 @@ void context_tell_watcher(const struct thread *thread)
 	const wallprof_watcher function = __atomic_load_n(&watcher, __ATOMIC_ACQUIRE);
 	if (function && self.shared->slow_reasons & SLOW_WATCHER)
 		function(context_of_frames(thread), watcher_data);
+	compiler_barrier(); /* This frame stays on the stack, where runtime/long_jump.c looks for
+	                       it. */
 }

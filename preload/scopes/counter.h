@@ -15,7 +15,7 @@ INLINE void amounts_count(struct amounts *amounts, uint64_t amount)
 
 INLINE bool counter_add_quickly(const struct name *name, uint32_t shortcut, uint64_t amount)
 {
-	struct counter_side *const side = self.shared->counter_shortcuts[shortcut];
+	struct counter_side *const side = own_shared()->counter_shortcuts[shortcut];
 	if (unlikely(!side) || unlikely(side->owner != name))
 		return false;
 	amounts_count(&side->amounts, amount);

@@ -72,7 +72,7 @@ INLINE struct frame *frame_push_as(const struct edge *edge, const struct name *n
 /* This takes any action. It looks the edge up, and leaves a shortcut to it for the next time. */
 INLINE struct frame *frame_push(const struct name *name, enum opener opener)
 {
-	struct cell *const from = self.cell;
+	struct cell *const from = own_cell();
 	const struct edge **const shortcut = &from->shortcuts[name->serial % EDGE_SHORTCUTS];
 	const struct edge *edge = *shortcut;
 	if (unlikely(!edge) || unlikely(edge->entry.b != (uintptr_t)name)) {
@@ -92,7 +92,7 @@ INLINE struct frame *frame_push(const struct name *name, enum opener opener)
 INLINE bool frame_pop_as(enum action action)
 {
 	struct frame *const frame = self.top - 1;
-	struct record_thread *const shared = self.shared;
+	struct record_thread *const shared = own_shared();
 	if (unlikely(frame->action != action) || unlikely(self.busy | shared->slow_reasons))
 		return false;
 	thread_resume();

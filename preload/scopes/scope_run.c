@@ -9,12 +9,28 @@
 #include "state/main_stage.h"
 #include "store/store.h"
 
+#include <sys/single_threaded.h>
+
+/* Reading RSS takes a descriptor, which no other thread and no signal handler may notice. Returns 0
+ * if it is not known. */
+static uint64_t read_rss_bytes(void)
+{
+	uint64_t mask;
+	if (!__libc_single_threaded && !config.verbose)
+		return record->observed_rss_bytes;
+	if (!system_block_signals(&mask))
+		return 0;
+	const uint64_t bytes = system_rss_bytes();
+	system_restore_signals(mask);
+	return bytes;
+}
+
 /* Reading RSS takes microseconds, so stages that follow each other closely share a reading. */
 static uint64_t recent_rss_bytes(struct thread *thread, uint64_t now)
 {
 	enum { SHARED_FOR_NS = 50000 };
 	if (!thread->rss_read_at || clock_ns(now - thread->rss_read_at) > SHARED_FOR_NS) {
-		thread->rss_bytes = system_rss_bytes();
+		thread->rss_bytes = read_rss_bytes();
 		thread->rss_read_at = clock_now();
 	}
 	return thread->rss_bytes;
@@ -108,8 +124,9 @@ void scope_run_end(struct thread *thread, const struct frame *frame, struct cell
 	spike_step_end(thread, work_end);
 	if (frame->name->kind == KIND_STAGE || frame->name->is_spike)
 		add_to_histogram(cell->flat, GREATER(ns, 1));
-	/* A recursive run lies within the outermost one, and must not count twice. */
-	if (is_stage && frame->rss_bytes && recent_rss_bytes(thread, now) && cell->flat->depth == 1)
+	if (is_stage && !(frame->rss_bytes && recent_rss_bytes(thread, now)))
+		cell->shared.missed_rss = true;
+	else if (is_stage && cell->flat->depth == 1) /* A recursive run must not count twice. */
 		cell->shared.rss_delta_bytes += (int64_t)(thread->rss_bytes - frame->rss_bytes);
 	if (config.trace)
 		trace_add(thread->shared, (struct record_event){.start = frame->start,

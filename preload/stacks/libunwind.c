@@ -43,7 +43,7 @@ static bool is_ours(void)
 static int find_module(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument)
 {
 	if (!is_ours())
-		return dl_iterate_phdr(visit, argument);
+		return __real_dl_iterate_phdr(visit, argument);
 	void *const address = *(void **)argument;
 	const struct link_map *map = modules_map_of(address);
 	uint64_t offset;

@@ -8,6 +8,9 @@
 enum { WALK_DEPTH = STACK_DEPTH_LIMIT + 12 };
 
 uint32_t libgcc_walk(void **addresses);
+/* Visits frames at any depth, until `visit` returns false. A whole stack ends with a null address.
+ */
+void libgcc_each_frame(bool (*visit)(void *address, void *context), void *context);
 /* Tells whether an unwind table covers the instruction. */
 bool libgcc_has_table(void *instruction);
 

@@ -5,11 +5,14 @@
 struct cell detached_cell;
 static struct record_thread detached_thread = {.slow_reasons = SLOW_DETACHED};
 
-__thread struct self self = {.cell = &detached_cell, .shared = &detached_thread};
+#define DETACHED                                                                                   \
+	.cells = {&detached_cell, &detached_cell}, .threads = {&detached_thread, &detached_thread}
+
+__thread struct self self = {DETACHED};
 
 void thread_become(struct thread *thread)
 {
-	self = (struct self){.cell = &detached_cell, .shared = &detached_thread, .busy = self.busy};
+	self = (struct self){DETACHED, .busy = self.busy};
 	if (!thread)
 		return;
 	self.thread = thread;
@@ -20,10 +23,12 @@ void thread_become(struct thread *thread)
 	thread_set_cell(thread->root);
 }
 
-/* A signal handler that left by longjmp never cleared `busy`. No handler runs this close to it. */
+/* Code that interrupts busy code runs deeper on the stack, or on another stack. So a call from just
+ * above the busy code's place shows that a longjmp has left that code. */
 static bool is_abandoned(uintptr_t busy, uintptr_t stack)
 {
-	return stack >= busy && stack - busy < 512;
+	enum { SAME_CALLER_BYTES = 512 };
+	return stack >= busy && stack - busy < SAME_CALLER_BYTES;
 }
 
 struct thread *thread_enter(void)

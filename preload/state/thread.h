@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/fork_page.h"
 #include "sample/timer.h"
 
 #include <pthread.h>
@@ -72,8 +73,6 @@ struct thread {
 	struct record_thread *shared;
 	struct cell *root;
 	struct thread *next, *next_follower;
-	pthread_mutex_t
-	        alive; /* It is robust, so the kernel tells when its owner is really gone. */
 	bool is_main, is_follower;
 
 	uint32_t cells, counters, walks;
@@ -99,14 +98,26 @@ struct thread {
 	struct frame first_frames[FIRST_FRAMES];
 };
 
-/* `cell` and `shared` are never null, so the fast paths need no test for a detached thread. */
+/* `cell` and `shared` are never null, so the fast paths need no test for a detached thread. Each
+ * is the second of a pair, whose first is what a detached thread has: see own_cell(). */
 extern HIDDEN __thread __attribute__((tls_model("initial-exec"))) struct self {
-	struct cell *cell;
-	struct record_thread *shared;
+	union {
+		struct cell *cells[2];
+		struct {
+			struct cell *no_cell, *cell;
+		};
+	};
+	union {
+		struct record_thread *threads[2];
+		struct {
+			struct record_thread *no_shared, *shared;
+		};
+	};
 	uintptr_t busy; /* It is the stack pointer of the busy code, or 0. */
 	struct frame *base, *top, *limit;
 	struct thread *thread;
 	uint32_t certain_classes; /* It has a bit for each class whose next call is to be timed. */
+	uint8_t jump_checks_to_skip;
 	bool has_no_slot;
 	size_t aligned_new_size;
 } self;
@@ -121,6 +132,18 @@ struct thread *thread_enter(void);
 void thread_set_slow(struct thread *thread, enum slow_reason reason, bool on);
 /* Does a job of wallprof's own while busy. What it allocates is not counted as the program's. */
 void thread_run_aside(void (*job)(void));
+
+/* A fast path starts from one of these. In a child that still has its parent's state, they make the
+ * thread look detached, without a branch. */
+INLINE struct cell *own_cell(void)
+{
+	return self.cells[fork_page.owns_state];
+}
+
+INLINE struct record_thread *own_shared(void)
+{
+	return self.threads[fork_page.owns_state];
+}
 
 INLINE void thread_leave(void)
 {

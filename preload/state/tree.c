@@ -48,7 +48,6 @@ static struct cell *add_cell(struct thread *thread, struct cell *parent, const s
 	place->parent = offset_of(parent);
 	place->depth = path->depth;
 	place->borrowed = (uint16_t)LESSER(borrowed, path->depth);
-	place->index = __atomic_fetch_add(&record->cell_count, 1, __ATOMIC_RELAXED);
 	store_push(&thread->shared->newest_cell, cell, &place->older);
 	struct record_cell *older = object_at(place->older);
 	if (older)

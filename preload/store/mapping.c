@@ -7,10 +7,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 enum { FIRST_BYTES = 12 << 10 };
 
@@ -19,6 +21,7 @@ struct record *record;
 static struct {
 	char path[RECORD_PATH_BYTES];
 	size_t size;
+	uint64_t inode;
 	bool in_file;
 	struct lock growth;
 } mapping;
@@ -51,9 +54,9 @@ static bool remove_if_logged(const char *path)
 	return unused && sys(unlinkat, AT_FDCWD, path) == 0;
 }
 
-static long create_file(void)
+static long create_file(uint32_t place)
 {
-	const long error = paths_record(mapping.path, 0);
+	const long error = paths_record(mapping.path, place, 0);
 	struct rlimit limit = {0};
 	if (error)
 		return error;
@@ -66,27 +69,45 @@ static long create_file(void)
 		fd = sys(openat, AT_FDCWD, mapping.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
 		         0600);
 		if (fd == -EEXIST && !remove_if_logged(mapping.path))
-			paths_record(mapping.path, ++attempt);
+			paths_record(mapping.path, place, ++attempt);
 	}
 	return fd;
+}
+
+/* Before Linux 5.14, and in some sandboxes, a system call has to make each page's first write. It
+ * fails where the host's own write would raise SIGBUS. */
+static long write_each_page(uintptr_t address, size_t size)
+{
+	for (uintptr_t page = address; page < address + size; page += system_page_size()) {
+		const long error = sys(clock_gettime, CLOCK_MONOTONIC, page);
+		if (error)
+			return error;
+		memset((void *)page, 0, sizeof(struct timespec));
+	}
+	return 0;
 }
 
 /* Unmaps the pages again if the disk has no room for them. */
 static long populate(uintptr_t address, size_t size)
 {
-	const long error = sys(madvise, address, size, MADV_POPULATE_WRITE);
+	long error = sys(madvise, address, size, MADV_POPULATE_WRITE);
+	if (error == -EINVAL || error == -ENOSYS || error == -EPERM)
+		error = write_each_page(address, size);
 	if (error)
 		sys(munmap, address, size);
 	return error == -EFAULT ? -ENOSPC : error;
 }
 
-static long map_file(uintptr_t hint, size_t size)
+static long map_file(uint32_t place, uintptr_t hint, size_t size)
 {
-	const long fd = create_file();
+	const long fd = create_file(place);
 	if (fd < 0)
 		return fd;
 	/* The mapping keeps this lock, which tells readers that the process is alive. */
 	sys(flock, fd, LOCK_SH | LOCK_NB);
+	struct stat status = {0};
+	sys(newfstatat, fd, "", &status, AT_EMPTY_PATH);
+	mapping.inode = status.st_ino;
 	long result = sys(ftruncate, fd, RECORD_BYTES);
 	if (result == 0)
 		result = sys(mmap, hint, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
@@ -113,11 +134,13 @@ bool mapping_open(void)
 	const uintptr_t hint = next_address();
 	mapping.size = whole_pages(FIRST_BYTES);
 	lock_release(&mapping.growth);
-	long address = map_file(hint, mapping.size);
+	long address = -ENOENT;
+	for (uint32_t place = 0; place < RECORD_PLACES && address < 0; place++)
+		address = map_file(place, hint, mapping.size);
 	mapping.in_file = address >= 0;
 	if (!mapping.in_file) {
 		warn_about_output("cannot create", mapping.path, address,
-		                  "the profile may be lost");
+		                  "a crash would lose the profile");
 		mapping.path[0] = '\0';
 		address = map_memory(hint, mapping.size, 0);
 	}
@@ -137,14 +160,19 @@ void mapping_disown(void)
 	mapping.path[0] = '\0';
 }
 
-bool mapping_has_file(void)
+const char *mapping_path(void)
 {
-	return mapping.path[0];
+	return mapping.in_file && mapping.path[0] ? mapping.path : NULL;
+}
+
+uint64_t mapping_inode(void)
+{
+	return mapping.inode;
 }
 
 void mapping_remove_file(void)
 {
-	if (mapping_has_file())
+	if (mapping.path[0])
 		sys(unlinkat, AT_FDCWD, mapping.path);
 	mapping.path[0] = '\0';
 }

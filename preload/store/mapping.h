@@ -16,5 +16,7 @@ bool mapping_open(void);
 bool mapping_grow(size_t size);
 /* Stops a child of fork from writing to its parent's record. Old pointers stay harmless. */
 void mapping_disown(void);
-bool mapping_has_file(void);
+/* Returns the path of a file that holds the whole record, or null. */
+const char *mapping_path(void);
+uint64_t mapping_inode(void);
 void mapping_remove_file(void);

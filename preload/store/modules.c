@@ -185,6 +185,8 @@ void modules_after_fork(void)
 {
 	lock_release(&modules_lock);
 	last_id = 0;
-	for (uint32_t i = 0; i < loaded_count; i++)
+	for (uint32_t i = 0; i < loaded_count; i++) {
 		loaded[i].recorded = NULL;
+		filter_mark(loaded[i].map);
+	}
 }

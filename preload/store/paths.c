@@ -71,30 +71,41 @@ void paths_log(char *path, const struct record_identity *identity)
 	writer_string(&out);
 }
 
-/* Others can write to the temporary directory, so this one must be the user's own. */
-static long put_private_directory(struct writer *out)
+bool paths_log_is_forbidden(void)
 {
-	const char *parent = config.temporary_directory;
+	return directory_was_named && sys(faccessat, AT_FDCWD, directory, W_OK) == -EACCES;
+}
+
+/* Others can write to the temporary directory, so this one must be the user's own. */
+static long put_private_directory(struct writer *out, const char *parent)
+{
+	if (!parent || *parent != '/')
+		return -ENOENT;
 	const long user = sys(geteuid, 0);
-	put_text(out, parent && *parent == '/' ? parent : "/tmp", "/wallprof-");
+	put_text(out, parent, "/wallprof-");
 	put_unsigned(out, (uint64_t)user);
 	const char *path = writer_string(out);
-	const long made = sys(mkdirat, AT_FDCWD, path, 0700);
 	struct stat status;
-	if (sys(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
-		return made < 0 ? made : -ENOENT;
+	if (sys(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) < 0) {
+		const long made = sys(mkdirat, AT_FDCWD, path, 0700);
+		if (sys(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+			return made < 0 ? made : -ENOENT;
+	}
 	put_text(out, "/");
 	return S_ISDIR(status.st_mode) && status.st_uid == user && !(status.st_mode & 077) ? 0
 	                                                                                   : -EPERM;
 }
 
-long paths_record(char *path, uint32_t attempt)
+long paths_record(char *path, uint32_t place, uint32_t attempt)
 {
 	struct writer out = {.buffer = path, .size = RECORD_PATH_BYTES};
-	const long error = directory_was_named ? 0 : put_private_directory(&out);
+	const char *const parents[RECORD_PLACES] = {NULL, config.temporary_directory,
+	                                            SPARE_DIRECTORIES};
+	const bool is_beside_log = place == 0 && directory_was_named;
+	const long error = is_beside_log ? 0 : put_private_directory(&out, parents[place]);
 	if (error)
 		return error;
-	put_text(&out, directory_was_named ? directory : "", "wallprof.");
+	put_text(&out, is_beside_log ? directory : "", "wallprof.");
 	put_unsigned(&out, (uint64_t)sys(getpid, 0));
 	put_text(&out, ".");
 	put_unsigned(&out, attempt);

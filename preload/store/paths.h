@@ -11,5 +11,10 @@ enum { PATH_ATTEMPTS = 10000 };
 void paths_init(void);
 /* The path is empty when the log goes to stderr. */
 void paths_log(char *path, const struct record_identity *identity);
-/* Returns 0, or -errno if there is no safe directory. */
-long paths_record(char *path, uint32_t attempt);
+bool paths_log_is_forbidden(void);
+
+/* A record goes to the first of these places that can take it: the log's directory if one was
+ * named, and then the user's own directory under TMPDIR and under each of SPARE_DIRECTORIES. */
+enum { RECORD_PLACES = 4 };
+/* Returns 0, or -errno if the place has no safe directory. */
+long paths_record(char *path, uint32_t place, uint32_t attempt);

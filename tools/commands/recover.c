@@ -1,14 +1,14 @@
-/* `wallprof recover` turns the records in each directory, or in the private one, into logs. */
+/* `wallprof recover` turns the records in each directory, or in the private ones, into logs. */
 #include "cli/command.h"
 #include "run/recovery.h"
 
 static int recover(char **directories)
 {
 	if (!*directories)
-		return recover_directory(NULL, false) ? 0 : EXIT_BAD_USAGE;
+		return recover_directory(NULL) ? 0 : EXIT_BAD_USAGE;
 	int status = 0;
 	for (; *directories; directories++)
-		if (!recover_directory(*directories, false))
+		if (!recover_directory(*directories))
 			status = EXIT_BAD_USAGE;
 	return status;
 }

@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "formats/summary.h"
 #include "reader/directory.h"
+#include "reader/record_file.h"
 #include "run/allocator_lookup.h"
 #include "run/launch.h"
 #include "run/observer.h"
@@ -10,6 +11,7 @@
 #include "run/recovery.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,6 +21,8 @@
 static char *output, *mode, *allocator, *wrap;
 static gboolean quiet;
 static bool is_temporary;
+static uint64_t
+        run_number; /* It tells this run's processes from those of another in the directory. */
 
 static const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
@@ -52,13 +56,20 @@ static char *log_directory(void)
 static char **environment_for(const char *directory, const char *allocator_path)
 {
 	char **environment = preload_environment(directory, allocator_path);
-	environment = g_environ_setenv(environment, "WALLPROF_OBSERVED_", "1", true);
+	g_autofree char *number = g_strdup_printf("%" PRIu64, run_number);
+	environment = g_environ_setenv(environment, "WALLPROF_OBSERVED_", number, true);
 	if (mode)
 		environment = g_environ_setenv(environment, "WALLPROF_MODE", mode, true);
 	return wrap ? g_environ_setenv(environment, "WALLPROF_WRAP", wrap, true) : environment;
 }
 
-/* The directory may hold earlier runs, which are not part of this one. */
+static bool is_of_another_run(const char *path)
+{
+	const uint64_t run = run_of_file(path);
+	return run && run != run_number;
+}
+
+/* The directory may hold earlier or concurrent runs, which are not part of this one. */
 static void summarize(const char *directory, const GPtrArray *before)
 {
 	g_autoptr(GHashTable) earlier = g_hash_table_new(g_str_hash, g_str_equal);
@@ -68,7 +79,7 @@ static void summarize(const char *directory, const GPtrArray *before)
 		g_hash_table_add(earlier, path);
 	for (guint i = 0; after && i < after->len; i++)
 		if (!g_hash_table_contains(earlier, after->pdata[i]) &&
-		    strstr(after->pdata[i], "/wallprof."))
+		    strstr(after->pdata[i], "/wallprof.") && !is_of_another_run(after->pdata[i]))
 			g_ptr_array_add(paths, after->pdata[i]);
 	g_ptr_array_add(paths, NULL);
 
@@ -103,16 +114,17 @@ static int run(char **command)
 		die("cannot find the allocator '%s': name an installed one (glibc, jemalloc, "
 		    "mimalloc, tcmalloc) or a library's path",
 		    allocator);
+	run_number = (uint64_t)g_random_int() << 20 ^ (uint64_t)getpid();
 	g_autofree char *directory = log_directory();
 	g_auto(GStrv) environment = environment_for(directory, allocator_path);
 	g_autoptr(GError) error = NULL;
-	recover_directory(directory, true);
+	recover_run(directory, 0);
 	g_autoptr(GPtrArray) before = list_directory(directory, &error);
 	if (!before)
 		die("%s", error->message);
 
 	warn_if_not_preloadable(command[0]);
-	struct observer *observer = observer_new(directory);
+	struct observer *observer = observer_new(directory, run_number);
 	const int status = launch(&(struct launch){.command = command,
 	                                           .environment = environment,
 	                                           .companion = observer_run,
@@ -120,8 +132,7 @@ static int run(char **command)
 	observer_free(observer);
 
 	signal(SIGPIPE, SIG_IGN); /* The command's status matters more than the summary. */
-	if (g_file_test(directory, G_FILE_TEST_IS_DIR))
-		recover_directory(directory, true);
+	recover_run(directory, run_number);
 	if (!quiet)
 		summarize(directory, before);
 	return propagate_status(status);

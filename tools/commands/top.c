@@ -29,7 +29,7 @@ static GPtrArray *records_of(const char *target)
 		GPtrArray *paths = list_directory(target, &error);
 		if (!paths)
 			die("%s", error->message);
-		add_records_meant_for(target, paths);
+		add_records_meant_for(target, 0, paths);
 		return paths;
 	}
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);

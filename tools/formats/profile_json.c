@@ -201,7 +201,8 @@ static json_t *json_of_point(const struct log_timeline *point)
 	set_real(object, "share", allocator_share_at(point));
 	set_count(object, "allocations", point->allocations);
 	set_count(object, "bytes", point->bytes);
-	set_count(object, "rss_bytes", point->rss_bytes);
+	set_json(object, "rss_bytes",
+	         point->rss_bytes ? json_of_count(point->rss_bytes) : json_null());
 	return object;
 }
 

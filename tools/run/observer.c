@@ -1,8 +1,10 @@
 #include "run/observer.h"
 
+#include "cli/terminal.h"
 #include "reader/record_file.h"
 #include "record/view.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
@@ -23,6 +25,7 @@ enum {
 	CHECK_ALIVE_NS = 2000000,
 	SETUP_TIMEOUT_NS = 1000000000,
 	FEW_PROCESSES = 8,
+	FEW_THREADS = 256,
 };
 
 /* How long a thread has run and waited for a CPU: in all, and in sums that decay. */
@@ -39,11 +42,13 @@ struct observed_process {
 	GArray *schedules;         /* by thread index */
 	struct log_timeline point; /* the one in progress */
 	uint64_t point_ns, allocations, bytes;
+	bool shares_proc;
 	bool crowded; /* its threads wait for CPUs, and each look may take one from them */
 };
 
 struct observer {
 	char *directory;
+	uint64_t run, proc_device;
 	int inotify_fd, inotify_watch;
 	GPtrArray *processes;
 };
@@ -80,12 +85,13 @@ static void find_processes(struct observer *observer, uint64_t now)
 	}
 }
 
-static bool map_record(struct observed_process *process, uint64_t now)
+static bool map_record(const struct observer *observer, struct observed_process *process,
+                       uint64_t now)
 {
 	struct record header;
 	struct stat status;
 	if (!record_read_header(process->fd, &header) || fstat(process->fd, &status) != 0 ||
-	    status.st_size != RECORD_BYTES)
+	    status.st_size != RECORD_BYTES || header.identity.run != observer->run)
 		return false;
 	void *mapping =
 	        mmap(NULL, RECORD_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, process->fd, 0);
@@ -94,16 +100,20 @@ static bool map_record(struct observed_process *process, uint64_t now)
 	madvise(mapping, RECORD_BYTES, MADV_RANDOM);
 	process->record = mapping;
 	process->looked_at = now;
+	process->shares_proc = header.identity.proc_device == observer->proc_device;
+	if (!process->shares_proc)
+		process->record->problems[PROBLEM_FOREIGN_PROC] = 1;
 	return true;
 }
 
 /* Reads the first two numbers in one of a thread's files under /proc. */
-static bool read_pair(const struct record *record, uint32_t tid, const char *file, uint64_t *first,
-                      uint64_t *second)
+static bool read_pair(const struct observed_process *process, const struct record_thread *thread,
+                      const char *file, uint64_t *first, uint64_t *second)
 {
 	char text[PATH_MAX], *end;
-	g_snprintf(text, sizeof text, "/proc/%u/task/%u/%s", record->identity.pid, tid, file);
-	const int fd = open(text, O_RDONLY | O_CLOEXEC);
+	g_snprintf(text, sizeof text, "/proc/%u/task/%u/%s", thread->proc_pid, thread->proc_tid,
+	           file);
+	const int fd = process->shares_proc ? open(text, O_RDONLY | O_CLOEXEC) : -1;
 	const ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
 	if (fd >= 0)
 		close(fd);
@@ -113,7 +123,7 @@ static bool read_pair(const struct record *record, uint32_t tid, const char *fil
 	return size > 0;
 }
 
-static void read_schedule(const struct record *record, struct record_thread *thread,
+static void read_schedule(const struct observed_process *process, struct record_thread *thread,
                           struct schedule *schedule, uint64_t now)
 {
 	const double decay = 0.9;
@@ -123,7 +133,7 @@ static void read_schedule(const struct record *record, struct record_thread *thr
 		                              .recent_ran = schedule->recent_ran,
 		                              .recent_waited = schedule->recent_waited};
 	schedule->read_at = now;
-	if (!read_pair(record, thread->tid, "schedstat", &ran, &waited))
+	if (!read_pair(process, thread, "schedstat", &ran, &waited))
 		return;
 	const double more_ran = (double)rise_between(schedule->ran_ns, ran);
 	const double more_waited = (double)rise_between(schedule->waited_ns, waited);
@@ -156,7 +166,7 @@ static void look_at_threads(struct observed_process *process, struct record_view
 			continue;
 		if (now - schedule->read_at > SCHEDULE_EVERY_NS &&
 		    schedules_read++ < SCHEDULES_PER_LOOK)
-			read_schedule(process->record, thread, schedule, now);
+			read_schedule(process, thread, schedule, now);
 		process->crowded = schedule->recent_waited > schedule->recent_ran * crowded_ratio;
 		/* A thread may be found here while it waits for a CPU, which is not counted. */
 		const double ns = weight * (schedule->recent_ran + 1) /
@@ -168,19 +178,27 @@ static void look_at_threads(struct observed_process *process, struct record_view
 	}
 }
 
+/* The first thread may have exited, and then its files are empty. */
+static uint64_t read_rss_bytes(const struct observed_process *process, struct record_view *view)
+{
+	uint64_t pages = 0, unused;
+	RECORD_EACH (const struct record_thread, thread, view, process->record->threads, next)
+		if (thread->running && read_pair(process, thread, "statm", &unused, &pages))
+			break;
+	return pages * (uint64_t)getpagesize();
+}
+
 static void add_point(struct observed_process *process, struct record_view *view, uint64_t age_ns)
 {
 	struct record *record = process->record;
 	struct log_timeline *points =
 	        record_at(view, record->timeline, TIMELINE_POINTS * sizeof *points);
-	uint64_t allocations = 0, bytes = 0, pages = 0, unused;
+	uint64_t allocations = 0, bytes = 0;
 	RECORD_EACH (const struct record_thread, thread, view, record->threads, next) {
 		RECORD_EACH (const struct record_cell, cell, view, thread->root, place.newer) {
 			allocations += cell_allocations(cell);
 			bytes += cell_bytes(cell);
 		}
-		if (!pages && thread->running)
-			read_pair(record, thread->tid, "statm", &unused, &pages);
 	}
 	uint32_t count = record->timeline_points;
 	if (!points || count > TIMELINE_POINTS)
@@ -196,7 +214,7 @@ static void add_point(struct observed_process *process, struct record_view *view
 	points[count].end_ns = age_ns;
 	points[count].allocations = rise_between(process->allocations, allocations);
 	points[count].bytes = rise_between(process->bytes, bytes);
-	points[count].rss_bytes = pages * (uint64_t)getpagesize();
+	points[count].rss_bytes = record->observed_rss_bytes;
 	record->timeline_points = count + 1;
 	process->point = (struct log_timeline){.end_ns = age_ns};
 	process->allocations = allocations;
@@ -204,12 +222,14 @@ static void add_point(struct observed_process *process, struct record_view *view
 }
 
 /* Returns false when there is no more to see. */
-static bool look(struct observed_process *process, uint64_t now)
+static bool look(const struct observer *observer, struct observed_process *process, uint64_t now)
 {
-	if (!process->record && !map_record(process, now))
+	if (!process->record && !map_record(observer, process, now))
 		return now - process->found_at < SETUP_TIMEOUT_NS;
 	struct record *record = process->record;
-	if (now - process->checked_at > CHECK_ALIVE_NS) {
+	struct record_view view = record_view(record, MIN(record->used, RECORD_BYTES));
+	const bool is_check_due = now - process->checked_at > CHECK_ALIVE_NS;
+	if (is_check_due) {
 		process->checked_at = now;
 		if (!record_is_alive(process->fd)) {
 			if (!record->end_ticks) /* It was killed, and could not note when. */
@@ -222,22 +242,27 @@ static bool look(struct observed_process *process, uint64_t now)
 	process->looked_at = now;
 	if (!record->timeline || record->state != RECORD_RUNNING || record->spilled || !weight)
 		return true;
-	struct record_view view = record_view(record, MIN(record->used, RECORD_BYTES));
 	look_at_threads(process, &view, (double)weight, now);
+	const uint64_t rss_bytes = is_check_due ? read_rss_bytes(process, &view) : 0;
+	if (rss_bytes)
+		record->observed_rss_bytes = rss_bytes;
 	if (age_ns - process->point.end_ns >= process->point_ns)
 		add_point(process, &view, age_ns);
 	return true;
 }
 
 /* A young process is looked at often, and an old one, which has given many looks, less so. With
- * many processes, the observer still takes no more than about a tenth of a core. */
+ * many processes or threads, the observer still takes no more than about a tenth of a core. */
 static long gap_ns(const GPtrArray *processes, uint64_t youngest_ns, uint64_t busy_ns)
 {
 	const double rest_per_busy = 10, longest_ns = LONGEST_WEIGHT_NS / 4.0, jitter = 0.5;
 	double gap = SHORTEST_GAP_NS;
 	if (processes->len)
 		gap = fmax(gap, (double)youngest_ns / LOOKS_WANTED);
-	if (processes->len > FEW_PROCESSES)
+	guint threads = 0;
+	EACH (const struct observed_process, process, processes)
+		threads += process->schedules->len;
+	if (processes->len > FEW_PROCESSES || threads > FEW_THREADS)
 		gap = fmax(gap, rest_per_busy * (double)busy_ns);
 	/* Random gaps cannot fall into step with the program. */
 	return (long)(fmin(gap, longest_ns) * g_random_double_range(1 - jitter, 1 + jitter));
@@ -259,7 +284,7 @@ void observer_run(int stop_fd, void *data)
 				youngest_ns = MIN(youngest_ns, now - process->found_at);
 			if (last)
 				process->checked_at = 0;
-			if (!look(process, now))
+			if (!look(observer, process, now))
 				g_ptr_array_remove_index_fast(observer->processes, i);
 		}
 		find_processes(observer, now);
@@ -268,13 +293,19 @@ void observer_run(int stop_fd, void *data)
 	}
 }
 
-struct observer *observer_new(const char *directory)
+struct observer *observer_new(const char *directory, uint64_t run)
 {
 	struct observer *observer = g_new0(struct observer, 1);
 	observer->directory = g_strdup(directory);
 	observer->processes = g_ptr_array_new_with_free_func(observed_process_free);
 	observer->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	observer->inotify_watch = inotify_add_watch(observer->inotify_fd, directory, IN_CREATE);
+	if (observer->inotify_watch < 0)
+		say("cannot watch %s (%s), so only sampled timing will be shown", directory,
+		    g_strerror(errno));
+	struct stat proc;
+	observer->proc_device = stat("/proc", &proc) == 0 ? proc.st_dev : 0;
+	observer->run = run;
 	return observer;
 }
 

@@ -3,10 +3,12 @@
  * a timeline. The host needs no signal, thread or privilege for it. */
 #pragma once
 
+#include <stdint.h>
+
 struct observer;
 
-/* Observes the records that appear in `directory` from now on. */
-struct observer *observer_new(const char *directory);
+/* Observes the records of one run that appear in `directory` from now on. */
+struct observer *observer_new(const char *directory, uint64_t run);
 /* Looks at the processes until `stop_fd` is ready. This is the companion of a launch. */
 void observer_run(int stop_fd, void *observer);
 void observer_free(struct observer *observer);

@@ -31,7 +31,7 @@ static char *preloadable(const char *path)
 {
 	if (!strpbrk(path, " :"))
 		return g_strdup(path);
-	g_autofree char *home = private_directory(true), *name = g_path_get_basename(path);
+	g_autofree char *home = private_directory(), *name = g_path_get_basename(path);
 	char *link = g_strdup_printf("%s/%x-%s", home ? home : "", g_str_hash(path),
 	                             g_strdelimit(name, " :", '_'));
 	if (!home || strpbrk(link, " :") || (symlink(path, link) != 0 && errno != EEXIST))
@@ -55,7 +55,7 @@ char **preload_environment(const char *directory, const char *allocator_path)
 
 char *make_run_directory(void)
 {
-	g_autofree char *home = private_directory(true);
+	g_autofree char *home = private_directory();
 	char *directory = g_build_filename(home ? home : g_get_tmp_dir(), "run-XXXXXX", NULL);
 	if (!g_mkdtemp(directory))
 		die("cannot create %s: %s", directory, g_strerror(errno));

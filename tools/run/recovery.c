@@ -6,21 +6,17 @@
 #include "reader/record_file.h"
 
 #include <errno.h>
-#include <inttypes.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
+
+enum { LOCK_TRIES = 200, LOCK_WAIT_US = 5000 };
 
 /* A snapshot of the same image is an earlier state of the same counts, so it may be replaced. */
 static bool is_own_snapshot(const char *path, const struct record_identity *identity)
 {
-	enum { HEADER_LINE_BYTES = 8192 };
-	char line[HEADER_LINE_BYTES];
-	g_autofree char *start = g_strdup_printf(" start_ns=%" PRIu64 " ", identity->start_ns);
-	FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
-	const bool own = file && fgets(line, sizeof line, file) && strstr(line, start) &&
-	                 strstr(line, " snapshot=");
-	if (file)
-		fclose(file);
-	return own;
+	return log_header_number(path, "start_ns") == identity->start_ns &&
+	       log_header_number(path, "snapshot");
 }
 
 /* Returns the path that it was written to, which was free or held the image's own snapshot. */
@@ -79,28 +75,50 @@ static bool recover_one(const char *path, const char *directory, bool quiet, boo
 	return true;
 }
 
-bool recover_directory(const char *directory, bool quiet)
+static bool recover_all(const GPtrArray *paths, const char *directory, bool quiet)
 {
-	g_autoptr(GError) error = NULL;
-	g_autofree char *home = directory ? NULL : private_directory(false);
-	const char *searched = directory ? directory : home;
-	g_autoptr(GPtrArray) paths =
-	        searched ? list_directory(searched, &error) : g_ptr_array_new();
-	if (error)
-		die("%s", error->message);
-	if (directory)
-		add_records_meant_for(directory, paths);
-	bool all_recovered = true;
-	bool found = false;
+	bool all_recovered = true, found = false;
 	EACH (const char, path, paths) {
+		g_autoptr(GError) error = NULL;
 		if (!g_str_has_suffix(path, RECORD_SUFFIX) ||
-		    recover_one(path, directory, quiet, &found, &error))
+		    recover_one(path, directory, quiet, &found, &error) || access(path, F_OK) != 0)
 			continue;
 		say("%s", error->message);
-		g_clear_error(&error);
 		all_recovered = false;
 	}
 	if (all_recovered && !found && !quiet)
-		say("no leftover records in %s", searched ? searched : "the temporary directory");
+		say("no leftover records in %s", directory ? directory : "the temporary directory");
 	return all_recovered;
+}
+
+/* The lock keeps two commands from both writing the log of one record. */
+static bool recover_into(const char *directory, uint64_t run, bool quiet)
+{
+	g_autoptr(GError) error = NULL;
+	const int lock = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	/* A program may hold a lock of its own on the directory, so the wait has an end. */
+	for (int tries = LOCK_TRIES;
+	     tries && flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; tries--)
+		g_usleep(LOCK_WAIT_US);
+	g_autoptr(GPtrArray) paths = list_directory(directory, &error);
+	if (!paths && !quiet)
+		die("%s", error->message);
+	if (paths)
+		add_records_meant_for(directory, run, paths);
+	const bool all_recovered = paths && recover_all(paths, directory, quiet);
+	close(lock);
+	return all_recovered;
+}
+
+bool recover_directory(const char *directory)
+{
+	if (directory)
+		return recover_into(directory, 0, false);
+	g_autoptr(GPtrArray) paths = list_private_records(false);
+	return recover_all(paths, NULL, false);
+}
+
+void recover_run(const char *directory, uint64_t run)
+{
+	recover_into(directory, run, true);
 }

@@ -1,6 +1,8 @@
 #include "run/launch.h"
 
 #include "cli/terminal.h"
+#include "run/relay.h"
+#include "run/witness.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,9 +12,40 @@
 /* These are a shell's exit statuses. */
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
 
-G_NORETURN static void exec_command(const struct launch *what)
+/* What the launcher inherited and has to change. */
+struct signal_state {
+	sigset_t mask;
+	sighandler_t on_child;
+};
+
+static struct signal_state block_signals(void)
+{
+	/* An ignored SIGCHLD would discard the program's status. */
+	struct signal_state before = {.on_child = signal(SIGCHLD, SIG_DFL)};
+	sigset_t all;
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before.mask);
+	return before;
+}
+
+static void restore_signals(const struct signal_state *state)
+{
+	signal(SIGCHLD, state->on_child);
+	sigprocmask(SIG_SETMASK, &state->mask, NULL);
+}
+
+static void discard_pending_signals(void)
+{
+	sigset_t all;
+	sigfillset(&all);
+	while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
+		;
+}
+
+G_NORETURN static void exec_command(const struct launch *what, const struct signal_state *signals)
 {
 	char **command = what->command;
+	restore_signals(signals);
 	for (int fd = 0; what->streams && fd <= STDERR_FILENO; fd++)
 		dup2(what->streams[fd], fd);
 	execvpe(command[0], command, what->environment);
@@ -21,49 +54,60 @@ G_NORETURN static void exec_command(const struct launch *what)
 	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
+/* The program waits for a byte on `*gate`, which is -1 if there was no room for a pipe. */
+static pid_t fork_program(const struct launch *what, const struct signal_state *signals, int *gate)
+{
+	int ends[2];
+	const bool gated = pipe2(ends, O_CLOEXEC) == 0;
+	const pid_t program = fork_child();
+	if (program == 0) {
+		if (gated)
+			(void)!read(ends[0], &(char){0}, 1);
+		exec_command(what, signals);
+	}
+	if (program < 0) {
+		if (what->streams)
+			die("cannot start a process: %s", g_strerror(errno));
+		say("cannot start a process (%s), so %s takes wallprof's place, with no summary",
+		    g_strerror(errno), what->command[0]);
+		exec_command(what, signals);
+	}
+	if (gated)
+		close(ends[0]);
+	*gate = gated ? ends[1] : -1;
+	return program;
+}
+
+static void open_gate(int gate)
+{
+	if (gate < 0)
+		return;
+	(void)!write(gate, "", 1);
+	close(gate);
+}
+
 int launch(const struct launch *what)
 {
-	static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,  SIGUSR1,
-	                                SIGUSR2, SIGALRM, SIGABRT, SIGWINCH, SIGCHLD};
-	sigset_t handled, before;
-	sigemptyset(&handled);
-	for (size_t i = 0; i < G_N_ELEMENTS(forwarded); i++)
-		sigaddset(&handled, forwarded[i]);
-	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
-		sigaddset(&handled, number);
-	const sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
-	pthread_sigmask(SIG_BLOCK, &handled, &before);
+	const struct signal_state signals = block_signals();
+	/* The order is that of need, in case a limit leaves no room for all three. */
+	int gate;
+	const pid_t program = fork_program(what, &signals, &gate);
+	const struct sidecar witness = witness_start();
+	struct sidecar companion = {0};
+	if (what->companion) {
+		companion = sidecar_start(what->companion, what->context);
+		if (!companion.pid)
+			say("cannot start the observer (%s); going on without it",
+			    g_strerror(errno));
+	}
+	open_gate(gate);
 
-	const pid_t child = fork();
-	if (child < 0)
-		die("cannot start a process: %s", g_strerror(errno));
-	if (child == 0) {
-		signal(SIGCHLD, on_child);
-		sigprocmask(SIG_SETMASK, &before, NULL);
-		exec_command(what);
-	}
-	int stop[2];
-	const pid_t companion = what->companion && pipe(stop) == 0 ? fork() : -1;
-	if (companion == 0) {
-		close(stop[1]);
-		what->companion(stop[0], what->context);
-		_exit(0);
-	}
-	int status = 0;
-	for (siginfo_t info; waitpid(child, &status, WNOHANG) == 0;) {
-		/* A terminal has signalled the whole foreground group already. */
-		if (sigwaitinfo(&handled, &info) > 0 && info.si_signo != SIGCHLD &&
-		    info.si_code != SI_KERNEL && info.si_pid != child)
-			kill(child, info.si_signo);
-	}
-	if (companion > 0) {
-		close(stop[1]);
-		waitpid(companion, NULL, 0);
-	}
-	/* Signals that came too late for the program must not end wallprof. */
-	while (sigtimedwait(&handled, NULL, &(struct timespec){0}) > 0)
-		;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	const int status = relay_until_exit(program, witness, companion);
+	sidecar_finish(companion);
+	sidecar_finish(witness);
+	discard_pending_signals(); /* They came too late for the program, and must not end wallprof.
+	                            */
+	restore_signals(&signals);
 	return status;
 }
 

@@ -11,7 +11,7 @@ struct launch {
 };
 
 /* Runs it to its end and returns its wait status. A program that cannot start exits as it would in
- * a shell. */
+ * a shell. With no room for a process, a program that shares our streams replaces wallprof. */
 int launch(const struct launch *what);
 /* Raises the signal that ended the program, if one did. Otherwise returns its exit status. */
 int propagate_status(int status);

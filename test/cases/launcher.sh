@@ -46,3 +46,64 @@ test_a_process_limit_never_costs_the_program() {
 		same "$(wc -l <err)" 1
 	done
 }
+
+LOG=$ROOT/test/logs/version-1.log
+
+test_a_failed_write_leaves_the_old_output() {
+	mkdir to
+	for command in 'merge -o to/a' 'merge -o to/a.gz' 'report -o to/a' 'export --format jsonl -o to/a' \
+		'export --format pprof -o to/a'; do
+		file=${command##* }
+		for old in '' precious; do
+			[ -z "$old" ] || echo $old >"$file"
+			# The message goes through a pipe, which the limit spares.
+			{ prlimit --fsize=64 "$BUILD/wallprof" $command "$LOG" 2>&1 || echo "status $?"; } | cat >err
+			has err 'cannot write.*File too large'
+			has err 'status 2'
+			[ -z "$old" ] || { same "$(cat "$file")" $old && rm "$file"; }
+			same "$(ls -A to)" ''
+		done
+	done
+}
+
+test_an_interrupted_export_leaves_the_old_output() {
+	mkdir to
+	echo precious >to/a
+	mkfifo slow
+	is_writing() { [ "$(ls -A to | wc -l)" = 2 ]; }
+	"$BUILD/wallprof" export --format jsonl -o to/a "$LOG" "$ROOT/test/logs/headerless-sampled.log" slow &
+	exporter=$!
+	trap 'kill $exporter 2>/dev/null || true' EXIT
+	eventually is_writing
+	kill $exporter
+	exits 143 wait $exporter
+	same "$(ls -A to) $(cat to/a)" 'a precious'
+}
+
+test_an_output_keeps_its_mode_and_links() {
+	wallprof merge "$LOG" >expected
+	mkdir to
+	umask 027
+	ln -s file to/link
+	wallprof merge -o to/link "$LOG"
+	same "$(stat -c %a to/file)" 640
+	echo old >to/file
+	chmod 604 to/file
+	exec 3<to/file
+	wallprof merge -o to/link "$LOG"
+	same "$(stat -c %a to/file) $(readlink to/link) $(cat <&3)" '604 file old'
+	cmp expected to/file
+	ln -s loop loop
+	exits 2 wallprof merge -o loop "$LOG"
+}
+
+test_an_output_may_be_a_stream() {
+	wallprof merge "$LOG" >expected
+	mkfifo fifo
+	cat fifo >copy &
+	wallprof merge -o fifo "$LOG"
+	wait $!
+	cmp expected copy
+	wallprof merge -o /dev/stdout "$LOG" >>copy
+	cat expected expected | cmp - copy
+}

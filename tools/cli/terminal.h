@@ -5,6 +5,7 @@
 #include "profile/profile.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { EXIT_GATE_FAILED = 1, EXIT_BAD_USAGE = 2 };
@@ -21,7 +22,7 @@ char *warning_text(const struct warning *warning);
 
 /* Prints "wallprof: ..." on stderr. die() then exits as for bad usage or input. */
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
-#define die(...) (say(__VA_ARGS__), fflush(NULL), _exit(EXIT_BAD_USAGE))
+#define die(...) (say(__VA_ARGS__), fflush(NULL), quick_exit(EXIT_BAD_USAGE))
 void say_warnings(const struct profile *profile, bool only_input);
 /* Draws a bar on stderr, if that is a terminal and the work lasts. It clears itself when done. */
 void show_progress(const char *what, size_t done, size_t count);

@@ -91,9 +91,11 @@ static enum outcome read_file(struct loading *loading, const char *path, bool mu
 	if (!file)
 		return REFUSE(must_look_like_log ? NOT_A_LOG : FAILED, error, "cannot open %s: %s",
 		              name, g_strerror(errno));
+	const uint64_t before = reader_records(loading->reader);
 	reader_begin(loading->reader, name);
 	const enum outcome outcome = read_lines(loading, file, name, must_look_like_log, error);
-	const uint64_t records = reader_end(loading->reader);
+	reader_end(loading->reader);
+	const uint64_t records = reader_records(loading->reader) - before;
 	gzclose(file);
 	loading->records += records;
 	if (outcome == READ && !records)

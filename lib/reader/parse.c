@@ -74,6 +74,11 @@ static char *end_of_type(char *record)
 	return end;
 }
 
+char *skip_blanks(char *text)
+{
+	return *text == *PREFIX ? text : text + strspn(text, " \t\xef\xbb\xbf");
+}
+
 /* In mid-line, "wall." may be another program's word, so a pair has to follow it. */
 char *find_record(char *text)
 {

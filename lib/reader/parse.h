@@ -14,6 +14,8 @@ struct log_line {
 	};
 };
 
+/* Skips a byte-order mark too. */
+char *skip_blanks(char *text);
 /* Returns where "wall.TYPE" starts in the text, or null. Something else may come before it. */
 char *find_record(char *text);
 /* Returns false if the type is not in the schema. Otherwise `pairs` gets the text after it. */

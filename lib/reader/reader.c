@@ -2,65 +2,54 @@
 
 #include "profile/estimate.h"
 #include "reader/headerless.h"
+#include "reader/image.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#define WARN(reader, count, ...) profile_warn((reader)->profile, count, WARNING_INPUT, __VA_ARGS__)
+#define WARN(reader, count, ...)                                                                   \
+	profile_warn((reader)->to.profile, count, WARNING_INPUT, __VA_ARGS__)
 #define ALREADY_READ "a log of a process that was already read was skipped"
 
 enum { COMPLAINTS_PER_INPUT = 5 };
 
-struct snapshot {
-	uint64_t number;
+/* A log with neither an image nor a snapshot is a repeat, and is skipped. */
+struct open_log {
 	const char *input_name;
-	GString *text;
-};
-
-/* An image is skipped if it has no sink for the total. */
-struct image {
-	struct log_process *process; /* It is null in a merged log, and outside any log. */
-	struct sink *total, *part;
-	GHashTable *thread_parts;
-	struct snapshot *snapshot;    /* The lines are set aside here. */
+	uint64_t pid, start_ns;
+	struct image *image;
+	struct snapshot *snapshot; /* The lines are set aside here. */
+	bool is_merged;
 	guint members, known_members; /* These count until a merged log's rows begin. */
 };
 
 struct reader {
-	struct read_options options;
-	struct profile *profile;
-	GHashTable *finals, *snapshots; /* Their keys are the identities of images. */
-	GHashTable *function_names;
+	struct destination to;
+	struct ledger ledger;
+	uint64_t records;
 	bool replaying;
 
 	const char *input_name;
-	uint64_t line_number, records, complaints;
-	bool has_header;
-	struct image *image;   /* It is null between images. */
-	struct image *outside; /* It takes the lines that are in no image. */
+	uint64_t line_number, complaints, records_before;
+	bool is_headerless;
+	GPtrArray *open_logs;
+	struct open_log *current; /* It is null between logs. */
+	struct image *outside;    /* It takes the headerless lines that are in no log. */
 	GHashTable *perf;
 	GArray *converted;
 };
 
-static void snapshot_free(void *snapshot)
+static GHashTable *table_by_string(void)
 {
-	g_string_free(((struct snapshot *)snapshot)->text, true);
-	g_free(snapshot);
-}
-
-static GHashTable *table_by_string(GDestroyNotify free_value)
-{
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
 struct reader *reader_new(struct read_options options)
 {
-	const struct reader reader = {.options = options,
-	                              .profile = profile_new(),
-	                              .finals = table_by_string(NULL),
-	                              .snapshots = table_by_string(snapshot_free),
-	                              .function_names = table_by_string(g_free),
-	                              .perf = table_by_string(g_free),
+	const struct reader reader = {.to = {profile_new(), options, table_by_string()},
+	                              .ledger = ledger_new(),
+	                              .open_logs = g_ptr_array_new_with_free_func(g_free),
+	                              .perf = table_by_string(),
 	                              .converted =
 	                                      g_array_new(false, false, sizeof(struct log_line))};
 	return g_memdup2(&reader, sizeof reader);
@@ -68,7 +57,17 @@ struct reader *reader_new(struct read_options options)
 
 struct profile *reader_profile(struct reader *reader)
 {
-	return reader->profile;
+	return reader->to.profile;
+}
+
+uint64_t reader_records(const struct reader *reader)
+{
+	return reader->records;
+}
+
+bool reader_is_in_log(const struct reader *reader)
+{
+	return reader->open_logs->len;
 }
 
 void profile_finish(struct profile *profile)
@@ -77,84 +76,56 @@ void profile_finish(struct profile *profile)
 	profile_estimate(profile);
 }
 
-static struct sink *add_sink(struct reader *reader, const struct image *image, char *part_title)
+static void end_image(struct reader *reader, struct image *image, bool keeps_part)
 {
-	struct profile *profile = part_title ? profile_new() : reader->profile;
-	if (part_title) {
-		profile->title = part_title;
-		g_ptr_array_add(reader->profile->parts, profile);
-	}
-	struct sink *sink = sink_new(profile, &reader->options, reader->function_names);
-	sink->process = image->process;
-	return sink;
-}
-
-/* A thread's first line is its wall.thread, which makes a process of it for its part. */
-static struct sink *thread_part(struct reader *reader, struct image *image,
-                                const struct log_line *line)
-{
-	void *const index = GSIZE_TO_POINTER(line->thread_index.value);
-	if (line->type != LOG_THREAD || g_hash_table_contains(image->thread_parts, index))
-		return g_hash_table_lookup(image->thread_parts, index);
-	const struct log_thread *thread = &line->thread;
-	struct sink *part = add_sink(
-	        reader, image,
-	        g_strdup_printf("pid %" PRIu64 ", thread %" PRIu64 " (%s, tid %" PRIu64 ")",
-	                        image->process->pid, thread->thread, thread->name, thread->tid));
-	struct log_process *process = sink_add_process(part, image->process);
-	process->wall_ns = process->thread_ns = thread->thread_ns;
-	process->threads = thread->threads;
-	process->cpu_ns = 0;
-	process->complete = true;
-	g_hash_table_insert(image->thread_parts, index, part);
-	return part;
-}
-
-/* Returns the part that a line goes to besides the total, or null. */
-static struct sink *part_for(struct reader *reader, struct image *image,
-                             const struct log_line *line)
-{
-	const struct log_process *process = image->process;
-	if (reader->options.split == SPLIT_THREAD && process && line->thread_index.present)
-		return thread_part(reader, image, line);
-	if (reader->options.split == SPLIT_PROCESS && !image->part)
-		image->part = add_sink(
-		        reader, image,
-		        process ? g_strdup_printf("%s, pid %" PRIu64, process->exe, process->pid)
-		                : g_strdup(reader->input_name));
-	return image->part;
-}
-
-static struct image *image_new(void)
-{
-	struct image *image = g_new0(struct image, 1);
-	image->thread_parts = g_hash_table_new_full(NULL, NULL, NULL, sink_free);
-	return image;
-}
-
-static void image_end(struct reader *reader, struct image *image)
-{
-	struct profile *part = image->part ? image->part->profile : NULL;
-	if (part && image->process)
-		sink_add_process(image->part, image->process);
-	g_clear_pointer(&image->total, sink_free);
-	g_clear_pointer(&image->part, sink_free);
-	g_hash_table_unref(image->thread_parts);
-	g_free(image);
-	if (part && reader->options.take_part) {
+	const struct read_options *options = &reader->to.options;
+	struct profile *part = image_end(image);
+	if (part && keeps_part && options->take_part) {
 		profile_finish(part);
-		reader->options.take_part(part, reader->options.context);
-		g_ptr_array_remove(reader->profile->parts, part);
+		options->take_part(part, options->context);
 	}
+	if (part && (!keeps_part || options->take_part))
+		g_ptr_array_remove(reader->to.profile->parts, part);
 }
 
-static void cut_image_off(struct reader *reader)
+static void close_log(struct reader *reader, struct open_log *log)
 {
-	if (reader->image && reader->image->total)
+	/* The merged log of nothing but snapshots is empty, and must not pass for a run. */
+	if (log->image)
+		end_image(reader, log->image, !log->is_merged || log->members);
+	if (log->snapshot)
+		ledger_add_snapshot(&reader->ledger, log->snapshot);
+	if (reader->current == log)
+		reader->current = NULL;
+	g_ptr_array_remove(reader->open_logs, log);
+}
+
+static void cut_off(struct reader *reader, struct open_log *log)
+{
+	if (log->image)
 		WARN(reader, 0, "%s is cut off: it has no wall.end line, so rows may be missing",
-		     reader->input_name);
-	if (reader->image)
-		image_end(reader, g_steal_pointer(&reader->image));
+		     log->input_name);
+	close_log(reader, log);
+}
+
+/* A merged log has no pid, so nothing can resume it. */
+static void suspend(struct reader *reader)
+{
+	if (reader->current && reader->current->is_merged)
+		cut_off(reader, reader->current);
+	reader->current = NULL;
+}
+
+/* Returns the latest open log of the process, or null. `start_ns` is null if it is not known. */
+static struct open_log *find_log(const struct reader *reader, uint64_t pid,
+                                 const uint64_t *start_ns)
+{
+	for (guint i = reader->open_logs->len; i--;) {
+		struct open_log *log = reader->open_logs->pdata[i];
+		if (log->pid == pid && (!start_ns || log->start_ns == *start_ns))
+			return log;
+	}
+	return NULL;
 }
 
 static void complain(struct reader *reader, const char *problem)
@@ -166,14 +137,31 @@ static void complain(struct reader *reader, const char *problem)
 		WARN(reader, 1, "%s: more malformed lines were skipped", reader->input_name);
 }
 
+void reader_note_gap(struct reader *reader, const char *cause)
+{
+	if (reader->current)
+		WARN(reader, 0, "%s may lack rows: %s", reader->input_name, cause);
+}
+
+static void note_missing_start(struct reader *reader)
+{
+	reader->is_headerless = false;
+	WARN(reader, 0,
+	     "%s has rows of a log whose start is missing, as after a rotation: without their "
+	     "wall.process line they were skipped",
+	     reader->input_name);
+}
+
+/* Returns null if the lines are being skipped or set aside. */
+static struct image *current_image(const struct reader *reader)
+{
+	return reader->current ? reader->current->image : reader->outside;
+}
+
 static bool add_row(struct reader *reader, const struct log_line *line)
 {
-	struct image *image = reader->image ? reader->image : reader->outside;
-	struct sink *part = part_for(reader, image, line);
-	const char *problem = sink_add(image->total, line);
+	const char *problem = image_add(current_image(reader), line);
 	complain(reader, problem);
-	if (part && !problem)
-		sink_add(part, line);
 	return !problem;
 }
 
@@ -186,40 +174,55 @@ static void add_converted_rows(struct reader *reader)
 	g_array_set_size(reader->converted, 0);
 }
 
-/* Fills in what an old or handwritten header may lack, and returns the image's identity. */
-static char *complete_process(struct log_process *process)
+static void set_aside(const struct open_log *log, const char *record)
+{
+	if (log && log->snapshot)
+		g_string_append_c(g_string_append(log->snapshot->text, record), '\n');
+}
+
+/* Fills in what an old or handwritten header may lack. */
+static void complete_process(struct log_process *process)
 {
 	process->mode = mode_names[process_mode(process)];
 	process->thread_ns = process->thread_ns ? process->thread_ns : process->wall_ns;
 	process->reason = *process->reason ? process->reason : "cut-off";
-	return g_strdup_printf("%" PRIu64 " %" PRIu64 " %s", process->pid, process->start_ns,
-	                       process->host);
 }
 
-static void begin_process(struct reader *reader, struct log_line *line, const char *text)
+static struct open_log *begin_log(struct reader *reader, struct open_log log)
 {
-	struct image *image = reader->image;
-	const struct log_process *process = &line->process;
-	g_autofree char *identity = complete_process(&line->process);
-	const struct snapshot *rival = g_hash_table_lookup(reader->snapshots, identity);
-	if (process->start_ns && g_hash_table_contains(reader->finals, identity)) {
-		if (!process->snapshot)
-			WARN(reader, 1, ALREADY_READ);
-	} else if (!process->snapshot || reader->replaying) {
-		if (!reader->replaying)
-			g_hash_table_remove(reader->snapshots, identity);
-		g_hash_table_add(reader->finals, g_steal_pointer(&identity));
-		image->total = add_sink(reader, image, NULL);
-		image->total->process = image->process = sink_add_process(image->total, process);
-		part_for(reader, image, line);
-	} else if (!rival || rival->number < process->snapshot) {
-		image->snapshot = g_new(struct snapshot, 1);
-		*image->snapshot = (struct snapshot){process->snapshot, reader->input_name,
-		                                     g_string_new(text)};
-		g_string_append_c(image->snapshot->text, '\n');
-		g_hash_table_replace(reader->snapshots, g_steal_pointer(&identity),
-		                     image->snapshot);
-	}
+	log.input_name = reader->input_name;
+	reader->is_headerless = false;
+	reader->current = g_memdup2(&log, sizeof log);
+	g_ptr_array_add(reader->open_logs, reader->current);
+	return reader->current;
+}
+
+static void begin_process(struct reader *reader, struct log_process *process, const char *text)
+{
+	/* An image writes one log at a time, so its earlier one will not go on. */
+	struct open_log *earlier = find_log(reader, process->pid, &process->start_ns);
+	if (earlier)
+		cut_off(reader, earlier);
+	struct open_log *log = begin_log(
+	        reader, (struct open_log){.pid = process->pid, .start_ns = process->start_ns});
+	complete_process(process);
+	if (process->snapshot && !reader->replaying)
+		log->snapshot = snapshot_new(process, reader->input_name);
+	else if (ledger_add_final(&reader->ledger, process))
+		log->image = image_new(&reader->to, reader->input_name, process);
+	else
+		WARN(reader, 1, ALREADY_READ);
+	set_aside(log, text);
+}
+
+static void begin_merged(struct reader *reader, const struct log_line *line)
+{
+	/* Unlisted runs have no identity, so a merged log that holds some is never a repeat. */
+	begin_log(reader,
+	          (struct open_log){.image = image_new(&reader->to, reader->input_name, NULL),
+	                            .is_merged = true,
+	                            .members = line->merged.count || line->merged.total_ns});
+	add_row(reader, line);
 }
 
 static bool read_header(struct reader *reader, char *record, char *pairs, struct log_line *line,
@@ -238,35 +241,35 @@ static bool read_header(struct reader *reader, char *record, char *pairs, struct
 	if (problem)
 		return FAIL(error, "%s:%" PRIu64 ": malformed header: %s", reader->input_name,
 		            reader->line_number, problem);
-	reader->has_header = true;
-	reader->image = image_new();
-	if (line->type == LOG_PROCESS) {
-		begin_process(reader, line, text);
-		return true;
-	}
-	reader->image->total = add_sink(reader, reader->image, NULL);
-	/* Unlisted runs have no identity, so a merged log that holds some is never a repeat. */
-	reader->image->members = line->merged.count ? 1 : 0;
-	add_row(reader, line);
+	if (line->type == LOG_PROCESS)
+		begin_process(reader, &line->process, text);
+	else
+		begin_merged(reader, line);
 	return true;
 }
 
-static void note_member(struct reader *reader, struct image *image, struct log_process *member)
+static void read_resume(struct reader *reader, char *pairs, struct log_line *line)
 {
-	char *identity = complete_process(member);
-	g_hash_table_remove(reader->snapshots, identity);
-	image->members++;
-	if (!g_hash_table_add(reader->finals, identity) && member->start_ns)
-		image->known_members++;
+	g_autofree char *problem = parse_pairs(pairs, line);
+	complain(reader, problem);
+	if (!problem)
+		reader->current = find_log(reader, line->resume.pid, &line->resume.start_ns);
+}
+
+static void note_member(struct reader *reader, struct open_log *log, struct log_process *member)
+{
+	complete_process(member);
+	log->members++;
+	log->known_members += ledger_add_final(&reader->ledger, member) ? 0 : 1;
 }
 
 /* A merged log's rows cannot be told apart, so it is skipped only if all its members are known. */
-static void skip_if_repeat(struct reader *reader, struct image *image)
+static void skip_if_repeat(struct reader *reader, struct open_log *log)
 {
-	const guint known = image->known_members;
-	GPtrArray *processes = reader->profile->processes;
-	image->known_members = 0;
-	if (known < image->members) {
+	const guint known = log->known_members;
+	GPtrArray *processes = reader->to.profile->processes;
+	log->known_members = 0;
+	if (known < log->members) {
 		WARN(reader, 0,
 		     "%s holds %u processes that were already read, which now count twice",
 		     reader->input_name, known);
@@ -274,83 +277,119 @@ static void skip_if_repeat(struct reader *reader, struct image *image)
 	}
 	WARN(reader, known, ALREADY_READ);
 	g_ptr_array_set_size(processes, (gint)(processes->len - known));
-	struct profile *part = image->part ? image->part->profile : NULL;
-	g_clear_pointer(&image->total, sink_free);
-	g_clear_pointer(&image->part, sink_free);
-	g_ptr_array_remove(reader->profile->parts, part);
+	end_image(reader, g_steal_pointer(&log->image), false);
 }
 
-static void read_row(struct reader *reader, struct image *image, char *pairs, struct log_line *line)
+static void read_row(struct reader *reader, char *pairs, struct log_line *line)
 {
+	struct open_log *log = reader->current;
 	g_autofree char *problem = parse_pairs(pairs, line);
 	complain(reader, problem);
 	if (problem)
 		return;
-	if (line->type == LOG_END && image->process) {
-		image->process->complete = !line->end.complete.present || line->end.complete.value;
-		image->process->reason = profile_string(reader->profile, line->end.reason);
-	}
-	if (line->type == LOG_MEMBER)
-		note_member(reader, image, &line->member);
-	else if (image->known_members)
-		skip_if_repeat(reader, image);
-	if (!image->total || line->type == LOG_END)
+	if (log && log->is_merged && line->type == LOG_MEMBER)
+		note_member(reader, log, &line->member);
+	else if (log && log->known_members)
+		skip_if_repeat(reader, log);
+	if (!current_image(reader))
 		return;
 	if (headerless_convert(line, reader->converted))
 		add_converted_rows(reader);
-	else
+	else if (log)
 		add_row(reader, line);
+	else
+		note_missing_start(reader);
+}
+
+/* Logs that were written to one pipe without wall.resume show by an end that is out of place. */
+static void read_end(struct reader *reader, char *record, char *pairs, struct log_line *line)
+{
+	g_autofree char *text = g_strdup(record);
+	g_autofree char *problem = parse_pairs(pairs, line);
+	complain(reader, problem);
+	struct open_log *log = reader->current;
+	if (!problem && line->end.pid && (!log || log->pid != line->end.pid))
+		log = find_log(reader, line->end.pid, NULL);
+	if (log != reader->current)
+		WARN(reader, 0,
+		     "%s has logs of several processes interleaved, so rows may be missing or "
+		     "counted for the wrong one: give each process its own file",
+		     reader->input_name);
+	if (!log) {
+		note_missing_start(reader);
+		return;
+	}
+	if (log->known_members)
+		skip_if_repeat(reader, log);
+	if (log->image && !problem)
+		image_add(log->image, line);
+	set_aside(log, text);
+	close_log(reader, log);
+}
+
+static void read_unknown(struct reader *reader, char *record)
+{
+	if (!current_image(reader))
+		return;
+	g_autofree char *problem = headerless_read(record, reader->perf, reader->converted);
+	complain(reader, problem);
+	add_converted_rows(reader);
 }
 
 static bool read_record(struct reader *reader, char *record, bool whole, GError **error)
 {
 	struct log_line line;
 	char *pairs;
-	struct image *image = reader->image ? reader->image : reader->outside;
-	if (image->snapshot && whole && !g_str_has_prefix(record, "wall.process "))
-		g_string_append_c(g_string_append(image->snapshot->text, record), '\n');
 	if (!parse_type(record, &line, &pairs) || line.type == LOG_CALIBRATION) {
-		g_autofree char *problem =
-		        image->total ? headerless_read(record, reader->perf, reader->converted)
-		                     : NULL;
-		complain(reader, problem);
-		add_converted_rows(reader);
+		if (whole)
+			set_aside(reader->current, record);
+		read_unknown(reader, record);
 		return true;
 	}
 	reader->records++;
 	if (line.type == LOG_PROCESS || line.type == LOG_MERGED) {
-		cut_image_off(reader);
+		suspend(reader);
 		if (!whole)
 			WARN(reader, 0, "%s is cut off in a header", reader->input_name);
 		return !whole || read_header(reader, record, pairs, &line, error);
 	}
 	/* A last line without its newline may have lost digits. */
-	if (!whole && reader->image && !(line.type == LOG_END && strstr(pairs, " reason=")))
+	if (!whole && reader->current && !(line.type == LOG_END && strstr(pairs, " reason=")))
 		return true;
-	if (image->total)
-		read_row(reader, image, pairs, &line);
-	if (line.type == LOG_END && reader->image)
-		image_end(reader, g_steal_pointer(&reader->image));
+	if (line.type == LOG_RESUME) {
+		suspend(reader);
+		read_resume(reader, pairs, &line);
+	} else if (line.type == LOG_END) {
+		read_end(reader, record, pairs, &line);
+	} else if (current_image(reader)) {
+		read_row(reader, pairs, &line);
+	} else {
+		set_aside(reader->current, record);
+	}
 	return true;
+}
+
+void reader_continue(struct reader *reader, const char *input_name)
+{
+	reader->input_name = profile_string(reader->to.profile, input_name);
+	reader->line_number = reader->complaints = 0;
 }
 
 void reader_begin(struct reader *reader, const char *input_name)
 {
-	reader->input_name = profile_string(reader->profile, input_name);
-	reader->line_number = reader->records = reader->complaints = 0;
-	reader->has_header = false;
-	reader->outside = image_new();
-	reader->outside->total = add_sink(reader, reader->outside, NULL);
+	reader_continue(reader, input_name);
+	reader->records_before = reader->records;
+	reader->is_headerless = true;
+	reader->outside = image_new(&reader->to, reader->input_name, NULL);
 }
 
 bool reader_line(struct reader *reader, char *text, bool whole, GError **error)
 {
-	static const char blanks_and_byte_order_mark[] = " \t\xef\xbb\xbf";
 	reader->line_number++;
-	text = g_strchomp(text + (*text == 'w' ? 0 : strspn(text, blanks_and_byte_order_mark)));
+	text = g_strchomp(skip_blanks(text));
 	char *record = find_record(text);
 	const bool is_counter = !record && g_str_has_prefix(text, "perf ");
-	if (!whole && (record || is_counter) && !reader->image && !reader->has_header)
+	if (!whole && (record || is_counter) && reader->is_headerless)
 		WARN(reader, 0, "%s may be cut off: its last line has no newline",
 		     reader->input_name);
 	if (record)
@@ -360,15 +399,17 @@ bool reader_line(struct reader *reader, char *text, bool whole, GError **error)
 	return true;
 }
 
-uint64_t reader_end(struct reader *reader)
+void reader_end(struct reader *reader)
 {
-	cut_image_off(reader);
+	while (reader->open_logs->len)
+		cut_off(reader, reader->open_logs->pdata[0]);
 	reader->records += g_hash_table_size(reader->perf);
-	headerless_end(reader->perf, reader->records && !reader->has_header, reader->converted);
+	headerless_end(reader->perf,
+	               reader->records > reader->records_before && reader->is_headerless,
+	               reader->converted);
 	add_converted_rows(reader);
 	g_hash_table_remove_all(reader->perf);
-	image_end(reader, reader->outside);
-	return reader->records;
+	end_image(reader, reader->outside, true);
 }
 
 bool reader_text(struct reader *reader, const char *input_name, const GString *log, GError **error)
@@ -384,22 +425,27 @@ bool reader_text(struct reader *reader, const char *input_name, const GString *l
 	return ok;
 }
 
+GPtrArray *reader_take_snapshots(struct reader *reader)
+{
+	return ledger_take_snapshots(&reader->ledger);
+}
+
 struct profile *reader_finish(struct reader *reader)
 {
-	g_autoptr(GPtrArray) snapshots = sorted_values(reader->snapshots, NULL);
-	struct profile *profile = reader->profile;
+	g_autoptr(GPtrArray) snapshots = reader_take_snapshots(reader);
+	struct profile *profile = reader->to.profile;
 	reader->replaying = true;
 	EACH (const struct snapshot, snapshot, snapshots)
 		reader_text(reader, snapshot->input_name, snapshot->text, NULL);
-	if (!reader->options.raw)
+	if (!reader->to.options.raw)
 		profile_finish(profile);
 	EACH (struct profile, part, profile->parts)
 		profile_finish(part);
 
-	GHashTable *const tables[] = {reader->finals, reader->snapshots, reader->function_names,
-	                              reader->perf};
-	for (size_t i = 0; i < COUNT_OF(tables); i++)
-		g_hash_table_unref(tables[i]);
+	ledger_deinit(&reader->ledger);
+	g_hash_table_unref(reader->to.function_names);
+	g_hash_table_unref(reader->perf);
+	g_ptr_array_unref(reader->open_logs);
 	g_array_unref(reader->converted);
 	g_free(reader);
 	return profile;

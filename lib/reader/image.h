@@ -1,0 +1,21 @@
+/* Sends the rows of one process image, or of one merged log, to the total and to its parts. */
+#pragma once
+
+#include "reader/rows.h"
+
+/* All the images of a reader share this. */
+struct destination {
+	struct profile *profile;
+	struct read_options options;
+	GHashTable *function_names;
+};
+
+struct image;
+
+/* `process` is null for a merged log, and for the lines that are in no log. */
+struct image *image_new(const struct destination *to, const char *input_name,
+                        const struct log_process *process);
+/* Returns null, or what is wrong with the line. */
+const char *image_add(struct image *image, const struct log_line *line);
+/* Frees the image, and returns its part under SPLIT_PROCESS, or null. */
+struct profile *image_end(struct image *image);

@@ -5,3 +5,6 @@
 
 /* `paths` ends with null, and "-" is standard input. Returns null on an error. */
 struct profile *profile_load(char *const *paths, struct read_options options, GError **error);
+/* Does the same, but leaves the reader for the caller to finish. */
+bool reader_load(struct reader *reader, char *const *paths, struct read_options options,
+                 GError **error);

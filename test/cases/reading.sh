@@ -66,13 +66,14 @@ test_merging_is_associative_and_loses_nothing() {
 	profile "$PROGRAMS/scopes" categories
 	mv logs c
 	wallprof merge "$STORED" "$SAMPLE" >ab.log
+	wallprof merge "$STORED" -o a.log
 	wallprof merge "$SAMPLE" c -o bc.log.gz
 	# Sums of fractions are rounded when they are written.
 	rough='walk(if type == "object" and has("estimate") then .estimate / 1e4 | round else . end) | del(.warnings)'
 	json "$STORED" "$SAMPLE" c >direct.json
 	holds direct.json '(.processes | length) == 8'
 	jq "$rough" direct.json >direct
-	for inputs in 'ab.log c' "$STORED bc.log.gz"; do
+	for inputs in 'ab.log c' 'bc.log.gz a.log'; do
 		json $inputs >grouped.json
 		jq "$rough" grouped.json | jq -s --slurpfile direct direct '[., $direct] | map([.. | scalars]) | transpose
 			| map(select(.[0] != .[1] and ((.[0] | type) != "number" or (.[0] - .[1] | fabs) > 1)))' >differences

@@ -1,7 +1,13 @@
-/* `wallprof merge` sums many logs into one, which reads like any other log. */
+/* `wallprof merge` sums many logs into one, which reads like any other log.
+ *
+ * A snapshot that was summed in could not be taken out again when its final log turns up. So the
+ * snapshots follow the sum, as they were written. */
 #include "analysis/stacks.h"
+#include "analysis/symbols.h"
 #include "cli/command.h"
 #include "profile/write.h"
+
+#include <string.h>
 
 static char *output;
 static gboolean with_symbols;
@@ -14,15 +20,83 @@ static const GOptionEntry options[] = {
         {0},
 };
 
-static int merge(char **paths)
+static void show_reading(size_t done, size_t count)
 {
-	const struct read_options reading = {.events = true, .raw = true};
-	g_autoptr(Profile) profile =
-	        with_symbols ? load_or_die(paths, reading) : load_unnamed_or_die(paths, reading);
+	show_progress("reading", done, count);
+}
+
+static struct profile *finish_reading(struct reader *reader)
+{
+	struct profile *profile = reader_finish(reader);
 	if (with_symbols) /* Naming the frames leaves their symbols in the profile. */
 		g_ptr_array_unref(profile_stacks(profile, NAME_ALL_FRAMES));
+	return profile;
+}
+
+static void append_symbols(GString *log, uint64_t id, const struct module *module)
+{
+	struct writer text = string_writer();
+	struct log_writer out = {&text, IN_OWN_LOG};
+	GHashTableIter iterator;
+	g_hash_table_iter_init(&iterator, module->symbols);
+	for (void *offset, *symbols; g_hash_table_iter_next(&iterator, &offset, &symbols);) {
+		struct log_symbol line = {.module = id, .offset = GPOINTER_TO_SIZE(offset)};
+		EACH_VALUE (const struct symbol, symbol, (GArray *)symbols) {
+			line.function = symbol->function;
+			line.file = symbol->file;
+			line.line = symbol->line;
+			log_write(&out, LOG_SYMBOL, &line);
+			line.parent++;
+		}
+	}
+	g_autoptr(GString) lines = string_writer_end(&text);
+	g_string_append(log, lines->str);
+}
+
+/* `profile` is the snapshot's own, so it has the symbols of any wall.symbol lines as well. */
+static void append_snapshot(GString *log, char *text, struct profile *profile)
+{
+	for (char *record; *(record = strsep(&text, "\n"));) {
+		struct log_line line;
+		char *pairs;
+		const bool is_known = parse_type(record, &line, &pairs);
+		if (!is_known || line.type != LOG_SYMBOL)
+			g_string_append_c(g_string_append(log, record), '\n');
+		if (!is_known || line.type != LOG_MODULE)
+			continue;
+		g_autofree char *problem = parse_pairs(pairs, &line);
+		if (!problem)
+			append_symbols(
+			        log, line.module.module,
+			        profile_module(profile, line.module.path, line.module.build));
+	}
+}
+
+static int merge(char **paths)
+{
+	if (!*paths)
+		die("name a log or a directory of logs, or - for standard input");
+	const struct read_options reading = {.events = true,
+	                                     .raw = true,
+	                                     .name_function =
+	                                             with_symbols ? symbolize_function : NULL,
+	                                     .progress = show_reading};
+	struct reader *reader = reader_new(reading);
+	g_autoptr(GError) error = NULL;
+	if (!reader_load(reader, paths, reading, &error))
+		die("%s", error->message);
+	g_autoptr(GPtrArray) snapshots = reader_take_snapshots(reader);
+	g_autoptr(Profile) profile = finish_reading(reader);
 
 	g_autoptr(GString) log = profile_write(profile);
+	EACH (struct snapshot, snapshot, snapshots) {
+		reader = reader_new(reading);
+		reader_text(reader, snapshot->input_name, snapshot->text, NULL);
+		g_autoptr(Profile) own = finish_reading(reader);
+		append_snapshot(log, snapshot->text->str, own);
+		EACH (const struct warning, warning, own->warnings)
+			profile_warn(profile, warning->count, warning->source, "%s", warning->text);
+	}
 	FILE *out = open_output(output);
 	if (output && g_str_has_suffix(output, ".gz"))
 		write_gzip(out, log->str, log->len);

@@ -36,6 +36,7 @@ int main(int argc, char **argv)
 	if (argc < 2) {
 		srunner_add_suite(runner, estimator_suite());
 		srunner_add_suite(runner, format_suite());
+		srunner_add_suite(runner, merge_suite());
 	}
 	add_case_suites(runner, argc < 2 ? "test/cases" : argv[1]);
 	srunner_run_all(runner, CK_SILENT);

@@ -36,10 +36,7 @@ GPtrArray *group_stacks(const GPtrArray *stacks, stack_labeller *label_of, enum 
 		g_ptr_array_add(group->stacks, stack);
 		if (stack->measures[rank].sum > group->heaviest->measures[rank].sum)
 			group->heaviest = stack;
-		for (size_t i = 0; i < SITE_MEASURES; i++) {
-			group->measures[i].sum += stack->measures[i].sum;
-			group->measures[i].variance += stack->measures[i].variance;
-		}
+		measures_add(group->measures, stack->measures);
 	}
 	g_ptr_array_sort_with_data(groups, heavier_group, &rank);
 	return groups;
@@ -47,7 +44,7 @@ GPtrArray *group_stacks(const GPtrArray *stacks, stack_labeller *label_of, enum 
 
 enum site_measure default_rank(const struct profile *profile)
 {
-	return profile->allocator.best.known ? SITE_TIME : SITE_BYTES;
+	return profile->allocator.best.known ? SITE_COST : SITE_BYTES;
 }
 
 char *label_by_function(const struct stack *stack)
@@ -58,10 +55,11 @@ char *label_by_function(const struct stack *stack)
 char *label_by_site(const struct stack *stack)
 {
 	const struct symbol *symbol = &stack_frame(stack, stack->site)->symbol;
+	const char *note = stack->frees ? " [free]" : "";
 	if (!symbol->line)
-		return g_strdup(symbol->function);
+		return g_strconcat(symbol->function, note, NULL);
 	g_autofree char *file = g_path_get_basename(symbol->file);
-	return g_strdup_printf("%s (%s:%" PRIu64 ")", symbol->function, file, symbol->line);
+	return g_strdup_printf("%s (%s:%" PRIu64 ")%s", symbol->function, file, symbol->line, note);
 }
 
 char *label_across_builds(const struct stack *stack)

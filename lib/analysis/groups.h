@@ -16,7 +16,7 @@ typedef char *stack_labeller(const struct stack *stack);
 
 /* Returns an array of struct stack_group, with the largest sum of `rank` first. */
 GPtrArray *group_stacks(const GPtrArray *stacks, stack_labeller *label_of, enum site_measure rank);
-/* Ranks by allocator time where that was measured, and by bytes elsewhere. */
+/* Ranks by allocator time and first touch where time was measured, and by bytes elsewhere. */
 enum site_measure default_rank(const struct profile *profile);
 
 /* These label a stack with its call site's function, and with that function, file and line. */

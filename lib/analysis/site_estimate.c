@@ -1,18 +1,18 @@
 #include "analysis/site_estimate.h"
 
+#include "profile/headline.h"
+#include "profile/memory.h"
+
 #include <math.h>
 
 static struct estimate time_estimate(const struct profile *profile, struct weighted sum)
 {
 	const struct estimate whole = profile->allocator.sampled;
-	struct estimate time = estimate_of_weighted(sum);
 	/* The calibration's doubt is shared out in proportion. */
-	const double doubtful_share =
+	const double doubt =
 	        whole.value > 0 ? fmin(profile->allocator.sampled_systematic / whole.value, 0.5)
 	                        : 0;
-	const double doubt = Z_95 * doubtful_share * time.value;
-	time.low = fmax(time.value - hypot(time.value - time.low, doubt), 0);
-	time.high = time.value + hypot(time.high - time.value, doubt);
+	struct estimate time = estimate_widened(estimate_of_weighted(sum), doubt);
 	/* A stack is taken about once in this much time, so less than that may have gone unseen. */
 	const double unseen_ns = CLAMP(whole.value / 200, 8e3, 256e3);
 	time.high = fmax(time.high, fmin(time.value + unseen_ns, whole.high));
@@ -20,18 +20,37 @@ static struct estimate time_estimate(const struct profile *profile, struct weigh
 	return time;
 }
 
+static struct estimate cost_estimate(const struct profile *profile, const struct weighted *measures)
+{
+	const struct estimate time = time_estimate(profile, measures[SITE_TIME]);
+	const struct estimate touch = first_touch_estimate(profile, measures[SITE_FIRST_TOUCH]);
+	return touch.known ? estimate_sum(time, touch) : time;
+}
+
 struct estimate site_estimate(const struct profile *profile, const struct weighted *measures,
                               enum site_measure measure)
 {
 	if (measure == SITE_TIME)
 		return time_estimate(profile, measures[measure]);
-	struct estimate estimate = estimate_of_weighted(measures[measure]);
+	if (measure == SITE_FIRST_TOUCH)
+		return first_touch_estimate(profile, measures[measure]);
+	if (measure == SITE_COST)
+		return cost_estimate(profile, measures);
+	struct estimate estimate = measure == SITE_GROWTH
+	                                   ? growth_estimate(profile, measures[measure])
+	                                   : estimate_of_weighted(measures[measure]);
+	estimate.known &= measure != SITE_PINNED || profile->heap.has_pinned;
 	/* What no sample hit is not known to be nothing, unless every call here was sampled. */
 	const bool all_were_sampled =
 	        measures[SITE_BYTES].sum > 0 && measures[SITE_BYTES].variance <= 0;
-	const bool in_bytes = measure != SITE_ALLOCATIONS && measure != SITE_SHORT_LIVED;
-	if (estimate.high <= 0 && !all_were_sampled)
-		estimate.high = fmin(3 * (double)profile->heap.period_bytes,
-		                     (double)(in_bytes ? profile->bytes : profile->allocations));
+	if (estimate.value != 0 || estimate.high > 0 || all_were_sampled)
+		return estimate;
+	const double unseen = 3 * (double)profile->heap.period_bytes;
+	if (measure == SITE_ALLOCATIONS || measure == SITE_SHORT_LIVED)
+		estimate.high = fmin(unseen, (double)profile->allocations);
+	else if (measure == SITE_BYTES)
+		estimate.high = fmin(unseen, (double)profile->bytes);
+	else
+		estimate.high = unsampled_bytes(profile);
 	return estimate;
 }

@@ -37,6 +37,9 @@ static struct stack *stack_new(struct profile *profile, const struct site *site,
 	stack->node = site->node;
 	stack->frames = g_array_new(false, false, sizeof(struct named_frame));
 	memcpy(stack->measures, site->measures, sizeof stack->measures);
+	weighted_add(&stack->measures[SITE_COST], site->measures[SITE_TIME]);
+	weighted_add(&stack->measures[SITE_COST], site->measures[SITE_FIRST_TOUCH]);
+	stack->frees = site->frees;
 	/* A stack that never leaves the runtime has its call site there, which needs a name. */
 	bool all_runtime = true;
 	for (uint32_t i = 0; i < site->depth; i++)

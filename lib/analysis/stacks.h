@@ -18,6 +18,7 @@ struct stack {
 	const struct node *node;
 	GArray *frames; /* of struct named_frame, innermost first; never empty */
 	guint site;     /* the first frame that is not an allocation wrapper */
+	bool frees;     /* the call frees a block */
 	struct weighted measures[SITE_MEASURES];
 };
 

@@ -33,6 +33,9 @@ struct log_process {
 	double version;
 	uint64_t pid, ppid, start_ns, wall_ns, cpu_ns, thread_ns, threads, cores, contended_ns;
 	uint64_t contended, rss_bytes, bypassed, period, snapshot, run, complete;
+	struct log_optional minor_faults; /* Where it is absent, so are the next three. */
+	uint64_t major_faults, system_ns, children_cpu_ns;
+	struct weighted heap_peak; /* The reader copies it from the image's wall.heap. */
 };
 
 struct log_merged {
@@ -59,6 +62,7 @@ struct log_calibration {
 struct log_thread {
 	const char *name;
 	uint64_t thread, tid, threads, thread_ns, looks, watched_ns, ran_ns, waited_ns;
+	uint64_t slow_ns, stalled_ns, blocked_ns;
 	struct log_optional trusted;
 };
 
@@ -144,6 +148,7 @@ struct log_stall {
 
 struct log_timeline {
 	uint64_t end_ns, allocations, bytes, rss_bytes;
+	struct log_optional live_bytes;
 	double watched_ns, allocator_ns;
 };
 
@@ -160,13 +165,30 @@ struct log_symbol {
 struct log_site {
 	struct log_location at;
 	struct weighted measures[SITE_MEASURES];
-	uint64_t overflow;
+	uint64_t overflow, frees;
 	struct log_list frames;
 };
 
 struct log_heap {
 	struct weighted peak, live;
-	uint64_t period_bytes;
+	uint64_t period_bytes, has_growth, has_pinned;
+};
+
+struct log_touch {
+	struct weighted pages, time;
+	uint64_t unchecked_ns, huge_ns, repeated_faults, processes;
+};
+
+/* What RSS was made of at one moment. An RSS of 0 means that it was not measured. */
+struct log_split {
+	uint64_t rss_bytes, allocator_bytes, mapped_bytes, file_bytes, arena_bytes;
+	struct weighted live;
+};
+
+struct log_memory {
+	uint64_t rss_bytes, wall_ns, threads, inherited_bytes, top_bytes;
+	struct weighted growth;
+	struct log_split peak, end;
 };
 
 struct log_size {
@@ -185,7 +207,7 @@ struct log_size {
 	X(SPIKE, spike, spike) X(TRACE, trace, trace) X(HEAP, heap, heap) X(WRAP, wrap, wrap) \
 	X(WARNING, warning, warning) X(CALIBRATION, calibration, calibration) X(END, end, end) \
 	X(PROCESS, process, process) X(MEMBER, member, process) X(MERGED, merged, merged) \
-	X(RESUME, resume, resume)
+	X(RESUME, resume, resume) X(TOUCH, touch, touch) X(MEMORY, memory, memory)
 /* clang-format on */
 
 #define LOG_TYPE_ID(type, name, shape) LOG_##type,

@@ -25,7 +25,9 @@ static const struct log_key process_keys[] = {
 	KEY(process, stacks, ALWAYS),           KEY(process, bypassed, 0),
 	KEY(process, period, 0),                KEY(process, unwinder, 0),
 	KEY(process, snapshot, 0),              KEY(process, contended, 0),
-	KEY(process, run, 0),
+	KEY(process, run, 0),                   KEY(process, minor_faults, 0),
+	KEY(process, major_faults, 0),          KEY(process, system_ns, 0),
+	KEY(process, children_cpu_ns, 0),       WEIGHTED("heap_bytes", "heap_var", process, heap_peak),
 	KEY(process, complete, IN_MERGED_LOG),  KEY(process, reason, IN_MERGED_LOG),
 };
 static const struct log_key merged_keys[] = {
@@ -48,6 +50,8 @@ static const struct log_key thread_keys[] = {
 	KEY(thread, thread_ns, REQUIRED | SUMMED), KEY(thread, looks, SUMMED),
 	KEY(thread, watched_ns, SUMMED),           KEY(thread, ran_ns, SUMMED),
 	KEY(thread, waited_ns, SUMMED),            KEY(thread, trusted, 0),
+	KEY(thread, slow_ns, SUMMED),              KEY(thread, stalled_ns, SUMMED),
+	KEY(thread, blocked_ns, SUMMED),
 };
 static const struct log_key warning_keys[] = {KEY(warning, text, REQUIRED), KEY(warning, count, 0)};
 static const struct log_key wrap_keys[] = {
@@ -127,6 +131,7 @@ static const struct log_key timeline_keys[] = {
 	KEY(timeline, end_ns, REQUIRED | MAXIMUM),    KEY(timeline, watched_ns, ALWAYS | SUMMED),
 	KEY(timeline, allocator_ns, ALWAYS | SUMMED), KEY(timeline, allocations, ALWAYS | SUMMED),
 	KEY(timeline, bytes, ALWAYS | SUMMED),        KEY(timeline, rss_bytes, ALWAYS | MAXIMUM),
+	KEY(timeline, live_bytes, MAXIMUM),
 };
 static const struct log_key module_keys[] = {
 	KEY(module, module, REQUIRED), KEY(module, path, REQUIRED), KEY(module, build, ALWAYS),
@@ -143,11 +148,29 @@ static const struct log_key site_keys[] = {
 	WEIGHTED("short_lived", "short_lived_var", site, measures[SITE_SHORT_LIVED]),
 	WEIGHTED("peak_bytes", "peak_var", site, measures[SITE_PEAK]),
 	WEIGHTED("live_bytes", "live_var", site, measures[SITE_LIVE]),
-	KEY(site, overflow, 0), NAMED("frames", site, frames, VALUE_FRAMES, REQUIRED),
+	WEIGHTED("touch_ns", "touch_var", site, measures[SITE_FIRST_TOUCH]),
+	WEIGHTED("growth_bytes", "growth_var", site, measures[SITE_GROWTH]),
+	WEIGHTED("pinned_bytes", "pinned_var", site, measures[SITE_PINNED]),
+	KEY(site, frees, 0), KEY(site, overflow, 0), NAMED("frames", site, frames, VALUE_FRAMES, REQUIRED),
 };
 static const struct log_key heap_keys[] = {
 	WEIGHTED("peak_bytes", "peak_var", heap, peak), WEIGHTED("live_bytes", "live_var", heap, live),
-	KEY(heap, period_bytes, ALWAYS | MAXIMUM),
+	KEY(heap, period_bytes, ALWAYS | MAXIMUM), KEY(heap, has_growth, MAXIMUM),
+	KEY(heap, has_pinned, MAXIMUM),
+};
+static const struct log_key touch_keys[] = {
+	WEIGHTED("pages", "pages_var", touch, pages), WEIGHTED("time_ns", "time_var", touch, time),
+	KEY(touch, unchecked_ns, SUMMED),             KEY(touch, huge_ns, SUMMED),
+	KEY(touch, repeated_faults, SUMMED),          KEY(touch, processes, REQUIRED | SUMMED),
+};
+#define PART(moment, member) NAMED(#moment "_" #member, memory, moment.member, VALUE_UNSIGNED, 0)
+#define SPLIT(moment) PART(moment, rss_bytes), PART(moment, allocator_bytes), \
+	PART(moment, mapped_bytes), PART(moment, file_bytes), PART(moment, arena_bytes), \
+	WEIGHTED(#moment "_live_bytes", #moment "_live_var", memory, moment.live)
+static const struct log_key memory_keys[] = {
+	KEY(memory, rss_bytes, REQUIRED), KEY(memory, wall_ns, 0),   KEY(memory, threads, 0),
+	KEY(memory, inherited_bytes, 0),  KEY(memory, top_bytes, 0),
+	WEIGHTED("growth_bytes", "growth_var", memory, growth), SPLIT(peak), SPLIT(end),
 };
 static const struct log_key size_keys[] = {
 	KEY(size, up_to_bytes, REQUIRED), WEIGHTED("allocations", "allocations_var", size, allocations),
@@ -158,6 +181,12 @@ static const struct log_key size_keys[] = {
 #define SCHEMA(type, name, shape) {#name, shape##_keys, COUNT_OF(shape##_keys)},
 const struct log_schema log_schemas[] = {LOG_TYPES(SCHEMA)};
 
+static void keep_larger(struct log_optional *kept, const struct log_optional *other)
+{
+	if (other->present && (!kept->present || other->value > kept->value))
+		*kept = *other;
+}
+
 void log_add(enum log_type type, void *sum, const void *line)
 {
 	const struct log_schema *schema = &log_schemas[type];
@@ -167,7 +196,9 @@ void log_add(enum log_type type, void *sum, const void *line)
 			continue;
 		void *to = (char *)sum + key->offset;
 		const void *from = (const char *)line + key->offset;
-		if (key->value != VALUE_UNSIGNED)
+		if (key->value == VALUE_OPTIONAL)
+			keep_larger(to, from);
+		else if (key->value != VALUE_UNSIGNED)
 			*(double *)to += *(const double *)from;
 		else if (key->rules & SUMMED)
 			*(uint64_t *)to = add_saturating(*(uint64_t *)to, *(const uint64_t *)from);

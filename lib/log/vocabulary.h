@@ -90,9 +90,13 @@ enum site_measure {
 	SITE_ALLOCATIONS,
 	SITE_BYTES,
 	SITE_TIME,
+	SITE_FIRST_TOUCH,
 	SITE_SHORT_LIVED,
 	SITE_PEAK,
 	SITE_LIVE,
+	SITE_GROWTH,
+	SITE_PINNED,
+	SITE_COST, /* It is time and first touch together, and is derived, not logged. */
 	SITE_MEASURES
 };
 

@@ -1,6 +1,8 @@
 #include "profile/estimate.h"
 
 #include "profile/allocator_time.h"
+#include "profile/headline.h"
+#include "profile/lives.h"
 #include "profile/warnings.h"
 
 #include <math.h>
@@ -165,14 +167,6 @@ static void estimate_names(struct estimation *e)
 	}
 }
 
-static struct estimate share_of(struct estimate part, double whole)
-{
-	part.value = fmin(part.value * (1 / whole), 1);
-	part.low = fmin(part.low * (1 / whole), 1);
-	part.high = fmin(part.high * (1 / whole), 1);
-	return whole > 0 ? part : (struct estimate){0};
-}
-
 void profile_estimate(struct profile *profile)
 {
 	profile->wall_ns = profile->thread_ns = profile->unlisted.total_ns;
@@ -202,18 +196,10 @@ void profile_estimate(struct profile *profile)
 	profile->allocations = profile->root->subtree.allocations;
 	profile->bytes = profile->root->subtree.bytes;
 	profile->off_work_ns = profile->root->subtree.off_work_ns;
-	profile->share = share_of(profile->allocator.best, (double)profile->thread_ns);
+	profile->share = estimate_share(profile->allocator.best, (double)profile->thread_ns);
+	profile->heap_peak = lives_heap_peak(profile);
+	headline_estimate(profile);
 	profile_add_warnings(profile);
-}
-
-struct estimate heap_estimate(const struct profile *profile, struct weighted bytes)
-{
-	struct estimate estimate = estimate_of_weighted(bytes);
-	/* The rule of three allows for the small blocks that no sample may have hit. */
-	const double unseen = 3 * (double)profile->heap.period_bytes;
-	estimate.high = fmax(estimate.high, fmin(estimate.value + unseen, (double)profile->bytes));
-	estimate.known = profile->has_heap;
-	return estimate;
 }
 
 const struct quantile quantiles[] = {{"p50_ns", 0.5}, {"p90_ns", 0.9}, {"p99_ns", 0.99}};

@@ -8,10 +8,6 @@
  * them. Call it once. */
 void profile_estimate(struct profile *profile);
 
-/* It is unknown without stacks. Where they were sampled, a sum of nothing still has an upper end.
- */
-struct estimate heap_estimate(const struct profile *profile, struct weighted bytes);
-
 extern const struct quantile {
 	const char *key;
 	double fraction;

@@ -28,6 +28,38 @@ struct estimate estimate_exact(double value)
 	return (struct estimate){.value = value, .low = value, .high = value, .known = true};
 }
 
+struct estimate estimate_widened(struct estimate estimate, double doubt)
+{
+	const double margin = Z_95 * doubt * estimate.value;
+	estimate.low = fmax(estimate.value - hypot(estimate.value - estimate.low, margin), 0);
+	estimate.high = estimate.value + hypot(estimate.high - estimate.value, margin);
+	return estimate;
+}
+
+struct estimate estimate_sum(struct estimate a, struct estimate b)
+{
+	const double value = a.value + b.value;
+	return (struct estimate){.value = value,
+	                         .low = value - hypot(a.value - a.low, b.value - b.low),
+	                         .high = value + hypot(a.high - a.value, b.high - b.value),
+	                         .known = a.known && b.known,
+	                         .few = a.value > b.value ? a.few : b.few};
+}
+
+struct estimate estimate_share(struct estimate part, double whole)
+{
+	part.value = fmin(part.value * (1 / whole), 1);
+	part.low = fmin(part.low * (1 / whole), 1);
+	part.high = fmin(part.high * (1 / whole), 1);
+	return whole > 0 ? part : (struct estimate){0};
+}
+
+void weighted_add(struct weighted *sum, struct weighted term)
+{
+	sum->sum += term.sum;
+	sum->variance += term.variance;
+}
+
 /* This is Wilson and Hilferty's approximation. */
 static double gamma_quantile(double shape, double deviations)
 {

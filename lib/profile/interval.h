@@ -44,6 +44,12 @@ struct uncertain stratum_time(const GArray *strata, const struct stratum *stratu
 struct estimate estimate_of(struct uncertain sum);
 struct estimate estimate_of_weighted(struct weighted sum);
 struct estimate estimate_exact(double value);
+/* Adds an error whose standard deviation is the share `doubt` of the figure. */
+struct estimate estimate_widened(struct estimate estimate, double doubt);
+/* The errors of the two are independent. It is unknown if either is. */
+struct estimate estimate_sum(struct estimate a, struct estimate b);
+struct estimate estimate_share(struct estimate part, double whole);
+void weighted_add(struct weighted *sum, struct weighted term);
 
 /* These loop over a GPtrArray, and over a GArray that may be null. */
 #define EACH(type, item, array)                                                                    \

@@ -242,10 +242,8 @@ void amounts_add(struct amounts *sum, const struct amounts *amounts)
 
 void measures_add(struct weighted *sums, const struct weighted *measures)
 {
-	for (size_t i = 0; i < SITE_MEASURES; i++) {
-		sums[i].sum += measures[i].sum;
-		sums[i].variance += measures[i].variance;
-	}
+	for (size_t i = 0; i < SITE_MEASURES; i++)
+		weighted_add(&sums[i], measures[i]);
 }
 
 GPtrArray *sorted_values(GHashTable *table, GCompareFunc compare)
@@ -285,13 +283,14 @@ uint64_t counter_figure(const struct counter *counter)
 	return counter->kind == KIND_HIGH_WATER ? counter->amounts.max : counter->amounts.total;
 }
 
-const struct log_process *profile_longest_process(const struct profile *profile)
+const struct log_process *profile_main_process(const struct profile *profile)
 {
-	const struct log_process *longest = NULL;
+	const struct log_process *busiest = NULL;
 	EACH (const struct log_process, process, profile->processes)
-		if (!longest || process->wall_ns > longest->wall_ns)
-			longest = process;
-	return longest;
+		if (!busiest || process->cpu_ns > busiest->cpu_ns ||
+		    (process->cpu_ns == busiest->cpu_ns && process->wall_ns > busiest->wall_ns))
+			busiest = process;
+	return busiest;
 }
 
 enum mode process_mode(const struct log_process *process)

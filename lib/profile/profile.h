@@ -75,10 +75,11 @@ struct node {
 	uint64_t calls, allocations, frees, bytes;
 	struct estimate inclusive, exclusive;
 	struct allocator_time allocator;
+	struct estimate first_touch;
 	double other_threads_ns;
 	struct subtree {
 		uint64_t allocations, bytes;
-		struct estimate allocator;
+		struct estimate allocator, first_touch;
 		enum method method;
 		double off_work_ns;
 	} subtree;
@@ -119,7 +120,7 @@ struct address {
 
 struct site {
 	struct node *node;
-	bool overflow;
+	bool overflow, frees;
 	uint32_t depth;
 	struct weighted measures[SITE_MEASURES];
 	struct address frames[];
@@ -132,6 +133,15 @@ struct warning {
 	const char *text;
 	uint64_t count;
 	enum warning_source source;
+};
+
+/* The allocator's whole cost: its calls, and the first touch of the blocks that it handed out. */
+struct headline {
+	struct estimate touched_pages, first_touch, time, share;
+	double working_ns;   /* In this time a thread ran, or waited inside the allocator. */
+	uint64_t elapsed_ns; /* In this time some process was alive, host by host. */
+	bool has_faults;
+	uint64_t minor_faults, major_faults, system_ns;
 };
 
 struct profile {
@@ -149,11 +159,13 @@ struct profile {
 	GHashTable *nodes_by_text, *sites_by_text; /* These spare the reader from parsing again. */
 	GArray *stalls;                            /* The slowest is first. */
 	GArray *events;   /* It holds struct log_event, with start_ns counted from 1970. */
-	GArray *timeline; /* It holds the struct log_timeline of the longest process. */
+	GArray *timeline; /* It holds the struct log_timeline of the process that allocated most. */
 	struct log_trace trace;
 	bool has_heap;
 	struct log_heap heap;
 	struct log_size sizes[SIZE_BUCKETS];
+	struct log_touch touch;
+	struct log_memory memory; /* It is that of the process with the largest peak RSS. */
 
 	/* These are derived. */
 	uint64_t wall_ns, cpu_ns, thread_ns, threads, allocations, frees, bytes;
@@ -161,6 +173,9 @@ struct profile {
 	struct log_thread observation; /* It is the sum of all threads. */
 	struct allocator_time allocator;
 	struct estimate share;
+	struct headline headline;
+	struct weighted heap_peak; /* It is the most that processes alive together can have held. */
+	const char *blind_spot;    /* It says what work was not seen, or is null. */
 };
 
 struct profile *profile_new(void);
@@ -188,8 +203,8 @@ GPtrArray *sorted_values(GHashTable *table, GCompareFunc compare);
 GArray *profile_counter_rows(const struct profile *profile);
 /* One figure stands for a counter: its total, or its maximum if it is a high-water mark. */
 uint64_t counter_figure(const struct counter *counter);
-/* Returns null if no process is listed. */
-const struct log_process *profile_longest_process(const struct profile *profile);
+/* Returns the process that used the most CPU time, or null if none is listed. */
+const struct log_process *profile_main_process(const struct profile *profile);
 enum mode process_mode(const struct log_process *process);
 /* Joins the names from the root down. */
 char *node_path(const struct node *node, const char *separator);

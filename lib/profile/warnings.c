@@ -1,6 +1,9 @@
 #include "profile/warnings.h"
 
+#include "log/text.h"
 #include "profile/allocator_time.h"
+#include "profile/lives.h"
+#include "profile/memory.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -31,6 +34,11 @@ static void warn_of_processes(struct profile *profile)
 		     "%u of %u processes ran in a mode that does not time the allocator, "
 		     "so its share reads low",
 		     untimed, profile->processes->len);
+	if (profile->touch.processes && profile->touch.processes < profile->processes->len)
+		WARN(profile,
+		     "first touch was measured in only %" PRIu64
+		     " of %u processes, so it reads low",
+		     profile->touch.processes, profile->processes->len);
 }
 
 static void warn_of_open_scopes(struct profile *profile)
@@ -73,8 +81,65 @@ static void warn_of_allocator(struct profile *profile)
 		              "or use WALLPROF_MODE=full");
 }
 
+void profile_add_blind_spot(struct profile *profile, bool is_most, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	WARN(profile, "%s", text);
+	if (!profile->blind_spot || (is_most && profile->headline.time.known))
+		profile->blind_spot = profile_string(profile, text);
+	if (is_most)
+		profile->headline.time.known = profile->headline.share.known = false;
+}
+
+#define WHY_NO_LOG "it may be static or setuid, or have been started without wallprof's LD_PRELOAD"
+
+static void warn_of_unseen_programs(struct profile *profile)
+{
+	const double noticeable_ns = 20e6, launcher_ns = 200e6;
+	const double seen_ns = (double)profile->cpu_ns, unseen_ns = lives_unlogged_cpu_ns(profile);
+	const struct log_process *launcher = lives_lost_exec(profile);
+	if (launcher)
+		profile_add_blind_spot(
+		        profile, seen_ns < launcher_ns,
+		        "%s replaced itself with a program that was not seen: " WHY_NO_LOG,
+		        base_name(launcher->exe));
+	if (unseen_ns > noticeable_ns && unseen_ns > seen_ns / 2)
+		profile_add_blind_spot(
+		        profile, unseen_ns > 2 * seen_ns,
+		        "%.0f%% of the CPU time went to a child that was not seen: " WHY_NO_LOG,
+		        100 * unseen_ns / (unseen_ns + seen_ns));
+}
+
+static void warn_of_unseen_memory(struct profile *profile)
+{
+	const double noticeable_bytes = 32 << 20, large_share = 0.4, mebibyte = 1 << 20;
+	const struct log_memory *memory = &profile->memory;
+	const struct rss_parts parts =
+	        rss_parts_of(profile, memory->peak.rss_bytes ? &memory->peak : &memory->end);
+	if (parts.mapped > noticeable_bytes && parts.mapped > large_share * parts.rss)
+		profile_add_blind_spot(
+		        profile, false,
+		        "%.0f of %.0f MiB resident came from mmap, by the program or by an "
+		        "allocator of its own, whose cost is not seen",
+		        parts.mapped / mebibyte, parts.rss / mebibyte);
+}
+
 void profile_add_warnings(struct profile *profile)
 {
+	const struct log_process *process = profile_main_process(profile);
+	if (process && process->bypassed)
+		profile_add_blind_spot(
+		        profile, true,
+		        "the allocator calls of %s are not seen, since another malloc comes "
+		        "before wallprof's",
+		        base_name(process->exe));
+	/* A part is one process, whose relatives are in other parts. */
+	if (!profile->title)
+		warn_of_unseen_programs(profile);
+	warn_of_unseen_memory(profile);
 	warn_of_processes(profile);
 	warn_of_open_scopes(profile);
 	warn_of_allocator(profile);

@@ -4,3 +4,7 @@
 #include "profile/profile.h"
 
 void profile_add_warnings(struct profile *profile);
+/* Warns of work that was not seen, which the first lines of a summary then say. If it may be most
+ * of the work, the headline is no longer known. */
+void profile_add_blind_spot(struct profile *profile, bool is_most, const char *format, ...)
+        G_GNUC_PRINTF(3, 4);

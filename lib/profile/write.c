@@ -153,6 +153,7 @@ static void write_site(struct writing *w, const struct site *site)
 		            site->frames[i].offset % (UINT64_C(1) << FRAME_OFFSET_BITS);
 	struct log_site line = {.at = location_of(w, site->node),
 	                        .overflow = site->overflow,
+	                        .frees = site->frees,
 	                        .frames = {.items = frames, .count = site->depth}};
 	measures_add(line.measures, site->measures);
 	log_write(&w->out, LOG_SITE, &line);
@@ -180,6 +181,10 @@ static void write_tables(struct writing *w)
 				write_costs(w, node, role);
 	if (w->profile->has_heap)
 		log_write(&w->out, LOG_HEAP, &w->profile->heap);
+	if (w->profile->touch.processes)
+		log_write(&w->out, LOG_TOUCH, &w->profile->touch);
+	if (w->profile->memory.rss_bytes)
+		log_write(&w->out, LOG_MEMORY, &w->profile->memory);
 	for (size_t i = 0; i < SIZE_BUCKETS; i++)
 		if (w->profile->sizes[i].allocations.sum > 0)
 			log_write(&w->out, LOG_SIZE, &w->profile->sizes[i]);

@@ -38,6 +38,7 @@ static struct sink *thread_part(struct image *image, const struct log_line *line
 	process->wall_ns = process->thread_ns = thread->thread_ns;
 	process->threads = thread->threads;
 	process->cpu_ns = 0;
+	process->minor_faults.present = false;
 	process->complete = true;
 	g_hash_table_insert(image->thread_parts, index, part);
 	return part;
@@ -74,6 +75,8 @@ const char *image_add(struct image *image, const struct log_line *line)
 		image->process->complete = !line->end.complete.present || line->end.complete.value;
 		image->process->reason = profile_string(image->to->profile, line->end.reason);
 	}
+	if (line->type == LOG_HEAP && image->process)
+		image->process->heap_peak = line->heap.peak;
 	const bool by_thread = image->to->options.split == SPLIT_THREAD && image->process &&
 	                       line->thread_index.present;
 	struct sink *part = by_thread ? thread_part(image, line) : process_part(image);

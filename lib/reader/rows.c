@@ -32,11 +32,15 @@ struct sink *sink_new(struct profile *profile, const struct read_options *option
 	return g_memdup2(&sink, sizeof sink);
 }
 
-static uint64_t timeline_end(const GArray *timeline)
+static bool is_busier(const GArray *timeline, const GArray *other)
 {
-	return timeline->len
-	               ? g_array_index(timeline, struct log_timeline, timeline->len - 1).end_ns
-	               : 0;
+	struct log_timeline sum = {0}, other_sum = {0};
+	EACH_VALUE (const struct log_timeline, point, timeline)
+		log_add(LOG_TIMELINE, &sum, point);
+	EACH_VALUE (const struct log_timeline, point, other)
+		log_add(LOG_TIMELINE, &other_sum, point);
+	return sum.allocations != other_sum.allocations ? sum.allocations > other_sum.allocations
+	                                                : sum.end_ns > other_sum.end_ns;
 }
 
 static void spike_free(void *spike)
@@ -85,7 +89,7 @@ void sink_free(void *data)
 	end_spike(sink);
 	add_timings(sink);
 	g_array_unref(sink->timings);
-	if (timeline_end(sink->timeline) > timeline_end(kept))
+	if (is_busier(sink->timeline, kept))
 		g_array_append_vals(g_array_set_size(kept, 0), sink->timeline->data,
 		                    sink->timeline->len);
 	g_array_unref(sink->timeline);
@@ -287,6 +291,7 @@ static const char *add_site(struct sink *sink, struct node *node, const struct l
 	if (!site)
 		return "frames that are not up to 64 [MODULE+]OFFSET of declared modules";
 	measures_add(site->measures, line->measures);
+	site->frees |= line->frees != 0;
 	return NULL;
 }
 
@@ -437,6 +442,15 @@ static void add_size(struct profile *profile, const struct log_size *line)
 	log_add(LOG_SIZE, &profile->sizes[bucket], line);
 }
 
+/* The choice between equal peaks must not depend on the order of the logs. */
+static void add_memory(struct profile *profile, const struct log_memory *line)
+{
+	const struct log_memory *kept = &profile->memory;
+	if (line->rss_bytes > kept->rss_bytes ||
+	    (line->rss_bytes == kept->rss_bytes && line->wall_ns > kept->wall_ns))
+		profile->memory = *line;
+}
+
 const char *sink_add(struct sink *sink, const struct log_line *line)
 {
 	struct profile *profile = sink->profile;
@@ -457,6 +471,8 @@ const char *sink_add(struct sink *sink, const struct log_line *line)
 	case LOG_SIZE:     add_size(profile, &line->size); break;
 	case LOG_MEMBER:   sink_add_process(sink, &line->member); break;
 	case LOG_THREAD:   add_thread(sink, &line->thread); break;
+	case LOG_MEMORY:   add_memory(profile, &line->memory); break;
+	case LOG_TOUCH:    log_add(LOG_TOUCH, &profile->touch, &line->touch); break;
 	case LOG_TRACE:    log_add(LOG_TRACE, &profile->trace, &line->trace); break;
 		/* clang-format on */
 	case LOG_HEAP:

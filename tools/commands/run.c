@@ -92,7 +92,7 @@ static void summarize(const char *directory, const GPtrArray *before)
 			rmdir(directory);
 		return;
 	}
-	const char *used = profile_longest_process(profile)->allocator;
+	const char *used = profile_main_process(profile)->allocator;
 	if (allocator && strcmp(allocator, used) != 0 &&
 	    (strcmp(used, "glibc") == 0 || !strpbrk(allocator, "./")))
 		profile_warn(profile, 0, WARNING_DERIVED,

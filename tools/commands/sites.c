@@ -1,9 +1,10 @@
 /* `wallprof sites` filters the call stacks, and shows them in one of several views. */
 #include "formats/sites.h"
+#include "analysis/site_estimate.h"
 #include "cli/command.h"
 #include "formats/view.h"
 
-#define RANKS "time|calls|bytes|peak|at-exit|short-lived"
+#define RANKS "time|calls|bytes|peak|at-exit|short-lived|first-touch|growth|pinned"
 #define VIEWS "flat|top-down|bottom-up|nodes|sizes"
 
 enum { USUAL_ROWS = 20 };
@@ -15,7 +16,8 @@ static gboolean wrappers;
 static const GOptionEntry options[] = {
         {"format", 'f', 0, G_OPTION_ARG_STRING, &format, "The output; JSON lists whole stacks",
          "text|json"},
-        {"sort", 's', 0, G_OPTION_ARG_STRING, &sort, "What to rank by", RANKS},
+        {"sort", 's', 0, G_OPTION_ARG_STRING, &sort,
+         "What to rank by (default: time and first touch together)", RANKS},
         {"view", 0, 0, G_OPTION_ARG_STRING, &view, "How to group the text", VIEWS},
         {"stage", 0, 0, G_OPTION_ARG_FILENAME, &stage,
          "Only under a stage or scope of this name or glob", "NAME"},
@@ -40,8 +42,9 @@ static bool is_wanted(const struct stack *stack)
 
 static int sites(char **paths)
 {
-	static const enum site_measure ranks[] = {SITE_TIME, SITE_ALLOCATIONS, SITE_BYTES,
-	                                          SITE_PEAK, SITE_LIVE,        SITE_SHORT_LIVED};
+	static const enum site_measure ranks[] = {
+	        SITE_TIME,        SITE_ALLOCATIONS, SITE_BYTES,  SITE_PEAK,  SITE_LIVE,
+	        SITE_SHORT_LIVED, SITE_FIRST_TOUCH, SITE_GROWTH, SITE_PINNED};
 	enum view_choice { FLAT, TOP_DOWN, BOTTOM_UP, NODES, SIZES };
 	const enum view_choice chosen = choose("--view", view, VIEWS);
 	const bool json = choose("--format", format, "text|json");
@@ -72,7 +75,10 @@ static int sites(char **paths)
 	else
 		print_site_tree(&shown, chosen == TOP_DOWN, stdout);
 	fflush(stdout);
-	if (!stacks->len && all->len)
+	if (all->len && !site_estimate(profile, (struct weighted[SITE_MEASURES]){0}, rank).known &&
+	    sort)
+		say("%s was not measured in these logs", sort);
+	else if (!stacks->len && all->len)
 		say("no site passes the filters");
 	else if (!stacks->len && profile->has_heap)
 		say("no call was sampled: try WALLPROF_STACKS=all");
@@ -84,7 +90,7 @@ static int sites(char **paths)
 
 const struct command sites_command = {
         .name = "sites",
-        .summary = "Rank call sites by allocator time, calls, bytes or live heap",
+        .summary = "Rank call sites by time, first touch, calls, bytes, growth or pinning",
         .example = "--sort peak --stage parse wallprof.*.log",
         .options = options,
         .run = sites};

@@ -28,7 +28,7 @@ static void write_counter(struct trace *trace, const char *name, uint64_t pid, d
 
 static void write_timeline(struct trace *trace, const struct profile *profile)
 {
-	const struct log_process *process = profile_longest_process(profile);
+	const struct log_process *process = profile_main_process(profile);
 	const uint64_t pid = process ? process->pid : 0;
 	const double process_us =
 	        process ? (double)(process->start_ns - trace->origin_ns) / NS_PER_US : 0;

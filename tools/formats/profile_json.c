@@ -2,6 +2,7 @@
 
 #include "cli/terminal.h"
 #include "profile/estimate.h"
+#include "profile/memory.h"
 
 #include <inttypes.h>
 
@@ -174,7 +175,7 @@ static json_t *json_of_allocator(const struct profile *profile)
 static json_t *json_of_heap(const struct profile *profile)
 {
 	json_t *object = json_object();
-	set_estimate(object, "peak_bytes", heap_estimate(profile, profile->heap.peak));
+	set_estimate(object, "peak_bytes", heap_estimate(profile, profile->heap_peak));
 	set_estimate(object, "at_exit_bytes", heap_estimate(profile, profile->heap.live));
 	json_t *sizes = set_json(object, "sizes", json_array());
 	for (size_t i = 0; i < SIZE_BUCKETS; i++) {

@@ -5,7 +5,26 @@
 
 #include <math.h>
 
-#define MEASURE_TITLES "allocator>|%>|allocations>|bytes>|short-lived>|at peak>|not freed at exit>"
+#define MEASURE_TITLES                                                                             \
+	"of work>|allocator>|first touch>|allocations>|bytes>|short-lived>|at peak>|not freed at " \
+	"exit>|growth>|pinned>"
+
+/* These follow the titles, from the second on. */
+static const struct column {
+	enum site_measure measure;
+	enum unit unit;
+	const char *key;
+} columns[] = {
+        {SITE_TIME, UNIT_NS, "allocator_ns"},
+        {SITE_FIRST_TOUCH, UNIT_NS, "first_touch_ns"},
+        {SITE_ALLOCATIONS, UNIT_COUNT, "allocations"},
+        {SITE_BYTES, UNIT_BYTES, "bytes"},
+        {SITE_SHORT_LIVED, UNIT_SHARE, "short_lived"},
+        {SITE_PEAK, UNIT_BYTES, "peak_bytes"},
+        {SITE_LIVE, UNIT_BYTES, "at_exit_bytes"},
+        {SITE_GROWTH, UNIT_BYTES, "growth_bytes"},
+        {SITE_PINNED, UNIT_BYTES, "pinned_bytes"},
+};
 
 /* A smaller sum would be printed as 0. */
 static const double least_shown = 0.5;
@@ -36,20 +55,18 @@ static const char *caller_of(const struct stack *stack)
 
 static void add_measures(Table *table, const struct site_view *view, const struct weighted *sums)
 {
-	const struct estimate time = site_estimate(view->profile, sums, SITE_TIME);
-	const double allocations = sums[SITE_ALLOCATIONS].sum;
-	table_add(table, time.value > 0 ? human_estimate(UNIT_NS, time).text : "");
-	table_add_share(table, time.value, time.value > 0 ? (double)view->profile->thread_ns : 0);
-	for (enum site_measure i = 0; i < SITE_MEASURES; i++) {
-		const enum unit unit = i == SITE_ALLOCATIONS ? UNIT_COUNT : UNIT_BYTES;
-		if (i == SITE_TIME)
-			continue;
-		if (sums[i].sum < least_shown || (view->brief && i > SITE_BYTES))
+	const double cost = sums[SITE_COST].sum, allocations = sums[SITE_ALLOCATIONS].sum;
+	table_add_share(table, cost, cost > 0 ? view->profile->headline.working_ns : 0);
+	for (const struct column *column = columns; column < columns + COUNT_OF(columns);
+	     column++) {
+		const enum site_measure i = column->measure;
+		if (fabs(sums[i].sum) < least_shown || (view->brief && i >= SITE_SHORT_LIVED))
 			table_add(table, "");
 		else if (i == SITE_SHORT_LIVED)
 			table_add_share(table, fmin(sums[i].sum, allocations), allocations);
 		else
-			table_add_estimate(table, unit, site_estimate(view->profile, sums, i));
+			table_add_estimate(table, column->unit,
+			                   site_estimate(view->profile, sums, i));
 	}
 }
 
@@ -137,12 +154,8 @@ void print_sizes(const struct profile *profile, FILE *out)
 
 static void set_measures(json_t *row, const struct profile *profile, const struct weighted *sums)
 {
-	static const char *const keys[SITE_MEASURES] = {
-	        [SITE_ALLOCATIONS] = "allocations", [SITE_BYTES] = "bytes",
-	        [SITE_TIME] = "allocator_ns",       [SITE_SHORT_LIVED] = "short_lived",
-	        [SITE_PEAK] = "peak_bytes",         [SITE_LIVE] = "at_exit_bytes"};
-	for (enum site_measure i = 0; i < SITE_MEASURES; i++)
-		set_estimate(row, keys[i], site_estimate(profile, sums, i));
+	for (size_t i = 0; i < COUNT_OF(columns); i++)
+		set_estimate(row, columns[i].key, site_estimate(profile, sums, columns[i].measure));
 }
 
 json_t *json_of_stacks(const struct site_view *view)

@@ -1,13 +1,14 @@
 #include "formats/text.h"
 
 #include "profile/estimate.h"
+#include "profile/memory.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 char *profile_title(const struct profile *profile)
 {
-	const struct log_process *process = profile_longest_process(profile);
+	const struct log_process *process = profile_main_process(profile);
 	if (profile->title || !process)
 		return g_strdup(profile->title ? profile->title : "headerless log");
 	g_autofree char *name = g_path_get_basename(process->exe);
@@ -24,7 +25,7 @@ static void print_allocator(const struct profile *profile, FILE *out)
 	                                      [METHOD_FULL] = "timing every call",
 	                                      [METHOD_OBSERVER] = "the observer"};
 	const struct allocator_time *time = &profile->allocator;
-	const struct log_process *process = profile_longest_process(profile);
+	const struct log_process *process = profile_main_process(profile);
 	fprintf(out, "allocator  %s%s of %s time%s (95%% interval %s to %s)%s, by %s\n",
 	        style(out, BOLD), AS_PERCENT(profile->share.value),
 	        profile->threads > profile->processes->len ? "thread" : "wall", style(out, PLAIN),
@@ -54,7 +55,7 @@ static void print_allocator(const struct profile *profile, FILE *out)
 
 void print_headline(const struct profile *profile, FILE *out)
 {
-	const struct log_process *process = profile_longest_process(profile);
+	const struct log_process *process = profile_main_process(profile);
 	g_autofree char *title = profile_title(profile), *safe_title = printable(title);
 	g_autofree char *allocator = process ? printable(process->allocator) : NULL;
 	fprintf(out, "%s%s", style(out, BOLD), safe_title);
@@ -79,7 +80,7 @@ void print_headline(const struct profile *profile, FILE *out)
 		fprintf(out, "calls      %s allocations of %s, %s frees\n",
 		        AS_COUNT(profile->allocations), AS_BYTES(profile->bytes),
 		        AS_COUNT(profile->frees));
-	const struct estimate peak = heap_estimate(profile, profile->heap.peak);
+	const struct estimate peak = heap_estimate(profile, profile->heap_peak);
 	const struct estimate live = heap_estimate(profile, profile->heap.live);
 	if (profile->has_heap)
 		fprintf(out, "heap       peak %s, not freed at exit %s%s\n",

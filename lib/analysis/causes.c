@@ -1,0 +1,129 @@
+#include "analysis/causes.h"
+
+#include "profile/headline.h"
+#include "profile/memory.h"
+
+#include <math.h>
+
+const char *const cause_names[] = {
+        [CAUSE_REFAULTS] = "refaults",       [CAUSE_FIRST_TOUCH] = "first-touch",
+        [CAUSE_SMALL_CALLS] = "small-calls", [CAUSE_STALLS] = "stalls",
+        [CAUSE_CONTENTION] = "contention",   [CAUSE_GROWTH] = "growth",
+        [CAUSE_HELD_AT_TOP] = "held",        [CAUSE_HELD_IN_ARENAS] = "held",
+        [CAUSE_HELD_IN_GAPS] = "held",       [CAUSE_MAPPED] = "mapped"};
+
+/* A smaller cost is not worth a change, whatever its share. */
+static const double least_ns = 20e6, least_bytes = 16 << 20;
+static const double least_time_share = 0.1, least_memory_share = 0.25;
+
+static void add_time(GArray *findings, const struct profile *profile, enum cause cause, double ns,
+                     double least_share)
+{
+	const struct headline *headline = &profile->headline;
+	/* A program that mostly sleeps gains little, even if the allocator is most of its work. */
+	const double whole_ns = fmax(headline->working_ns, (double)headline->elapsed_ns);
+	const struct finding finding = {.cause = cause, .cost = ns, .share = ns / whole_ns};
+	if (ns >= least_ns && ns >= least_share * headline->working_ns)
+		g_array_append_val(findings, finding);
+}
+
+/* Slow calls hold the faults that are taken inside the allocator, and its system calls. */
+static void find_faults(GArray *findings, const struct profile *profile, double slow_ns)
+{
+	const struct headline *headline = &profile->headline;
+	const double repeated =
+	        (double)profile->touch.repeated_faults / fmax((double)headline->minor_faults, 1);
+	const double small_pages_ns = headline->first_touch.value - (double)profile->touch.huge_ns;
+	const double inside_ns =
+	        CLAMP((double)headline->system_ns - headline->first_touch.value, 0, slow_ns);
+	const double faults_ns = small_pages_ns + inside_ns;
+	add_time(findings, profile, CAUSE_REFAULTS, faults_ns * repeated, least_time_share);
+	/* Each fault that is not repeated is worth no more than the kernel's time for it. */
+	const double slowest_fault_ns = 20e3;
+	const double once =
+	        (double)rise_between(profile->touch.repeated_faults, headline->minor_faults);
+	add_time(findings, profile, CAUSE_FIRST_TOUCH,
+	         fmin(faults_ns * (1 - repeated), once * slowest_fault_ns), least_time_share);
+}
+
+static void find_time(GArray *findings, const struct profile *profile)
+{
+	const double long_stall_ns = 5e6, many_calls = 1e5;
+	const struct log_thread *threads = &profile->observation;
+	const double slow_ns = allocator_part_ns(profile, threads->slow_ns);
+	const double blocked_ns = allocator_part_ns(profile, threads->blocked_ns);
+	const bool is_contended = profile->threads > profile->processes->len && blocked_ns > 0;
+	find_faults(findings, profile, is_contended ? fmax(slow_ns - 2 * blocked_ns, 0) : slow_ns);
+	if ((double)profile->allocations >= many_calls)
+		add_time(findings, profile, CAUSE_SMALL_CALLS,
+		         profile->allocator.best.value - slow_ns, least_time_share);
+	if (is_contended)
+		add_time(findings, profile, CAUSE_CONTENTION, blocked_ns, least_time_share / 2);
+	/* One long pause matters at a smaller share than a steady cost does. */
+	const struct stall *slowest = profile->stalls->len ? (void *)profile->stalls->data : NULL;
+	if (slowest && (double)slowest->line.duration_ns >= long_stall_ns)
+		add_time(findings, profile, CAUSE_STALLS, (double)threads->stalled_ns - blocked_ns,
+		         least_time_share / 2);
+}
+
+static void add_memory(GArray *findings, enum cause cause, struct estimate bytes, double rss)
+{
+	const struct finding finding = {
+	        .cause = cause, .cost = bytes.value, .share = bytes.value / rss};
+	/* Steady growth from nothing adds only half of the heap in the second half of a run. */
+	const double least_share =
+	        cause == CAUSE_GROWTH ? least_memory_share / 4 : least_memory_share;
+	if (bytes.known && bytes.low >= least_bytes && finding.share >= least_share)
+		g_array_append_val(findings, finding);
+}
+
+const struct log_split *worse_split(const struct profile *profile)
+{
+	const struct log_memory *memory = &profile->memory;
+	const struct rss_parts peak = rss_parts_of(profile, &memory->peak);
+	const struct rss_parts end = rss_parts_of(profile, &memory->end);
+	return peak.held.value + peak.mapped > end.held.value + end.mapped ? &memory->peak
+	                                                                   : &memory->end;
+}
+
+static enum cause kind_of_held(const struct log_memory *memory, const struct log_split *split,
+                               double held)
+{
+	if ((double)memory->top_bytes >= held / 2)
+		return CAUSE_HELD_AT_TOP;
+	/* With one thread beside the main one, fewer arenas would change little. */
+	if (memory->threads > 2 && split->arena_bytes >= split->allocator_bytes / 2)
+		return CAUSE_HELD_IN_ARENAS;
+	return CAUSE_HELD_IN_GAPS;
+}
+
+static void find_memory(GArray *findings, const struct profile *profile)
+{
+	const double shortest_trend_ns = 200e6;
+	const struct log_memory *memory = &profile->memory;
+	const struct log_split *split = worse_split(profile);
+	const struct rss_parts parts = rss_parts_of(profile, split);
+	if ((double)memory->wall_ns >= shortest_trend_ns)
+		add_memory(findings, CAUSE_GROWTH, growth_estimate(profile, memory->growth),
+		           fmax((double)memory->rss_bytes, memory->growth.sum));
+	if (!parts.known)
+		return;
+	add_memory(findings, kind_of_held(memory, split, parts.held.value), parts.held,
+	           (double)memory->rss_bytes);
+	add_memory(findings, CAUSE_MAPPED, estimate_exact(parts.mapped), (double)memory->rss_bytes);
+}
+
+static int larger_share(const void *a, const void *b)
+{
+	return COMPARE(((const struct finding *)b)->share, ((const struct finding *)a)->share);
+}
+
+GArray *profile_findings(const struct profile *profile)
+{
+	GArray *findings = g_array_new(false, false, sizeof(struct finding));
+	if (profile->headline.share.known)
+		find_time(findings, profile);
+	find_memory(findings, profile);
+	g_array_sort(findings, larger_share);
+	return findings;
+}

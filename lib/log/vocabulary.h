@@ -86,6 +86,12 @@ struct weighted {
 	double sum, variance;
 };
 
+static inline void weighted_add(struct weighted *sum, struct weighted term)
+{
+	sum->sum += term.sum;
+	sum->variance += term.variance;
+}
+
 enum site_measure {
 	SITE_ALLOCATIONS,
 	SITE_BYTES,

@@ -54,12 +54,6 @@ struct estimate estimate_share(struct estimate part, double whole)
 	return whole > 0 ? part : (struct estimate){0};
 }
 
-void weighted_add(struct weighted *sum, struct weighted term)
-{
-	sum->sum += term.sum;
-	sum->variance += term.variance;
-}
-
 /* This is Wilson and Hilferty's approximation. */
 static double gamma_quantile(double shape, double deviations)
 {

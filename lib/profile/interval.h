@@ -49,7 +49,6 @@ struct estimate estimate_widened(struct estimate estimate, double doubt);
 /* The errors of the two are independent. It is unknown if either is. */
 struct estimate estimate_sum(struct estimate a, struct estimate b);
 struct estimate estimate_share(struct estimate part, double whole);
-void weighted_add(struct weighted *sum, struct weighted term);
 
 /* These loop over a GPtrArray, and over a GArray that may be null. */
 #define EACH(type, item, array)                                                                    \

@@ -22,7 +22,7 @@
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 3, /* Raise this when the layout changes. */
+	RECORD_REVISION = 4, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
@@ -32,6 +32,9 @@ enum {
 	RECORD_LABEL_BYTES = 64,
 	RECORD_SPIKE_LABELS = 16,
 	COUNTER_SHORTCUTS = 64,
+	RECORD_REGIONS = 512,
+	CHECKPOINTS_PER_OCTAVE = 8,
+	SITE_CHECKPOINTS = CHECKPOINTS_PER_OCTAVE + 1,
 };
 
 /* A stream is the calls of one operation and class in one cell. The index of a request's stream is
@@ -184,6 +187,8 @@ struct record_thread {
 	uint64_t alive_at;  /* This is the latest reading of the clock outside hooks. */
 	double probe_ticks; /* This is the running mean of the empty probe. */
 	uint64_t probes;
+	double slow_ticks, stalled_ticks,
+	        blocked_ticks; /* These are parts of its allocator time. */
 	char name[16];
 	struct record_stall stalls[RECORD_STALLS];
 
@@ -206,17 +211,73 @@ struct record_module {
 struct record_site {
 	record_offset next, cell;
 	uint32_t depth;
-	uint8_t overflow;
+	uint8_t overflow, frees;
+	uint16_t epoch; /* This is the latest checkpoint that is filled in. See growth.h. */
 	uint64_t peak_number;
-	struct weighted measures[SITE_MEASURES];
+	struct weighted measures[SITE_MEASURES]; /* SITE_FIRST_TOUCH is a touch's `cost`. */
+	struct checkpoint {
+		float live;
+		float variance; /* With that of SITE_LIVE, it makes that of the change since. */
+	} checkpoints[SITE_CHECKPOINTS];
 	uint64_t frames[];
 };
 
 struct record_heap {
 	struct weighted live, peak;
-	uint64_t peak_number, samples, longest_period;
+	uint64_t peak_number, longest_period;
+	double live_mapped; /* This much of `live` is in blocks that glibc maps one by one. */
+	double inherited, inherited_mapped; /* These were live and resident at the fork. */
+	bool has_pinned;
 	record_offset sites, modules;
 	record_offset sizes; /* It has a struct log_size for each power of two. */
+};
+
+/* The pages of an address range that are not resident. */
+struct absent_pages {
+	uint64_t from, to; /* This is the narrowest range that holds them all. */
+	uint64_t count;
+	uint64_t huge;   /* This many places for a huge page are wholly absent. */
+	uint64_t faults; /* If any is, this was the process's count of faults. */
+};
+
+/* A fresh block is a sampled block, still in use, that has pages yet to be touched. */
+struct record_fresh_block {
+	record_offset next, next_unused, site;
+	bool is_mapped;
+	uint64_t serial; /* It tells the uses of this object apart, and is 0 between them. */
+	struct absent_pages absent;
+	double chance;
+	double pages, cost; /* This much has been charged for it. */
+};
+
+/* First touch. A cost is in faults of small pages, and a huge page costs as much as many. */
+struct record_touch {
+	struct weighted pages, cost;
+	double huge_cost;               /* This is the part of `cost` that is for huge pages. */
+	double fault_ticks, huge_ticks; /* These are the mean prices of a fault. */
+	record_offset blocks;
+	bool is_measured;
+	bool is_settled; /* Every fresh block has been checked for the log. */
+};
+
+/* An address range that the allocator has taken from the kernel. */
+struct record_region {
+	uint64_t from, to;
+};
+
+struct record_memory {
+	struct log_split peak, end;
+	uint64_t top_bytes;
+	uint64_t own_from, own_to; /* wallprof maps its private memory here. */
+	record_offset regions;
+	uint32_t region_count;
+	bool regions_are_arenas; /* They are the heaps of glibc's threads. */
+	bool is_measured;
+};
+
+/* The kernel's sums for the process, from getrusage(). */
+struct record_usage {
+	uint64_t cpu_ns, system_ns, minor_faults, major_faults, children_cpu_ns;
 };
 
 /* One scope of a spike, or several cheap ones summed. Steps come after their parents. */
@@ -276,12 +337,13 @@ struct record_identity {
 	uint64_t magic, layout;
 	uint64_t base;     /* This is the host's address of the record. */
 	uint64_t start_ns; /* It counts from 1970. */
-	uint64_t start_ticks, start_monotonic_ns, start_rss_bytes;
+	uint64_t start_ticks, start_monotonic_ns;
 	uint64_t run;                /* `wallprof run` gives each of its runs a random number. */
 	uint64_t inode, proc_device; /* These are of the record's file and of /proc. */
-	uint32_t pid, ppid, period;
+	uint32_t pid, ppid, period, page_bytes;
 	uint8_t mode, stacks, bypassed;
 	char host[68], allocator[64], build_id[68];
+	char bypassed_by[64]; /* This library defines the first malloc, unless the program does. */
 	char exe[RECORD_PATH_BYTES], log_path[RECORD_PATH_BYTES];
 };
 
@@ -307,7 +369,8 @@ struct record {
 	uint32_t contended; /* An allocator call was seen to wait for another thread. */
 	uint32_t cores;
 	uint64_t since, end_ticks; /* `since` is the start, or the last reset. */
-	uint64_t cpu_ns, cpu_baseline_ns, peak_rss_bytes, peak_anonymous_bytes;
+	struct record_usage usage, usage_baseline;
+	uint64_t peak_rss_bytes;
 	record_offset threads, names, spikes, warnings;
 	record_offset timeline; /* The observer fills this array of struct log_timeline. */
 	uint32_t timeline_points;
@@ -315,6 +378,8 @@ struct record {
 	char unwinder[16];
 	uint64_t problems[PROBLEMS];
 	struct record_heap heap;
+	struct record_touch touch;
+	struct record_memory memory;
 	uint64_t patterns_found, patterns_called; /* They have a bit for each wrap pattern. */
 	record_offset patterns[RECORD_PATTERNS];
 };
@@ -349,6 +414,14 @@ static inline uint64_t stream_count(const struct record_stream *stream)
 uint64_t cell_allocations(const struct record_cell *cell);
 uint64_t cell_frees(const struct record_cell *cell);
 uint64_t cell_bytes(const struct record_cell *cell);
+
+/* Adds the Horvitz-Thompson term of a value that was seen with the given chance, `sign` times. */
+static inline void weigh(struct weighted *sum, double value, double chance, double sign)
+{
+	const double scaled = value / chance;
+	sum->sum += sign * scaled;
+	sum->variance += sign * scaled * scaled * (1 - chance);
+}
 
 /* This is the clock that a host and its readers share. */
 static inline uint64_t monotonic_ns(void)

@@ -30,19 +30,19 @@ static void render_warning(struct rendering *r, const char *text, uint64_t count
 	log_write(&r->out, LOG_WARNING, &(struct log_warning){.text = text, .count = count});
 }
 
-/* Memory that the program holds beyond twice its heap did not come through the allocator. */
-static bool rss_is_unexplained(struct rendering *r)
+static void render_bypass(struct rendering *r)
 {
-	const struct record *record = r->view.record;
-	double heap = record->heap.peak.sum;
-	if (record->identity.stacks == STACKS_OFF)
-		RECORD_EACH (const struct record_thread, thread, &r->view, record->threads, next)
-			RECORD_EACH (const struct record_cell, cell, &r->view, thread->root,
-			             place.newer)
-				heap += (double)cell_bytes(cell);
-	const uint64_t grown =
-	        rise_between(record->identity.start_rss_bytes, record->peak_anonymous_bytes);
-	return !record->resets && (double)grown > 2 * heap + (32 << 20);
+	const char *library = r->view.record->identity.bypassed_by;
+	char text[256];
+	struct writer out = WRITER(text);
+	if (*library)
+		put_text(&out, library,
+		         " comes before wallprof, so its calls are not seen: put libwallprof.so "
+		         "first in LD_PRELOAD");
+	else
+		put_text(&out, "the program has its own malloc, which bypasses wallprof: its "
+		               "allocator calls are not seen");
+	render_warning(r, writer_string(&out), 0);
 }
 
 static void render_warnings(struct rendering *r)
@@ -54,16 +54,7 @@ static void render_warnings(struct rendering *r)
 	RECORD_EACH (const struct record_warning, warning, &r->view, record->warnings, next)
 		render_warning(r, record_text(&r->view, warning->text), 0);
 	if (record->identity.bypassed)
-		render_warning(r,
-		               "the program has its own malloc, which bypasses wallprof: its "
-		               "allocator calls are not seen",
-		               0);
-	else if (rss_is_unexplained(r))
-		render_warning(
-		        r,
-		        "malloc does not explain most of the peak RSS: memory from mmap or a "
-		        "private allocator is not seen",
-		        0);
+		render_bypass(r);
 
 	for (size_t i = 0; i < RECORD_PATTERNS && record->patterns[i]; i++) {
 		const struct log_wrap line = {.name = record_text(&r->view, record->patterns[i]),
@@ -84,7 +75,12 @@ static void render_process(struct rendering *r, record_offset threads)
 	        .exe = id->exe,
 	        .mode = mode_names[id->mode],
 	        .wall_ns = whole_ns(r, rise_between(record->since, r->now)),
-	        .cpu_ns = rise_between(record->cpu_baseline_ns, record->cpu_ns),
+	        .cpu_ns = USED(record, cpu_ns),
+	        .system_ns = USED(record, system_ns),
+	        .minor_faults = {(int64_t)USED(record, minor_faults),
+	                         record->usage.minor_faults > 0},
+	        .major_faults = USED(record, major_faults),
+	        .children_cpu_ns = USED(record, children_cpu_ns),
 	        .cores = record->cores,
 	        .contended = record->contended,
 	        .rss_bytes = record->peak_rss_bytes,
@@ -101,7 +97,7 @@ static void render_process(struct rendering *r, record_offset threads)
 	};
 	RECORD_EACH (const struct record_thread, thread, &r->view, threads, next) {
 		line.thread_ns += copy_cell_times(r, thread);
-		line.threads += thread->lives;
+		r->threads = line.threads += thread->lives;
 		line.contended_ns += line.contended ? whole_ns(r, thread->preempted_ticks) : 0;
 	}
 	log_write(&r->out, LOG_PROCESS, &line);

@@ -12,6 +12,7 @@ struct rendering {
 	struct log_writer out;
 	uint64_t now;      /* Whatever is still open ends at this moment. */
 	uint32_t snapshot; /* A number above 0 marks a log that a later one replaces. */
+	uint64_t threads;  /* The rendering counts these. */
 };
 
 void record_render(struct rendering *r);
@@ -27,6 +28,9 @@ static inline uint64_t whole_ns(const struct rendering *r, uint64_t ticks)
 {
 	return round_unsigned(ticks_to_ns(r, (double)ticks));
 }
+
+/* Gives one of the kernel's sums since the start or the last reset. */
+#define USED(record, sum) rise_between((record)->usage_baseline.sum, (record)->usage.sum)
 
 /* Copies a character array that a damaged record may not have terminated. */
 #define TERMINATED_COPY(array) __builtin_memcpy((char[sizeof(array) + 1]){0}, array, sizeof(array))

@@ -206,6 +206,9 @@ void render_tree(struct rendering *r, const struct record_thread *thread)
 	        .watched_ns = round_unsigned(thread->observed_ns),
 	        .ran_ns = round_unsigned(thread->ran_ns),
 	        .waited_ns = round_unsigned(thread->waited_ns),
+	        .slow_ns = round_unsigned(ticks_to_ns(r, thread->slow_ticks)),
+	        .stalled_ns = round_unsigned(ticks_to_ns(r, thread->stalled_ticks)),
+	        .blocked_ns = round_unsigned(ticks_to_ns(r, thread->blocked_ticks)),
 	};
 	log_write(&r->out, LOG_THREAD, &line);
 	RECORD_EACH (struct record_cell, cell, &r->view, thread->root, place.newer) {

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { MANY_FREES = 4096, SURPLUS_LIMIT = 2 * MANY_FREES };
-enum { FAST_BIN_LIMIT = 128, THREAD_HEAP_BYTES = 64 << 20 };
+enum { FAST_BIN_LIMIT = 128 };
 
 struct glibc_layout glibc_layout;
 

@@ -8,6 +8,7 @@
 #include "state/thread.h"
 
 enum { CHUNK_PREVIOUS_IN_USE = 1, CHUNK_MAPPED = 2, CHUNK_THREAD_HEAP = 4, CHUNK_FLAGS = 7 };
+enum { THREAD_HEAP_BYTES = 64 << 20 };
 
 extern HIDDEN struct glibc_layout {
 	word fast_header_limit; /* It is 0 where glibc has no fast bins. */

@@ -1,28 +1,12 @@
 #include "alloc/heap.h"
 
 #include "base/clock.h"
+#include "record/growth.h"
 #include "store/store.h"
 
 #include <string.h>
 
 enum { SHORT_LIFE_NS = 100000 };
-
-/* The table's lock guards the sums too. */
-static bool lock_heap(void)
-{
-	const bool locked = live_blocks_lock();
-	if (!locked)
-		store_problem(PROBLEM_HEAP);
-	return locked;
-}
-
-/* Adds the Horvitz-Thompson term of a value that was seen with the given chance, `sign` times. */
-static void weigh(struct weighted *sum, double value, double chance, double sign)
-{
-	const double scaled = value / chance;
-	sum->sum += sign * scaled;
-	sum->variance += sign * scaled * scaled * (1 - chance);
-}
 
 /* This is the estimate less one standard error, so that one heavy sample cannot set the peak. */
 static double lower_bound(struct weighted bytes)
@@ -30,7 +14,7 @@ static double lower_bound(struct weighted bytes)
 	return bytes.sum - (bytes.variance > 0 ? __builtin_sqrt(bytes.variance) : 0);
 }
 
-static void change_live_bytes(const struct block *block, double sign)
+static void change_live_bytes(const struct block *block, double sign, uint64_t now)
 {
 	struct record_heap *const heap = &record->heap;
 	struct record_site *const site = block->site;
@@ -38,22 +22,28 @@ static void change_live_bytes(const struct block *block, double sign)
 		site->measures[SITE_PEAK] = site->measures[SITE_LIVE];
 		site->peak_number = heap->peak_number;
 	}
-	weigh(&site->measures[SITE_LIVE], (double)block->size, block->chance, sign);
-	weigh(&heap->live, (double)block->size, block->chance, sign);
+	struct weighted change = {0};
+	weigh(&change, (double)block->size, block->chance, sign);
+	growth_catch_up(site, rise_between(record->since, now));
+	if (sign < 0)
+		growth_note_free(site, rise_between(record->since, block->born), -change.variance);
+	weighted_add(&site->measures[SITE_LIVE], change);
+	weighted_add(&heap->live, change);
+	heap->live_mapped += block->is_mapped ? change.sum : 0;
 	if (sign > 0 && lower_bound(heap->live) > lower_bound(heap->peak)) {
 		heap->peak = heap->live;
 		heap->peak_number++;
 	}
 }
 
-static void follow(const struct block *block)
+static void follow(const struct block *block, uint64_t now)
 {
 	/* A block that is still listed at this address was freed without wallprof's knowing. */
 	struct block stale;
 	if (live_blocks_remove(block->address, &stale))
-		change_live_bytes(&stale, -1);
+		change_live_bytes(&stale, -1, now);
 	if (live_blocks_add(block))
-		change_live_bytes(block, 1);
+		change_live_bytes(block, 1, now);
 	else
 		store_problem(PROBLEM_HEAP);
 }
@@ -73,7 +63,7 @@ static void count_size(const struct block *block)
 
 void heap_add_time(struct record_site *site, double ticks, double chance)
 {
-	if (!lock_heap())
+	if (!live_blocks_lock())
 		return;
 	weigh(&site->measures[SITE_TIME], ticks, chance, 1);
 	live_blocks_unlock();
@@ -81,22 +71,21 @@ void heap_add_time(struct record_site *site, double ticks, double chance)
 
 void heap_add_block(const struct block *block)
 {
-	if (!lock_heap())
+	if (!live_blocks_lock())
 		return;
-	record->heap.samples++;
 	weigh(&block->site->measures[SITE_ALLOCATIONS], 1, block->chance, 1);
 	weigh(&block->site->measures[SITE_BYTES], (double)block->size, block->chance, 1);
 	count_size(block);
-	follow(block);
+	follow(block, block->born);
 	live_blocks_unlock();
 }
 
 void heap_remove_block(word address, uint64_t now, struct block *removed)
 {
-	if (!lock_heap())
+	if (!live_blocks_lock())
 		return;
 	if (live_blocks_remove(address, removed)) {
-		change_live_bytes(removed, -1);
+		change_live_bytes(removed, -1, now);
 		if (removed->born > record->since && clock_ns(now - removed->born) < SHORT_LIFE_NS)
 			weigh(&removed->site->measures[SITE_SHORT_LIVED], 1, removed->chance, 1);
 	}
@@ -105,9 +94,9 @@ void heap_remove_block(word address, uint64_t now, struct block *removed)
 
 void heap_restore_block(const struct block *block)
 {
-	if (!lock_heap())
+	if (!live_blocks_lock())
 		return;
-	follow(block);
+	follow(block, clock_now());
 	live_blocks_unlock();
 }
 
@@ -115,14 +104,15 @@ void heap_restore_block(const struct block *block)
 void heap_reset(void)
 {
 	struct record_heap *const heap = &record->heap;
-	if (!lock_heap())
+	if (!live_blocks_lock())
 		return;
-	STORE_EACH (struct record_site, site, heap->sites, next)
+	STORE_EACH (struct record_site, site, heap->sites, next) {
 		memset(site->measures, 0, SITE_PEAK * sizeof *site->measures);
+		site->epoch = 0;
+	}
 	if (heap->sizes)
 		memset(object_at(heap->sizes), 0, SIZE_BUCKETS * sizeof(struct log_size));
 	heap->peak = heap->live;
 	heap->peak_number++;
-	heap->samples = 0;
 	live_blocks_unlock();
 }

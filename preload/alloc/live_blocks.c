@@ -3,6 +3,7 @@
 #include "base/block_filter.h"
 #include "base/lock.h"
 #include "base/system.h"
+#include "store/store.h"
 
 #include <string.h>
 #include <sys/single_threaded.h>
@@ -51,6 +52,7 @@ bool live_blocks_lock(void)
 		table.lock.held = 1;
 	} else if (table.given_up || !lock_take(&table.lock)) {
 		table.given_up = true;
+		store_problem(PROBLEM_HEAP);
 		return false;
 	}
 	__atomic_store_n(&table.version, table.version + 1, __ATOMIC_RELAXED);
@@ -125,6 +127,22 @@ bool live_blocks_remove(word address, struct block *removed)
 	table.count--;
 	filter_count(address, -1);
 	return true;
+}
+
+size_t live_blocks_count(void)
+{
+	return __atomic_load_n(&table.count, __ATOMIC_RELAXED);
+}
+
+size_t live_blocks_copy(size_t *cursor, struct block *copies, size_t room)
+{
+	size_t count = 0;
+	/* Half of the room is kept for the last bucket's chain. */
+	for (; *cursor < (size_t)1 << table.bits && count < room / 2; ++*cursor)
+		for (const struct block *block = table.buckets[*cursor]; block && count < room;
+		     block = block->next)
+			copies[count++] = *block;
+	return count;
 }
 
 void live_blocks_after_fork(void)

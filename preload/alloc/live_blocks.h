@@ -13,16 +13,23 @@ struct block {
 	size_t size;
 	double chance; /* It was sampled with this chance. */
 	uint64_t born;
+	record_offset fresh; /* It leads to a fresh block, while that has the serial `born`. */
+	bool is_mapped;      /* glibc has mapped it by itself. */
 };
 
 /* A false answer is certain, and a true one may be wrong while another thread changes the table. */
 bool live_blocks_may_hold(word address);
 
-/* Returns false if the lock's holder is gone. The table is then given up. */
+/* The lock also guards the heap's sums. Returns false if its holder is gone. The table is then
+ * given up. */
 bool live_blocks_lock(void);
 void live_blocks_unlock(void);
 /* The address must not be in the table. Returns false if there is no memory. */
 bool live_blocks_add(const struct block *block);
 /* Returns false, and leaves `removed` alone, if the address is not in the table. */
 bool live_blocks_remove(word address, struct block *removed);
+size_t live_blocks_count(void);
+/* Copies the blocks from the bucket `*cursor` on, up to `room` of them, and moves the cursor.
+ * Returns how many it copied, which is 0 at the end. */
+size_t live_blocks_copy(size_t *cursor, struct block *copies, size_t room);
 void live_blocks_after_fork(void);

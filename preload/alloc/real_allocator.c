@@ -69,7 +69,9 @@ void real_allocator_find(void)
 	     map = map->l_next)
 		take_functions(map);
 	real->is_glibc = elf_find(real->map, "gnu_get_libc_version") && real->is_own[ENTRY_FREE];
-	real->is_bypassed = elf_definer(elf_program(), "malloc") != own;
+	const struct link_map *const first = elf_definer(elf_program(), "malloc");
+	real->is_bypassed = first != own;
+	real->bypassed_by = first && first != own ? base_name(first->l_name) : "";
 	copy_text(real->name, sizeof real->name, real->is_bypassed ? "unseen" : allocator_name());
 }
 

@@ -10,7 +10,8 @@ extern HIDDEN struct real_allocator {
 	bool is_own[ENTRY_COUNT]; /* The module that defines malloc defines this too. */
 	const struct link_map *map;
 	bool is_glibc;
-	bool is_bypassed; /* Another malloc comes before wallprof's. */
+	bool is_bypassed;        /* Another malloc comes before wallprof's. */
+	const char *bypassed_by; /* This is the file name of a library that has it, or is empty. */
 	char name[64];
 } real_allocator;
 

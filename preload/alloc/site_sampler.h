@@ -1,7 +1,8 @@
 /* Decides which calls are charged to their sites. Requests are chosen in proportion to their bytes,
  * and timed calls in proportion to the time that they stand for.
  *
- * Both kinds of sampling start dense, for the sake of short programs, and thin out by doubling. */
+ * Small and large requests have a period each, so that a few small blocks are not lost among many
+ * large ones. A period is as short as it can be while its samples stay cheap. */
 #pragma once
 
 #include "state/thread.h"
@@ -11,7 +12,7 @@ enum { CERTAIN_FRACTION = 4 };
 
 /* Readies the cell for the fast path, and takes `size` bytes off its countdown without counting
  * them. Returns the chance with which they were sampled, or 0 if they were not. */
-double sample_bytes(struct thread *thread, struct cell *cell, size_t size);
+double sample_bytes(struct thread *thread, struct cell *cell, size_t size, uint64_t now);
 /* Returns the chance with which a timed call that stands for `ticks` was chosen, or 0. */
 double sample_time(struct thread *thread, double ticks);
 void site_sampler_after_fork(void);

@@ -1,7 +1,9 @@
 #include "alloc/slow_path.h"
 
+#include "alloc/first_touch.h"
 #include "alloc/glibc_frees.h"
 #include "alloc/heap.h"
+#include "alloc/regions.h"
 #include "alloc/site_sampler.h"
 #include "base/block_filter.h"
 #include "base/config.h"
@@ -12,6 +14,8 @@
 
 /* A call counts as a stall from STALL_NS on, and may be listed among the slowest from SLOW_NS. */
 enum { STALL_NS = 10000, SLOW_NS = 1000 };
+/* The causes of cost are told apart by the time in calls that are at least this long. */
+enum { NOT_CHEAP_NS = 500, PAUSE_NS = 1000000 };
 
 struct call {
 	word arguments[4];
@@ -25,6 +29,8 @@ struct call {
 	struct block
 	        block;    /* It has the call's size, and an address if the new block is sampled. */
 	struct block old; /* It has a site if the call frees or moves a sampled block. */
+	size_t resident;  /* This many of the old block's first bytes are known to be resident. */
+	bool owns_page;   /* The new block is small, and was found to own an absent page. */
 	uint64_t start;
 	uint64_t allocator_ticks; /* The rest of the time since `start` is wallprof's. */
 };
@@ -49,6 +55,8 @@ INLINE bool begin_call(struct call *call, word a, word b, word c, word d, enum e
 	call->ticks = 0;
 	call->block.address = call->old.size = call->allocator_ticks = 0;
 	call->old.site = NULL;
+	call->resident = 0;
+	call->owns_page = false;
 	return true;
 }
 
@@ -73,6 +81,16 @@ INLINE void count_call(struct call *call, enum stream_index index, bool time_for
 		call->timing.sample = timer_take(&call->thread->timer, stream, class);
 	call->stream = index;
 	self.certain_classes &= ~(1U << class);
+}
+
+static void sum_if_slow(const struct call *call)
+{
+	const double ns = call->ticks * host_clock.ns_per_tick, weight = call->timing.sample.weight;
+	if (ns < NOT_CHEAP_NS)
+		return;
+	self.shared->slow_ticks += weight * call->ticks;
+	self.shared->stalled_ticks += ns >= PAUSE_NS ? weight * call->ticks : 0;
+	self.shared->blocked_ticks += weight * (double)call->thread->timer.preemption.slept_ticks;
 }
 
 static void keep_if_slow(const struct call *call)
@@ -125,6 +143,7 @@ static word timed_call(struct call *call)
 	call->ticks = timer_record(timer, &call->timing, ticks, 0, 0);
 	if (timer->preemption.waited_for_lock)
 		record->contended = true;
+	sum_if_slow(call);
 	keep_if_slow(call);
 	if (call->timing.sample.stratum)
 		plan_next_samples(call);
@@ -136,25 +155,34 @@ static word timed_call(struct call *call)
 INLINE word untimed_call(struct call *call)
 {
 	const word *const a = call->arguments;
+	const uint64_t start = call->old.site ? clock_now() : call->start;
 	thread_leave();
 	const word result = real_allocator.call[call->entry](a[0], a[1], a[2], a[3]);
 	thread_resume();
-	call->allocator_ticks = clock_now() - call->start;
+	call->allocator_ticks = clock_now() - start;
 	return result;
 }
 
 static void charge_site(struct call *call)
 {
 	const uint32_t weight = call->timing.sample.weight;
-	const double chance =
-	        call->block.address ? 1 : sample_time(call->thread, call->ticks * weight);
+	const double chance = call->block.address || call->owns_page
+	                              ? 1
+	                              : sample_time(call->thread, call->ticks * weight);
 	call->block.site = chance > 0 ? sites_find(call->thread, call->cell, call->stack) : NULL;
 	if (!call->block.site)
 		return;
 	if (call->ticks != 0)
 		heap_add_time(call->block.site, call->ticks, chance / weight);
-	if (call->block.address)
-		heap_add_block(&call->block);
+	if (entry_ops[call->entry] == OP_FREE && call->block.site->depth)
+		call->block.site->frees = true;
+	if (call->owns_page)
+		first_touch_charge_page(call->thread, call->block.site);
+	if (!call->block.address)
+		return;
+	regions_note_block(&call->block);
+	first_touch_begin(call->thread, &call->block, call->resident);
+	heap_add_block(&call->block);
 }
 
 /* The stack is walked here, after the timing. */
@@ -162,6 +190,7 @@ static void end_call(struct call *call)
 {
 	struct timer *const timer = &call->thread->timer;
 	charge_site(call);
+	first_touch_sweep(call->thread, call->start + call->allocator_ticks);
 	const uint64_t now = clock_now();
 	const uint64_t cost = now - call->start - call->allocator_ticks;
 	if (config.stacks == STACKS_SAMPLED && (call->block.address || call->old.site))
@@ -169,6 +198,13 @@ static void end_call(struct call *call)
 		             preemption_cpu_ticks(&timer->preemption, now));
 	thread_charge_probe(call->thread, cost);
 	thread_leave();
+}
+
+static void stop_following(struct call *call, word block)
+{
+	heap_remove_block(block, call->start, &call->old);
+	if (call->old.site)
+		call->resident = first_touch_end(call->thread, &call->old);
 }
 
 /* Returns the block that a request has yielded, or 0. */
@@ -193,9 +229,9 @@ word slow_request(word a, word b, word c, word d, enum entry entry, size_t size)
 		return real_allocator.call[entry](a, b, c, d);
 	}
 	if (entry_ops[entry] == OP_REALLOC && a && filter_stops(a))
-		heap_remove_block(a, call.start, &call.old);
+		stop_following(&call, a);
 	call.block.size = size;
-	call.block.chance = sample_bytes(call.thread, call.cell, size);
+	call.block.chance = sample_bytes(call.thread, call.cell, size, call.start);
 	count_call(&call, index, size >= HUGE_FROM_BYTES && call.block.chance > 0);
 	const word result = call.timing.sample.timed ? timed_call(&call) : untimed_call(&call);
 
@@ -204,8 +240,13 @@ word slow_request(word a, word b, word c, word d, enum entry entry, size_t size)
 	if (block || size < HUGE_FROM_BYTES)
 		call.cell->shared.counts.bytes_issued += size;
 	/* A realloc that fails keeps the old block, but one for zero bytes frees it. */
-	if (!block && call.old.site && (size || entry != ENTRY_REALLOC))
+	if (!block && call.old.site && (size || entry != ENTRY_REALLOC)) {
+		first_touch_begin(call.thread, &call.old, call.resident);
 		heap_restore_block(&call.old);
+	}
+	if (size < LARGE_FROM_BYTES)
+		call.owns_page = first_touch_in_window(call.thread, call.cell, block, size,
+		                                       call.block.chance > 0);
 	call.block.address = call.block.chance > 0 ? block : 0;
 	call.block.born = call.start + call.allocator_ticks;
 	end_call(&call);
@@ -221,7 +262,7 @@ word slow_free(word block, word b, word c, word d, enum entry entry)
 		return real_allocator.call[entry](block, b, c, d);
 	}
 	if (filter_stops(block))
-		heap_remove_block(block, call.start, &call.old);
+		stop_following(&call, block);
 	const bool is_huge = call.old.size >= HUGE_FROM_BYTES;
 	count_call(&call, is_huge ? STREAM_FREE_HUGE : stream_of_free(call.cell, block), is_huge);
 	if (!call.timing.sample.timed) {

@@ -44,11 +44,38 @@ size_t system_page_size(void)
 	return getauxval(AT_PAGESZ);
 }
 
+/* The address is well below the stack and the libraries, and far above the heap. */
+uintptr_t system_own_address(void)
+{
+	const uintptr_t stack = getauxval(AT_RANDOM);
+	return (stack - stack / 8) / RECORD_BYTES * RECORD_BYTES;
+}
+
 void *system_map(size_t size)
 {
-	const long address = sys(mmap, 0, size, PROT_READ | PROT_WRITE,
+	static size_t mapped;
+	const size_t rounded = (size + ARCH_LARGEST_PAGE - 1) & -(size_t)ARCH_LARGEST_PAGE;
+	const uintptr_t hint =
+	        system_own_address() - __atomic_add_fetch(&mapped, rounded, __ATOMIC_RELAXED);
+	const long address = sys(mmap, hint, size, PROT_READ | PROT_WRITE,
 	                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 	return address < 0 ? NULL : (void *)address;
+}
+
+static uint64_t timeval_ns(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
+}
+
+struct record_usage system_usage(int who)
+{
+	struct rusage usage = {0};
+	sys(getrusage, who, &usage);
+	return (struct record_usage){.cpu_ns = timeval_ns(usage.ru_utime) +
+	                                       timeval_ns(usage.ru_stime),
+	                             .system_ns = timeval_ns(usage.ru_stime),
+	                             .minor_faults = (uint64_t)usage.ru_minflt,
+	                             .major_faults = (uint64_t)usage.ru_majflt};
 }
 
 bool system_block_signals(uint64_t *before)

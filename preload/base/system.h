@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -39,6 +40,9 @@ INLINE bool system_allows(uint32_t number)
 }
 
 size_t system_page_size(void);
+/* wallprof's records lie above this address, and its private memory below. That keeps them apart
+ * from the host's mappings. */
+uintptr_t system_own_address(void);
 /* Returns zeroed private memory, or null. */
 void *system_map(size_t size);
 /* Returns 0 or -errno. A closed pipe or a size limit raises no signal. */
@@ -53,6 +57,8 @@ void system_read_lines(const char *path, void (*take)(const char *line, void *co
                        void *context);
 
 uint64_t system_clock_ns(clockid_t clock);
+/* `who` is as for getrusage(). The sums are 0 if that fails. */
+struct record_usage system_usage(int who);
 /* Returns false if signals cannot be blocked. */
 bool system_block_signals(uint64_t *before);
 void system_restore_signals(uint64_t before);

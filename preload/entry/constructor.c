@@ -1,4 +1,5 @@
 /* The loader calls these. They do the parts of the start that are not safe inside malloc. */
+#include "alloc/pinning.h"
 #include "base/config.h"
 #include "entry/fast_path.h"
 #include "hooks/wrap.h"
@@ -27,6 +28,7 @@ __attribute__((constructor)) static void construct(void)
 {
 	at_new_modules();
 	thread_run_aside(walker_load);
+	thread_run_aside(pinning_prepare);
 }
 
 /* ASan refuses to start behind a preload unless it is told not to mind. */

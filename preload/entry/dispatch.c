@@ -84,11 +84,15 @@ INLINE word request_in_class(word a, word b, word c, word d, enum entry entry, s
 	struct cell *const cell = own_cell();
 	struct record_counts *const counts = &cell->shared.counts;
 	struct record_stream *const stream = cell_stream(cell, first + entry_ops[entry]);
+	const bool is_small = first == STREAM_SMALL;
+	int64_t *const bytes_left = is_small ? &counts->bytes_left : &cell->large_bytes_left;
 	if (unlikely(!counts->fast_limit) || is_sample(stream, stream_class(first)) ||
-	    unlikely(size >= cell->byte_period / CERTAIN_FRACTION) ||
-	    unlikely((int64_t)size > counts->bytes_left))
+	    (!is_small && unlikely(size >= cell->large_period / CERTAIN_FRACTION)) ||
+	    unlikely((int64_t)size > *bytes_left))
 		return request_slowly(a, b, c, d, entry, size);
-	counts->bytes_left -= (int64_t)size;
+	*bytes_left -= (int64_t)size;
+	if (!is_small)
+		counts->bytes_issued += size;
 	return count_and_call(a, b, c, d, entry, stream);
 }
 

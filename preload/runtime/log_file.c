@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "base/warn.h"
 #include "record/render.h"
+#include "runtime/memory.h"
 #include "sample/calibration.h"
 #include "store/paths.h"
 #include "store/store.h"
@@ -140,30 +141,6 @@ static void write_to_file(struct output *output)
 		sys(unlinkat, AT_FDCWD, temporary);
 }
 
-struct memory_status {
-	uint64_t peak_bytes, file_bytes;
-};
-
-static void take_status_line(const char *line, void *context)
-{
-	struct memory_status *status = context;
-	const char *digits = line + strcspn(line, "0123456789");
-	const uint64_t bytes = parse_digits(&digits) * 1024;
-	if (strstr(line, "VmHWM:") == line)
-		status->peak_bytes = bytes;
-	else if (strstr(line, "RssFile:") == line || strstr(line, "RssShmem:") == line)
-		status->file_bytes += bytes;
-}
-
-static void measure_memory(void)
-{
-	struct memory_status status = {0};
-	system_read_lines("/proc/thread-self/status", take_status_line, &status);
-	record->peak_rss_bytes = status.peak_bytes;
-	record->peak_anonymous_bytes =
-	        rise_between(status.file_bytes + record->used, status.peak_bytes);
-}
-
 /* A limit or a sandbox that stops the file may have been meant to stop any output. */
 static bool has_no_place(long error)
 {
@@ -174,7 +151,7 @@ static bool has_no_place(long error)
 static void write_log(void *data)
 {
 	struct output *output = data;
-	measure_memory();
+	memory_measure();
 	calibration_update_clocks();
 	const char *path = record->identity.log_path;
 	if (*path) {
@@ -200,6 +177,7 @@ static long write_under_lock(enum record_state state, uint32_t snapshot)
 			output.error = -ENOMEM;
 		if (!output.error && state != RECORD_RUNNING)
 			record->state = RECORD_LOGGED;
+		record->touch.is_settled &= state != RECORD_RUNNING;
 		lock_release(&writing);
 	} else {
 		output.error = -EBUSY;

@@ -13,6 +13,7 @@
 #include "log/text.h"
 #include "runtime/log_file.h"
 #include "runtime/long_jump.h"
+#include "runtime/memory.h"
 #include "runtime/threads.h"
 #include "sample/calibration.h"
 #include "scopes/context.h"
@@ -56,11 +57,13 @@ static void identify_program(void)
 	identity.period = config.period;
 	identity.run = config.run;
 	identity.bypassed = real_allocator.is_bypassed;
+	copy_text(identity.bypassed_by, sizeof identity.bypassed_by, real_allocator.bypassed_by);
+	identity.page_bytes = (uint32_t)system_page_size();
 	identity.start_ticks = host_clock.first_ticks;
 	identity.start_monotonic_ns = host_clock.first_ns;
 }
 
-static bool begin_record(struct record_calibration inherited)
+static bool begin_record(struct record_calibration calibration, struct inherited_memory memory)
 {
 	if (!mapping_open())
 		return false;
@@ -84,7 +87,8 @@ static bool begin_record(struct record_calibration inherited)
 	if (config.observed)
 		record->timeline =
 		        offset_of(store_take(TIMELINE_POINTS * sizeof(struct log_timeline)));
-	calibration_begin(inherited);
+	calibration_begin(calibration);
+	memory_begin_record(memory);
 	walker_record();
 	wrap_patterns_record();
 	const bool attached = threads_attach(identity.start_ticks);
@@ -123,7 +127,9 @@ static bool start(void)
 	clock_init();
 	paths_init();
 	identify_program();
-	if (!threads_init() || !begin_record((struct record_calibration){0})) {
+	memory_init();
+	if (!threads_init() ||
+	    !begin_record((struct record_calibration){0}, (struct inherited_memory){0})) {
 		warn("off, because there is no memory for its tables");
 		return false;
 	}
@@ -215,14 +221,14 @@ void process_after_fork(void)
 	        self.thread && !was_busy ? context_of_frames(self.thread) : NULL;
 	const struct path *const followed = self.thread ? self.thread->followed : NULL;
 	const struct record_calibration calibration = record->calibration;
+	const struct inherited_memory memory = memory_before_new_record();
 	identity.ppid = identity.pid;
 	identity.start_ticks = clock_now();
 	identity.start_monotonic_ns =
 	        host_clock.source == CLOCK_SOURCE_STOPPED ? 0 : monotonic_ns();
-	identity.start_rss_bytes = system_rss_bytes();
 
 	forget_parent();
-	if (begin_record(calibration)) {
+	if (begin_record(calibration, memory)) {
 		modules_after_fork();
 		phase = ON;
 		self.thread->followed = followed;

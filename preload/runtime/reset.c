@@ -1,8 +1,9 @@
 #include "runtime/reset.h"
 
+#include "alloc/first_touch.h"
 #include "alloc/heap.h"
 #include "base/clock.h"
-#include "base/system.h"
+#include "sample/calibration.h"
 #include "scopes/spike.h"
 #include "store/store.h"
 
@@ -45,6 +46,7 @@ static void reset_thread(struct record_thread *thread, uint64_t now)
 	memset(thread->stalls, 0, sizeof thread->stalls);
 	thread->trace_events = thread->looks = thread->preempted_ticks = 0;
 	thread->observed_ns = thread->ran_ns = thread->waited_ns = 0;
+	thread->slow_ticks = thread->stalled_ticks = thread->blocked_ticks = 0;
 	thread->lives = thread->running;
 }
 
@@ -58,9 +60,11 @@ void reset_profile(void)
 		for (size_t i = 0; i < COUNTER_SHORTCUTS; i++)
 			__atomic_store_n(&thread->counter_shortcuts[i], NULL, __ATOMIC_RELAXED);
 	spikes_reset();
+	first_touch_reset(self.thread);
 	heap_reset();
 	memset(record->problems, 0, sizeof record->problems);
 	record->since = now;
-	record->cpu_ns = record->cpu_baseline_ns = system_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	calibration_update_clocks();
+	record->usage_baseline = record->usage;
 	record->resets++;
 }

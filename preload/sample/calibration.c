@@ -74,8 +74,12 @@ static double measure_flag(void)
 void calibration_update_clocks(void)
 {
 	const uint64_t cpu_ns = system_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	if (cpu_ns)
-		record->cpu_ns = cpu_ns;
+	struct record_usage usage = system_usage(RUSAGE_SELF);
+	usage.children_cpu_ns = system_usage(RUSAGE_CHILDREN).cpu_ns;
+	if (!usage.minor_faults)
+		usage = record->usage;
+	usage.cpu_ns = cpu_ns ? cpu_ns : record->usage.cpu_ns;
+	record->usage = usage;
 	clock_refine();
 	record->ns_per_tick = host_clock.ns_per_tick;
 }
@@ -83,7 +87,7 @@ void calibration_update_clocks(void)
 void calibration_begin(struct record_calibration inherited)
 {
 	calibration_update_clocks();
-	record->cpu_baseline_ns = record->cpu_ns;
+	record->usage_baseline = record->usage;
 	record->calibration = inherited;
 	if (inherited.call > 0)
 		return;

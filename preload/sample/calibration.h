@@ -15,7 +15,7 @@ void calibration_refresh(uint64_t now);
 /* The machine's speed drifts, so the end of the run counts for half. */
 void calibration_end(void);
 
-/* Brings the tick rate and the CPU time in the record up to date. */
+/* Brings the tick rate and the kernel's sums in the record up to date. */
 void calibration_update_clocks(void);
 
 /* Sorts the rounds. */

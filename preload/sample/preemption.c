@@ -82,10 +82,25 @@ void preemption_refresh(struct preemption *state, uint64_t now)
 		read_totals(state);
 }
 
+uint64_t preemption_exclude(struct preemption *state, uint64_t ticks)
+{
+	if (clock_ns(ticks) < LONG_NS)
+		return ticks;
+	const struct absences before = state->totals;
+	const uint64_t since_read = clock_now() - state->read_at;
+	read_totals(state);
+	/* If the totals were read within the work, they no longer show how it was interrupted. */
+	const uint64_t away = rise_between(before.off_cpu_ticks, state->totals.off_cpu_ticks);
+	if (since_read < ticks)
+		return rise_between(away, since_read);
+	return state->totals.switches != before.switches ? rise_between(away, ticks) : ticks;
+}
+
 bool preemption_correct(struct preemption *state, const struct absences *before, uint64_t *ticks)
 {
 	const double ns = clock_ns(*ticks);
 	state->waited_for_lock = false;
+	state->slept_ticks = 0;
 	if (ns < SHORT_NS)
 		return true;
 	const bool interrupted =
@@ -101,12 +116,14 @@ bool preemption_correct(struct preemption *state, const struct absences *before,
 	 */
 	if (sleeps && away_ns < ns * (double)sleeps && may_show_contention)
 		state->waited_for_lock = true;
+	const double slices_ns =
+	        (double)(state->totals.switches - before->switches) * (double)TIME_SLICE_NS;
+	if (sleeps)
+		state->slept_ticks = clock_ticks(LESSER(away_ns, ns) - slices_ns);
 	/* A sleep is the call's own doing. Any other absence went to another task or guest. */
 	if (away_ns < NOISE_NS || (!preempted && (sleeps || ns < LONG_NS)))
 		return true;
 	/* A call that also slept keeps what its preemptions cannot explain. */
-	const double slices_ns =
-	        (double)(state->totals.switches - before->switches) * (double)TIME_SLICE_NS;
 	const double own_ns = ns - (sleeps ? LESSER(away_ns, slices_ns) : away_ns);
 	if (own_ns < (preempted ? SWITCH_NS : LONG_NS))
 		return false;

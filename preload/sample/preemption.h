@@ -17,7 +17,9 @@ struct preemption {
 	struct absences totals;
 	/* These are the clocks and the interruptions when the kernel was last asked. */
 	uint64_t read_at, cpu_ns, interruptions_read;
-	bool waited_for_lock; /* It is about the sample that was corrected last. */
+	/* These are about the sample that was corrected last. */
+	bool waited_for_lock;
+	uint64_t slept_ticks;
 };
 
 /* This clock runs only while the thread does. It may step back a little when the kernel is asked.
@@ -33,5 +35,7 @@ bool preemption_prepare(struct preemption *state, uint32_t weight, uint64_t now)
 /* Takes waits for a CPU out of `ticks`, given the totals from before the sample. Returns false if
  * the sample was preempted and cannot be corrected. */
 bool preemption_correct(struct preemption *state, const struct absences *before, uint64_t *ticks);
+/* Takes a wait for a CPU out of wallprof's own work, which began `ticks` ago. */
+uint64_t preemption_exclude(struct preemption *state, uint64_t ticks);
 /* Call this after a sample, when a system call can spoil none. */
 void preemption_refresh(struct preemption *state, uint64_t now);

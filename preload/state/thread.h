@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/fork_page.h"
+#include "record/residency.h"
 #include "sample/timer.h"
 
 #include <pthread.h>
@@ -18,8 +19,10 @@ struct cell {
 	struct record_cell shared;
 	const struct path *path;
 	struct record_flat *flat;
-	uint64_t byte_period; /* The byte countdown was drawn with this mean, or not yet if it is 0.
-	                       */
+	/* The byte countdowns were drawn with these means, or not yet if they are 0. That of small
+	 * requests is in `shared`, for the fast path. */
+	uint64_t small_period, large_period;
+	int64_t large_bytes_left;
 	struct free_history {
 		bool inspecting;
 		int64_t balance; /* This is frees less allocations, at the last sampled free. */
@@ -94,8 +97,15 @@ struct thread {
 	/* Journals take their figures from these running totals. */
 	uint64_t allocations, cell_allocations_seen, stalls, stall_ticks;
 
+	struct touch_window {
+		int64_t bytes_left;
+		double chance;
+		uint64_t faults;
+	} window; /* See alloc/first_touch.h. */
+
 	struct frame *many_frames;
 	struct frame first_frames[FIRST_FRAMES];
+	uint8_t residency[RESIDENCY_PAGES]; /* A host's stack may have no room for this. */
 };
 
 /* `cell` and `shared` are never null, so the fast paths need no test for a detached thread. Each
@@ -182,6 +192,7 @@ INLINE void thread_switch_clock(struct cell *timed, uint64_t now)
 
 INLINE void thread_charge_probe(struct thread *thread, uint64_t ticks)
 {
+	ticks = preemption_exclude(&thread->timer.preemption, ticks);
 	thread->probe_ticks += ticks;
 	thread_timed()->shared.times.probe_ticks += ticks;
 }

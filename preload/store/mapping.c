@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -30,15 +29,6 @@ static size_t whole_pages(size_t size)
 {
 	const size_t page = system_page_size();
 	return (size + page - 1) / page * page;
-}
-
-/* The address is well below the stack and the libraries, and far above the heap. */
-static uintptr_t next_address(void)
-{
-	if (record)
-		return (uintptr_t)record + RECORD_BYTES;
-	const uintptr_t stack = getauxval(AT_RANDOM);
-	return (stack - stack / 8) / RECORD_BYTES * RECORD_BYTES;
 }
 
 /* An exec leaves its record behind, since the exec might have failed. The next image clears it. */
@@ -131,7 +121,7 @@ static long map_memory(uintptr_t address, size_t size, int flags)
 
 bool mapping_open(void)
 {
-	const uintptr_t hint = next_address();
+	const uintptr_t hint = record ? (uintptr_t)record + RECORD_BYTES : system_own_address();
 	mapping.size = whole_pages(FIRST_BYTES);
 	lock_release(&mapping.growth);
 	long address = -ENOENT;

@@ -2,7 +2,7 @@
 
 #include "cli/terminal.h"
 #include "reader/record_file.h"
-#include "record/view.h"
+#include "run/memory_observer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,6 +42,7 @@ struct observed_process {
 	GArray *schedules;         /* by thread index */
 	struct log_timeline point; /* the one in progress */
 	uint64_t point_ns, allocations, bytes;
+	struct memory_observer memory;
 	bool shares_proc;
 	bool crowded; /* its threads wait for CPUs, and each look may take one from them */
 };
@@ -59,6 +60,7 @@ static void observed_process_free(void *data)
 	if (process->record)
 		munmap(process->record, RECORD_BYTES);
 	close(process->fd);
+	memory_observer_deinit(&process->memory);
 	g_array_unref(process->schedules);
 	g_free(process);
 }
@@ -106,21 +108,21 @@ static bool map_record(const struct observer *observer, struct observed_process 
 	return true;
 }
 
-/* Reads the first two numbers in one of a thread's files under /proc. */
-static bool read_pair(const struct observed_process *process, const struct record_thread *thread,
-                      const char *file, uint64_t *first, uint64_t *second)
+static char *thread_directory(const struct record_thread *thread)
 {
-	char text[PATH_MAX], *end;
-	g_snprintf(text, sizeof text, "/proc/%u/task/%u/%s", thread->proc_pid, thread->proc_tid,
-	           file);
-	const int fd = process->shares_proc ? open(text, O_RDONLY | O_CLOEXEC) : -1;
-	const ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
-	if (fd >= 0)
-		close(fd);
-	text[MAX(size, 0)] = '\0';
-	*first = g_ascii_strtoull(text, &end, 10);
-	*second = g_ascii_strtoull(end, NULL, 10);
-	return size > 0;
+	return g_strdup_printf("/proc/%u/task/%u", thread->proc_pid, thread->proc_tid);
+}
+
+static bool read_schedstat(const struct record_thread *thread, uint64_t *ran, uint64_t *waited)
+{
+	g_autofree char *directory = thread_directory(thread), *text = NULL;
+	g_autofree char *path = g_build_filename(directory, "schedstat", NULL);
+	char *end;
+	if (!g_file_get_contents(path, &text, NULL, NULL))
+		return false;
+	*ran = g_ascii_strtoull(text, &end, 10);
+	*waited = g_ascii_strtoull(end, NULL, 10);
+	return true;
 }
 
 static void read_schedule(const struct observed_process *process, struct record_thread *thread,
@@ -133,7 +135,7 @@ static void read_schedule(const struct observed_process *process, struct record_
 		                              .recent_ran = schedule->recent_ran,
 		                              .recent_waited = schedule->recent_waited};
 	schedule->read_at = now;
-	if (!read_pair(process, thread, "schedstat", &ran, &waited))
+	if (!process->shares_proc || !read_schedstat(thread, &ran, &waited))
 		return;
 	const double more_ran = (double)rise_between(schedule->ran_ns, ran);
 	const double more_waited = (double)rise_between(schedule->waited_ns, waited);
@@ -179,13 +181,13 @@ static void look_at_threads(struct observed_process *process, struct record_view
 }
 
 /* The first thread may have exited, and then its files are empty. */
-static uint64_t read_rss_bytes(const struct observed_process *process, struct record_view *view)
+static void look_at_memory(struct observed_process *process, struct record_view *view, uint64_t now)
 {
-	uint64_t pages = 0, unused;
-	RECORD_EACH (const struct record_thread, thread, view, process->record->threads, next)
-		if (thread->running && read_pair(process, thread, "statm", &unused, &pages))
-			break;
-	return pages * (uint64_t)getpagesize();
+	RECORD_EACH (const struct record_thread, thread, view, process->record->threads, next) {
+		g_autofree char *directory = thread->running ? thread_directory(thread) : NULL;
+		if (directory && memory_observer_look(&process->memory, view, directory, now))
+			return;
+	}
 }
 
 static void add_point(struct observed_process *process, struct record_view *view, uint64_t age_ns)
@@ -215,6 +217,9 @@ static void add_point(struct observed_process *process, struct record_view *view
 	points[count].allocations = rise_between(process->allocations, allocations);
 	points[count].bytes = rise_between(process->bytes, bytes);
 	points[count].rss_bytes = record->observed_rss_bytes;
+	points[count].live_bytes =
+	        (struct log_optional){round_signed(record->heap.inherited + record->heap.live.sum),
+	                              record->identity.stacks != STACKS_OFF};
 	record->timeline_points = count + 1;
 	process->point = (struct log_timeline){.end_ns = age_ns};
 	process->allocations = allocations;
@@ -234,6 +239,7 @@ static bool look(const struct observer *observer, struct observed_process *proce
 		if (!record_is_alive(process->fd)) {
 			if (!record->end_ticks) /* It was killed, and could not note when. */
 				record->end_ticks = record_now(record);
+			memory_observer_settle(&process->memory, &view);
 			return false;
 		}
 	}
@@ -243,9 +249,8 @@ static bool look(const struct observer *observer, struct observed_process *proce
 	if (!record->timeline || record->state != RECORD_RUNNING || record->spilled || !weight)
 		return true;
 	look_at_threads(process, &view, (double)weight, now);
-	const uint64_t rss_bytes = is_check_due ? read_rss_bytes(process, &view) : 0;
-	if (rss_bytes)
-		record->observed_rss_bytes = rss_bytes;
+	if (is_check_due && process->shares_proc)
+		look_at_memory(process, &view, now);
 	if (age_ns - process->point.end_ns >= process->point_ns)
 		add_point(process, &view, age_ns);
 	return true;

@@ -1,0 +1,100 @@
+#include "base/pages.h"
+
+#include "base/clock.h"
+#include "base/system.h"
+
+#include <linux/seccomp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+/* The first round builds page tables and warms the kernel's code, so it does not count. */
+enum { ROUNDS = 4, FAULTS_PER_ROUND = 8, SCRATCH_PAGES = ROUNDS * FAULTS_PER_ROUND };
+
+static volatile char *scratch;
+static size_t page_bytes;
+
+static bool read_with_mincore(const struct residency *residency, uint64_t address, size_t pages)
+{
+	return sys(mincore, address, pages * page_bytes, residency->vector) == 0;
+}
+
+struct residency pages_residency(uint8_t *vector)
+{
+	return (struct residency){
+	        .read = read_with_mincore, .vector = vector, .page_bytes = page_bytes};
+}
+
+/* Some sandboxes answer that every page is resident. */
+static bool scratch_looks_absent(void)
+{
+	uint8_t resident = 1;
+	return sys(mincore, scratch, page_bytes, &resident) == 0 && !resident;
+}
+
+/* An inherited seccomp filter cannot be read, and systemd's usual one kills a process for calling
+ * mincore(). So a child tries it first. It sends no signal, and leaves no core. */
+static bool child_survives_mincore(void)
+{
+	const long child = sys(clone, CLONE_UNTRACED);
+	if (child == 0) {
+		sys(prctl, PR_SET_DUMPABLE, 0);
+		sys(exit_group, !scratch_looks_absent());
+	}
+	int status = -1;
+	return child > 0 && sys(wait4, child, &status, __WCLONE) == child && status == 0;
+}
+
+bool pages_init(void)
+{
+	uint64_t mask;
+	page_bytes = system_page_size();
+	scratch = system_map(SCRATCH_PAGES * page_bytes);
+	if (!scratch)
+		return false;
+	sys(madvise, scratch, SCRATCH_PAGES * page_bytes, MADV_NOHUGEPAGE);
+	if (sys(prctl, PR_GET_SECCOMP) != SECCOMP_MODE_FILTER)
+		return scratch_looks_absent();
+	if (!system_block_signals(&mask))
+		return false;
+	const bool works = child_survives_mincore();
+	system_restore_signals(mask);
+	return works;
+}
+
+static double time_touches(volatile char *first, size_t count, size_t stride)
+{
+	const uint64_t start = clock_now_fenced();
+	for (size_t i = 0; i < count; i++)
+		first[i * stride] = 1;
+	return (double)(clock_now_fenced() - start) / (double)count;
+}
+
+double pages_time_fault(void)
+{
+	double rounds[ROUNDS];
+	for (size_t i = 0; i < ROUNDS; i++)
+		rounds[i] = time_touches(scratch + i * FAULTS_PER_ROUND * page_bytes,
+		                         FAULTS_PER_ROUND, page_bytes);
+	/* Pages that cannot be dropped are locked, and were resident all along. */
+	if (sys(madvise, scratch, SCRATCH_PAGES * page_bytes, MADV_DONTNEED) != 0)
+		return 0;
+	const double lower = LESSER(rounds[1], rounds[2]), higher = GREATER(rounds[1], rounds[2]);
+	const double median = GREATER(lower, LESSER(higher, rounds[3]));
+	return median;
+}
+
+double pages_time_huge_fault(void)
+{
+	const size_t huge_bytes = pages_per_huge_page(page_bytes) * page_bytes;
+	char *const mapping = system_allows(SYS_munmap) ? system_map(2 * huge_bytes) : NULL;
+	if (!mapping)
+		return 0;
+	char *const huge = mapping + -(uintptr_t)mapping % huge_bytes;
+	uint8_t is_huge = 0;
+	sys(madvise, huge, huge_bytes, MADV_HUGEPAGE);
+	const double ticks = time_touches(huge, 1, 0);
+	sys(mincore, huge + huge_bytes - page_bytes, page_bytes, &is_huge);
+	sys(munmap, mapping, 2 * huge_bytes);
+	return is_huge ? ticks : 0;
+}

@@ -1,0 +1,16 @@
+/* Starts the measurement of first touch and of RSS, and brings both up to date for a log. */
+#pragma once
+
+#include "record/record.h"
+
+/* What a child of fork takes over from its parent's record. */
+struct inherited_memory {
+	double live, live_mapped;
+};
+
+/* Call this once, when the allocator is known. */
+void memory_init(void);
+struct inherited_memory memory_before_new_record(void);
+void memory_begin_record(struct inherited_memory inherited);
+/* This needs a large stack, and takes a descriptor for a moment. */
+void memory_measure(void);

@@ -97,12 +97,8 @@ static uint64_t id_of(const struct writing *w, const struct module *module)
 	return GPOINTER_TO_SIZE(g_hash_table_lookup(w->module_ids, module));
 }
 
-static void write_module(struct writing *w, struct module *module)
+void write_symbols(struct log_writer *out, uint64_t id, const struct module *module)
 {
-	const uint64_t id = g_hash_table_size(w->module_ids) + 1;
-	g_hash_table_insert(w->module_ids, module, GSIZE_TO_POINTER(id));
-	log_write(&w->out, LOG_MODULE,
-	          &(struct log_module){.module = id, .path = module->path, .build = module->build});
 	GHashTableIter iterator;
 	g_hash_table_iter_init(&iterator, module->symbols);
 	for (void *offset, *symbols; g_hash_table_iter_next(&iterator, &offset, &symbols);) {
@@ -111,10 +107,19 @@ static void write_module(struct writing *w, struct module *module)
 			line.function = symbol->function;
 			line.file = symbol->file;
 			line.line = symbol->line;
-			log_write(&w->out, LOG_SYMBOL, &line);
+			log_write(out, LOG_SYMBOL, &line);
 			line.parent++;
 		}
 	}
+}
+
+static void write_module(struct writing *w, struct module *module)
+{
+	const uint64_t id = g_hash_table_size(w->module_ids) + 1;
+	g_hash_table_insert(w->module_ids, module, GSIZE_TO_POINTER(id));
+	log_write(&w->out, LOG_MODULE,
+	          &(struct log_module){.module = id, .path = module->path, .build = module->build});
+	write_symbols(&w->out, id, module);
 }
 
 static void write_name(struct writing *w, const struct name *name)

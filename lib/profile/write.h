@@ -6,6 +6,8 @@
 
 /* The profile is as it was read, and need not be estimated. */
 GString *profile_write(const struct profile *profile);
+/* Writes the wall.symbol lines of a module, whose number in the log is `id`. */
+void write_symbols(struct log_writer *out, uint64_t id, const struct module *module);
 
 /* Returns a writer that fills a string directly. string_writer_end() returns the string. */
 struct writer string_writer(void);

@@ -8,16 +8,21 @@ static void show_reading(size_t done, size_t count)
 	show_progress("reading", done, count);
 }
 
-struct profile *load_unnamed_or_die(char **paths, struct read_options options)
+struct reader *read_or_die(char **paths, struct read_options options)
 {
 	if (!*paths)
 		die("name a log or a directory of logs, or - for standard input");
 	g_autoptr(GError) error = NULL;
 	options.progress = show_reading;
-	struct profile *profile = profile_load(paths, options, &error);
-	if (!profile)
+	struct reader *reader = reader_new(options);
+	if (!reader_load(reader, paths, options, &error))
 		die("%s", error->message);
-	return profile;
+	return reader;
+}
+
+struct profile *load_unnamed_or_die(char **paths, struct read_options options)
+{
+	return reader_finish(read_or_die(paths, options));
 }
 
 struct profile *load_or_die(char **paths, struct read_options options)

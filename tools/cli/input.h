@@ -6,3 +6,5 @@
 /* Instrumented functions are named from their binaries. */
 struct profile *load_or_die(char **paths, struct read_options options);
 struct profile *load_unnamed_or_die(char **paths, struct read_options options);
+/* Leaves the reader for the caller to finish. */
+struct reader *read_or_die(char **paths, struct read_options options);

@@ -20,11 +20,6 @@ static const GOptionEntry options[] = {
         {0},
 };
 
-static void show_reading(size_t done, size_t count)
-{
-	show_progress("reading", done, count);
-}
-
 static struct profile *finish_reading(struct reader *reader)
 {
 	struct profile *profile = reader_finish(reader);
@@ -36,19 +31,7 @@ static struct profile *finish_reading(struct reader *reader)
 static void append_symbols(GString *log, uint64_t id, const struct module *module)
 {
 	struct writer text = string_writer();
-	struct log_writer out = {&text, IN_OWN_LOG};
-	GHashTableIter iterator;
-	g_hash_table_iter_init(&iterator, module->symbols);
-	for (void *offset, *symbols; g_hash_table_iter_next(&iterator, &offset, &symbols);) {
-		struct log_symbol line = {.module = id, .offset = GPOINTER_TO_SIZE(offset)};
-		EACH_VALUE (const struct symbol, symbol, (GArray *)symbols) {
-			line.function = symbol->function;
-			line.file = symbol->file;
-			line.line = symbol->line;
-			log_write(&out, LOG_SYMBOL, &line);
-			line.parent++;
-		}
-	}
+	write_symbols(&(struct log_writer){&text, IN_OWN_LOG}, id, module);
 	g_autoptr(GString) lines = string_writer_end(&text);
 	g_string_append(log, lines->str);
 }
@@ -74,17 +57,11 @@ static void append_snapshot(GString *log, char *text, struct profile *profile)
 
 static int merge(char **paths)
 {
-	if (!*paths)
-		die("name a log or a directory of logs, or - for standard input");
 	const struct read_options reading = {.events = true,
 	                                     .raw = true,
 	                                     .name_function =
-	                                             with_symbols ? symbolize_function : NULL,
-	                                     .progress = show_reading};
-	struct reader *reader = reader_new(reading);
-	g_autoptr(GError) error = NULL;
-	if (!reader_load(reader, paths, reading, &error))
-		die("%s", error->message);
+	                                             with_symbols ? symbolize_function : NULL};
+	struct reader *reader = read_or_die(paths, reading);
 	g_autoptr(GPtrArray) snapshots = reader_take_snapshots(reader);
 	g_autoptr(Profile) profile = finish_reading(reader);
 

@@ -74,7 +74,9 @@ void hook_context_append(wallprof_context context)
 	const struct path *path = here;
 	for (; depth <= theirs->depth; depth++)
 		path = tree_descend(path, name_at_depth(theirs, depth));
-	/* With nothing of this thread's own in front, the path is still the other thread's. */
+	/* A borrowed name is open on another thread, so time here must not lengthen it. If this
+	 * thread adds no name to another's context, the whole path is borrowed, as it is after
+	 * hook_context_begin(). Otherwise the appended names count as this thread's own. */
 	const uint32_t borrowed = self.cell->shared.place.borrowed;
 	const bool is_theirs = path == theirs && borrowed == here->depth && context &&
 	                       context->link.owner != call.thread;

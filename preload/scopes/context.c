@@ -71,7 +71,10 @@ static void each_running_flat(void (*change)(struct record_flat *, uint64_t), ui
 	}
 }
 
-/* What has begun for a frame must still end, even if the frame now leads elsewhere. */
+/* An open frame has moved to another place in the tree, where its name calls for `now_needed`. Its
+ * action says what its end hook will do, and so must match what its begin hook did. A leaf that is
+ * being timed keeps its action. So does a reported run (see scope_run.h), unless its new place is
+ * not timed, which drops the run. It is too late to start one, so other frames get plain timing. */
 static void adapt_action(struct thread *thread, struct frame *frame, enum action now_needed)
 {
 	if (frame->action == ACTION_TIME_LEAF ||
@@ -204,6 +207,6 @@ void context_tell_watcher(const struct thread *thread)
 	const wallprof_watcher function = __atomic_load_n(&watcher, __ATOMIC_ACQUIRE);
 	if (function && self.shared->slow_reasons & SLOW_WATCHER)
 		function(context_of_frames(thread), watcher_data);
-	compiler_barrier(); /* This frame stays on the stack, where runtime/long_jump.c looks for
-	                       it. */
+	/* With no tail call, this frame stays on the stack for runtime/long_jump.c to find. */
+	compiler_barrier();
 }

@@ -7,7 +7,9 @@ LIBDIR ?= $(PREFIX)/lib
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
-WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-format-zero-length
+# Enums name the constants here, and newer clangs would warn of each that meets a double.
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-format-zero-length \
+	-Wno-enum-float-conversion
 COMMON := -std=gnu11 -D_GNU_SOURCE -Ilib -Ipreload -Itools $(WARNINGS)
 COMPILE = $(CC) $(COMMON) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
@@ -63,7 +65,7 @@ CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -liberty -lm
 
 $(BUILD)/generated/pprof.pb-c.c: tools/formats/pprof.proto | prerequisites
 	@mkdir -p $(@D)
-	$(call step,PROTO) protoc-c -Itools/formats --c_out=$(@D) $<
+	$(call step,PROTO) protoc -Itools/formats --c_out=$(@D) $<
 
 $(BUILD)/cli/pprof.o: $(BUILD)/generated/pprof.pb-c.c
 	@mkdir -p $(@D)

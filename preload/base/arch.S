@@ -39,11 +39,11 @@ FUNCTION(arch_call_on_stack)
 #if ARCH_X86
 
 /* These are the members of struct arch_wrap. */
-#define ENTER_QUICKLY (arch_wrap + 0)
-#define ENTER (arch_wrap + 8)
-#define LEAVE_QUICKLY (arch_wrap + 16)
-#define LEAVE (arch_wrap + 24)
-#define PERSONALITY arch_wrap + 32
+#define PERSONALITY arch_wrap
+#define ENTER_QUICKLY (arch_wrap + 8)
+#define ENTER (arch_wrap + 16)
+#define LEAVE_QUICKLY (arch_wrap + 24)
+#define LEAVE (arch_wrap + 32)
 #define VECTOR_COMPONENTS (arch_wrap + 40)
 #define TARGETS (arch_wrap + 48)
 #define CALL_SITES (TARGETS + 8 * ARCH_WRAP_FUNCTIONS)

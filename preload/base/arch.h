@@ -32,12 +32,12 @@ void arch_call_on_stack(void *argument, void (*function)(void *), void *top);
 /* An import is wrapped by pointing it at the thunk that has the index of its target. The
  * trampolines then call these handlers, where `slot` is the place of the return address. */
 extern HIDDEN struct arch_wrap {
-	/* The first two return the stub to call the target from, or null to decline. */
+	void *personality; /* It comes first, as clang takes no offset in .cfi_personality. */
+	/* These two return the stub to call the target from, or null to decline. */
 	const char *(*enter_quickly)(uint32_t index, const uintptr_t *slot);
 	const char *(*enter)(uint32_t index, const uintptr_t *slot);
 	bool (*leave_quickly)(const uintptr_t *slot);
 	void (*leave)(const uintptr_t *slot);
-	void *personality;
 	uint64_t vector_components;
 	void *targets[ARCH_WRAP_FUNCTIONS];
 	uintptr_t call_sites[ARCH_WRAP_CALL_SITES]; /* Each stub returns to its address here. */

@@ -25,6 +25,20 @@ test_clang_builds_it_without_warnings() {
 	made/wallprof summary logs >out
 	. "$ROOT/test/cases/hosts.sh"
 	test_hosts_with_every_stack
+	. "$ROOT/test/cases/safety.sh"
+	test_children_of_the_fork_system_call
+	test_a_jump_out_of_a_hook_does_not_silence_the_thread
+}
+
+# Ubuntu 22.04 has this compiler. Its libgcc finds unwind tables under the loader's lock, as later ones do not.
+test_gcc_11_builds_it_and_takes_no_lock() {
+	command -v gcc-11 >out || skip 'this release has no gcc 11'
+	make -s -j2 -C "$ROOT" BUILD="$PWD/made" CC=gcc-11 CFLAGS='-O2 -Werror'
+	LIBRARY=$PWD/made/libwallprof.so
+	core_cases
+	made/wallprof summary logs >out
+	. "$ROOT/test/cases/hosts.sh"
+	test_hosts_with_libgcc_and_every_call_timed
 }
 
 test_aarch64_under_qemu() {

@@ -8,7 +8,7 @@ set -eu
 group() {
 	case $1 in
 	build) echo gcc make libc6-dev pkg-config libglib2.0-dev libdw-dev libiberty-dev libjansson-dev \
-		zlib1g-dev libprotobuf-c-dev protobuf-c-compiler scdoc libunwind8 dpkg-dev ;;
+		zlib1g-dev libprotobuf-c-dev protobuf-compiler protobuf-c-compiler scdoc libunwind8 dpkg-dev ;;
 	demo) echo sqlite3 ;;
 	test) echo check g++ clang libjemalloc2 libmimalloc-dev libtcmalloc-minimal4t64/libtcmalloc-minimal4 \
 		jq python3 ;;
@@ -16,7 +16,7 @@ group() {
 	fuzz) echo clang libclang-rt-dev ;;
 	bench) echo lua5.4 valgrind heaptrack uftrace libc-devtools libc6-dbg linux-tools-generic/linux-perf ;;
 	interop) echo chromium nodejs golang-go miller clickhouse-server/ clickhouse-client/ redis-server \
-		qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross git ;;
+		qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross git gcc-11/ ;;
 	fresh-root) echo debootstrap e2fsprogs git ;;
 	esac
 }
@@ -26,7 +26,8 @@ check() {
 	has_header() { echo "#include <$1>" | ${CC:-cc} -E - >/dev/null 2>&1; }
 	command -v "${CC%% *}" >/dev/null || missing="$missing gcc"
 	command -v pkg-config >/dev/null || missing="$missing pkg-config"
-	command -v protoc-c >/dev/null || missing="$missing protobuf-c-compiler"
+	command -v protoc >/dev/null || missing="$missing protobuf-compiler"
+	command -v protoc-gen-c >/dev/null || missing="$missing protobuf-c-compiler"
 	has_header libiberty/demangle.h || missing="$missing libiberty-dev"
 	for pair in glib-2.0:libglib2.0-dev libdw:libdw-dev jansson:libjansson-dev zlib:zlib1g-dev \
 		libprotobuf-c:libprotobuf-c-dev; do

@@ -11,7 +11,8 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 HOST_SOURCES := $(wildcard test/hosts/*.c test/hosts/*.cpp)
 host_name = $(BUILD)/hosts/$(basename $(notdir $(1)))
 TEST_PROGRAMS := $(foreach source,$(HOST_SOURCES),$(call host_name,$(source))) \
-	$(addprefix $(BUILD)/programs/,scopes contexts lives heap operators first.so second.so)
+	$(addprefix $(BUILD)/programs/,scopes contexts lives heap operators first.so second.so) \
+	$(addprefix $(BUILD)/programs/,children extensions interruptions sandbox trims)
 
 define BUILD_HOST
 @mkdir -p $@.d
@@ -29,7 +30,7 @@ $(BUILD)/programs/first.so $(BUILD)/programs/second.so: $(BUILD)/programs/%.so: 
 $(BUILD)/programs/operators: test/programs/operators.cpp lib/include/wallprof.h
 	@mkdir -p $(@D)
 	$(call step,CC) $(FIXTURE) -O1 $< -o $@
-$(BUILD)/programs/%: test/programs/%.c test/programs/scenario.h lib/include/wallprof.h
+$(BUILD)/programs/%: test/programs/%.c $(wildcard test/programs/*.h) lib/include/wallprof.h
 	@mkdir -p $(@D)
 	$(call step,CC) $(FIXTURE) -O1 -rdynamic $< -o $@
 

@@ -71,7 +71,8 @@ test_an_interrupted_export_leaves_the_old_output() {
 	echo precious >to/a
 	mkfifo slow
 	is_writing() { [ "$(ls -A to | wc -l)" = 2 ]; }
-	"$BUILD/wallprof" export --format jsonl -o to/a "$LOG" "$ROOT/test/logs/headerless-sampled.log" slow &
+	# Pipes are read before files, so the logs that start the output come through one too.
+	cat "$LOG" "$ROOT/test/logs/headerless-sampled.log" | "$BUILD/wallprof" export --format jsonl -o to/a - slow &
 	exporter=$!
 	trap 'kill $exporter 2>/dev/null || true' EXIT
 	eventually is_writing

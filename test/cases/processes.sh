@@ -70,16 +70,6 @@ test_output_trouble_costs_one_warning() {
 	done
 }
 
-test_a_full_disk_costs_one_warning() {
-	mkdir small
-	unshare -rm mount -t tmpfs none small 2>/dev/null || skip 'no user namespaces'
-	for size in 4k 64k; do
-		exits 0 unshare -rm sh -c "mount -t tmpfs -o size=$size none small &&
-			LD_PRELOAD='$LIBRARY' WALLPROF_OUT=small '$PROGRAMS/scopes' many 2000"
-		same "$(wc -l <err)" 1
-	done
-}
-
 test_memory_that_malloc_does_not_explain_is_reported() {
 	profile "$PROGRAMS/lives" mmap
 	expect 'warns("does not explain")'

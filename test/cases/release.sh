@@ -49,9 +49,6 @@ test_the_examples_of_the_hooks() {
 }
 
 test_the_tutorial() {
-	# It is about jq 1.6, whose join copies the whole string for each word.
-	version=$(/usr/bin/jq --version)
-	[ "$version" = jq-1.6 ] || skip "it is about jq-1.6 and this release has $version"
 	needs_x86
 	run_examples tutorial
 	has out '^site +jv_string_concat +bytes +3\.[0-9]+ GiB '

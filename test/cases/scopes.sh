@@ -109,9 +109,3 @@ test_a_fixed_period_is_the_weight_and_runs_differ() {
 	done
 	exits 1 cmp samples1 samples2
 }
-
-test_the_one_free_that_trims_the_heap_is_timed() {
-	profile "$PROGRAMS/lives" trim
-	has logs/*.log 'stage=teardown .* weight=1 .*class=top'
-	expect 'any(.allocator.slowest[]; .path == ["teardown"] and .operation == "free" and .duration_ns > 100000)'
-}

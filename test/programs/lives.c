@@ -66,18 +66,6 @@ SCENARIO(idle)
 	printf("%ld\n", (after - before) * getpagesize() / 1024 / 500);
 }
 
-/* Frees in an order that leaves one small free to trim the whole heap. */
-SCENARIO(trim)
-{
-	enum { BLOCKS = 200000 };
-	static void *blocks[BLOCKS];
-	for (int i = 0; i < BLOCKS; i++)
-		blocks[i] = memset(malloc(400), 1, 400);
-	WALLPROF_STAGE("teardown");
-	for (int i = 0; i < BLOCKS; i++)
-		free(blocks[i]);
-}
-
 /* For the gate: the argument scales the work. */
 SCENARIO(scaled)
 {

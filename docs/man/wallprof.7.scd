@@ -31,6 +31,8 @@ error, and the default is used.
 	the host; or a directory, which exists or ends in /; or *stderr*. The
 	default is wallprof.%e.%p.log. A name that is taken gets a number. A
 	directory is taken literally, and is created; that of a path is not.
+	If neither the log nor the record has a place, the log goes to standard
+	error.
 
 *WALLPROF_PERIOD*
 	Mean calls for each timed sample. The default, *auto*, holds a time
@@ -51,7 +53,9 @@ error, and the default is used.
 
 *WALLPROF_VERBOSE*
 	*stages* or *scopes* prints the time and RSS as each ends. *spikes*
-	prints those as they happen. A comma list takes several.
+	prints those as they happen. A comma list takes several. With this
+	set, a stage takes a descriptor for a moment even in a program with
+	threads.
 
 *WALLPROF_TRACE*
 	*1* keeps each thread's newest 16384 intervals and instants.
@@ -64,8 +68,15 @@ error, and the default is used.
 
 _wallprof.PID.N.record_
 	A running process's tables: a sparse file, removed once the log is
-	written. It lies in the directory that WALLPROF_OUT names, else in
-	$TMPDIR/wallprof-UID.
+	written. It lies in the first place that can take it: the directory that
+	WALLPROF_OUT names, or wallprof-UID under $TMPDIR, /tmp or /dev/shm. If
+	the log cannot be written the record stays, for *wallprof recover*.
+
+# NOTES
+
+The library is not marked as fit for shadow stacks, so glibc turns them off in a
+process that preloads it. On aarch64, a loader that is set to enforce the
+guarded control stack or BTI refuses to start the program.
 
 # SEE ALSO
 

@@ -199,18 +199,27 @@ test_an_allocators_own_sized_frees_count_once() {
 	counts_once frees free_aligned_sized
 }
 
-# A linked library's constructor runs before that of a preloaded one.
+# A linked library's constructor runs before that of a preloaded one. The program's preinit array runs before both,
+# and there it takes a malloc to start wallprof.
 test_mallocx_counts_before_wallprofs_constructor() {
-	cc -shared -fPIC -x c - -l:libjemalloc.so.2 -o early.so <<-'END'
-		#include <stddef.h>
-		void *mallocx(size_t, int), dallocx(void *, int);
-		__attribute__((constructor)) static void early(void) { for (int i = 0; i < 1000; i++) dallocx(mallocx(4099, 0), 0); }
+	cat >early.c <<-'END'
+		#include <stdlib.h>
+		void *mallocx(size_t, int), dallocx(void *, int), *kept;
+		static void early(void) {
+		    kept = FIRST;
+		    for (int i = 0; i < 1000; i++) dallocx(mallocx(4099, 0), 0);
+		}
+		static void (*entry)(void) __attribute__((section(SECTION), used)) = early;
 	END
 	echo 'int main(void) { return 0; }' >main.c
-	cc main.c -Wl,--no-as-needed "$PWD/early.so" -l:libjemalloc.so.2 -o program
-	for bind_now in '' 1; do
-		profile LD_BIND_NOW=$bind_now ./program
-		expect '[1000, .allocator.allocations, 1009] | ascending' '[1000, .allocator.frees, 1009] | ascending'
+	cc -shared -fPIC -DSECTION='".init_array"' -DFIRST=NULL early.c -l:libjemalloc.so.2 -o early.so
+	cc main.c -Wl,--no-as-needed "$PWD/early.so" -l:libjemalloc.so.2 -o in_library
+	cc main.c -DSECTION='".preinit_array"' -DFIRST='malloc(1)' early.c -l:libjemalloc.so.2 -o in_program
+	for program in in_library in_program; do
+		for bind_now in '' 1; do
+			profile LD_BIND_NOW=$bind_now ./$program
+			expect '[1000, .allocator.allocations, 1009] | ascending' '[1000, .allocator.frees, 1009] | ascending'
+		done
 	done
 }
 

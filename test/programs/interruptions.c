@@ -51,13 +51,13 @@ SCENARIO(jump)
 }
 
 static int lowest_descriptor;
-static atomic_int checks;
+static atomic_int checks, surprises;
 
 static void check_descriptor(int unused)
 {
 	(void)unused;
 	const int descriptor = dup(STDERR_FILENO);
-	CHECK(descriptor == lowest_descriptor);
+	surprises += descriptor != lowest_descriptor;
 	close(descriptor);
 	checks++;
 }
@@ -89,6 +89,7 @@ SCENARIO(descriptors)
 	}
 	CHECK(by_thread ? pthread_join(thread, NULL) == 0
 	                : setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL) == 0);
+	CHECK(surprises == 0);
 }
 
 static sem_t has_worked;

@@ -93,8 +93,12 @@ bool preemption_correct(struct preemption *state, const struct absences *before,
 	const bool may_show_contention = !__libc_single_threaded && !record->contended;
 	if (!interrupted && ns < LONG_NS && !may_show_contention)
 		return true;
+	/* Reading the CPU clock makes the kernel notice that a time slice is over, as it often is
+	 * after a long call. That absence comes after the call, and is no part of it. */
+	const uint64_t ended = clock_now();
 	read_totals(state);
-	const double away_ns = clock_ns(state->totals.off_cpu_ticks - before->off_cpu_ticks);
+	const double away_ns = clock_ns(state->totals.off_cpu_ticks - before->off_cpu_ticks) -
+	                       clock_ns(state->read_at - ended);
 	const bool preempted = state->totals.switches != before->switches;
 	const uint64_t sleeps = state->totals.sleeps - before->sleeps;
 	/* Sleeps as short as this sample are waits for a lock, and the sample most likely was one.

@@ -87,12 +87,7 @@ SCENARIO(made_by)
 		if (child < 0)
 			_exit(CANNOT_RUN_HERE);
 	}
-	for (int i = 0; i < 500; i++) {
-		char name[32];
-		snprintf(name, sizeof name, "node %d", i);
-		wallprof_scope_begin(name);
-		wallprof_scope_end();
-	}
+	allocate_in_nodes(500);
 	close(go[1]);
 	wait_for_children();
 	wallprof_scope_end();
@@ -124,13 +119,7 @@ SCENARIO(long_logs)
 	for (int child = 0; child < 4; child++) {
 		if (fork() != 0)
 			continue;
-		for (int i = 0; i < 500; i++) {
-			char name[32];
-			snprintf(name, sizeof name, "job %d", i);
-			wallprof_scope_begin(name);
-			churn(1, 100);
-			wallprof_scope_end();
-		}
+		allocate_in_nodes(500);
 		return;
 	}
 	wait_for_children();

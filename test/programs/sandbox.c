@@ -20,13 +20,7 @@ SCENARIO(no_mmap)
 {
 	install_filter(strcmp(argument, "seen") == 0 ? syscall : unseen_syscall(), SYS_mmap,
 	               ANY_ARGUMENT, SECCOMP_RET_ERRNO | EPERM);
-	for (int i = 0; i < 2000; i++) {
-		char name[32];
-		snprintf(name, sizeof name, "node %d", i);
-		wallprof_scope_begin(name);
-		churn(1, 100);
-		wallprof_scope_end();
-	}
+	allocate_in_nodes(2000);
 }
 
 /* A grandchild inherits a filter that kills it at the first `number` call. */

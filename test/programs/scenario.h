@@ -25,6 +25,18 @@ static inline __attribute__((always_inline)) void churn(long count, size_t size)
 	}
 }
 
+/* Makes one request in each of this many new nodes, so that the record and the log grow. */
+static inline void allocate_in_nodes(int count)
+{
+	for (int i = 0; i < count; i++) {
+		char name[32];
+		snprintf(name, sizeof name, "node %d", i);
+		wallprof_scope_begin(name);
+		churn(1, 100);
+		wallprof_scope_end();
+	}
+}
+
 /* Sleeps at least this long, so tests may rely on lower bounds. */
 static inline void nap(long ms)
 {

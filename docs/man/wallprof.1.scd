@@ -120,14 +120,24 @@ and *--top* _N_.
 
 ## allocators [--] CMD...
 
-Runs _CMD_ on each installed allocator, with its input and output on /dev/null,
-and says whether one would help. Takes *--format* text|json.
+Runs _CMD_ on each installed allocator, and says whether one would help. Each
+run gets the same standard input, unless that is a terminal, and its output is
+discarded. Takes *--format* text|json.
+
+*--tune*
+	Profile one run, and also try the allocator settings that it points to.
+	Print the confirmed winner's gain, its price and the line to paste, or
+	recommend nothing. A candidate that takes ten times as long is killed.
+
+*--aim* time|memory
+	What *--tune* lowers: wall time (default) or peak RSS.
 
 *--allocator* _NAME_|_PATH_
 	Try only this one. Repeatable.
 
 *-n*, *--runs* _N_
-	Runs of each, after one to warm up.
+	Runs of each, after one to warm up. With *--tune*, the most rounds of the
+	search, and the number of fresh runs that confirm its winner.
 
 ## export LOG...
 

@@ -14,7 +14,7 @@ static void candidate_free(void *data)
 struct candidate *candidates_add(GPtrArray *candidates, const char *name, const char *path)
 {
 	struct candidate *candidate = g_new0(struct candidate, 1);
-	candidate->name = g_path_get_basename(name);
+	candidate->name = g_strdup(name);
 	candidate->path = g_strdup(path);
 	candidate->stages = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_ptr_array_add(candidates, candidate);

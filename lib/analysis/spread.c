@@ -66,6 +66,15 @@ struct estimate spread_mean(const struct spread *spread, double alpha)
 	return estimate_around(spread->sum / spread->runs, margin);
 }
 
+struct estimate measured_mean(const struct spread *spread)
+{
+	if (!spread || spread->runs < 2)
+		return (struct estimate){.known = false};
+	struct estimate mean = spread_mean(spread, ALPHA_95);
+	mean.low = fmax(mean.low, 0);
+	return mean;
+}
+
 struct estimate spread_difference(const struct spread *before, const struct spread *after,
                                   double alpha)
 {

@@ -14,6 +14,9 @@ struct spread {
 void spread_add(struct spread *spread, double value);
 /* `alpha` is the chance that the interval misses. With fewer than two runs it is infinite. */
 struct estimate spread_mean(const struct spread *spread, double alpha);
+/* Returns the 95% interval of a figure that cannot be negative. It is unknown for null, and with
+ * fewer than two runs. */
+struct estimate measured_mean(const struct spread *spread);
 /* Returns after - before, by Welch's method. */
 struct estimate spread_difference(const struct spread *before, const struct spread *after,
                                   double alpha);

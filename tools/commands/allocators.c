@@ -2,19 +2,28 @@
 #include "cli/command.h"
 #include "cli/table.h"
 #include "formats/json.h"
+#include "formats/tuning.h"
 #include "run/allocator_lookup.h"
 #include "run/preload.h"
 #include "run/trials.h"
+#include "run/tuning.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { FEWEST_RUNS = 3, USUAL_RUNS = 8, MOST_RUNS = 10000 };
 
-static char *format, **named;
+#define AIM_CHOICES "time|memory"
+
+static char *format, *aim, **named;
+static gboolean is_tuning;
 static int runs = USUAL_RUNS;
 
 static const GOptionEntry options[] = {
+        {"tune", 0, 0, G_OPTION_ARG_NONE, &is_tuning,
+         "Also try the settings that a profile points to, and print the line to paste", NULL},
+        {"aim", 0, 0, G_OPTION_ARG_STRING, &aim, "What --tune lowers: wall time or peak RSS",
+         AIM_CHOICES},
         {"allocator", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &named,
          "Compare this one with the program's own; repeatable (default: all that are installed)",
          "NAME|PATH"},
@@ -24,23 +33,32 @@ static const GOptionEntry options[] = {
         {0},
 };
 
-static GPtrArray *find_candidates(void)
+static void library_free(void *data)
+{
+	struct library *library = data;
+	g_free(library->name);
+	g_free(library->path);
+	g_free(library);
+}
+
+static GPtrArray *find_libraries(void)
 {
 	static char *known[] = {"jemalloc", "mimalloc", "tcmalloc", NULL};
-	GPtrArray *candidates = candidates_new();
+	GPtrArray *libraries = g_ptr_array_new_with_free_func(library_free);
 	for (char **name = named ? named : known; *name; name++) {
 		g_autofree char *path = find_allocator(*name);
 		if (!path && named)
 			die("cannot find the allocator '%s'", *name);
 		if (!path)
 			say("%s is not installed", *name);
-		else if (*path)
-			candidates_add(candidates, *name, path);
+		if (!path || !*path)
+			continue;
+		struct library *library = g_new(struct library, 1);
+		*library = (struct library){.name = g_path_get_basename(*name),
+		                            .path = g_steal_pointer(&path)};
+		g_ptr_array_add(libraries, library);
 	}
-	if (candidates->len == FIRST_ALTERNATIVE)
-		die("there is no other allocator to compare: install libjemalloc2, or name one "
-		    "with --allocator");
-	return candidates;
+	return libraries;
 }
 
 static char *verdict_text(const GPtrArray *candidates)
@@ -66,15 +84,6 @@ static char *verdict_text(const GPtrArray *candidates)
 	                       best->peak_rss_bytes.sum / baseline->peak_rss_bytes.sum);
 }
 
-static struct estimate mean_of(const struct spread *spread)
-{
-	if (!spread || spread->runs < 2)
-		return (struct estimate){.known = false};
-	struct estimate mean = spread_mean(spread, ALPHA_95);
-	mean.low = fmax(mean.low, 0);
-	return mean;
-}
-
 static GList *stage_names(const struct candidate *candidate)
 {
 	return g_list_sort(g_hash_table_get_keys(candidate->stages), (GCompareFunc)strcmp);
@@ -92,11 +101,11 @@ static void print_as_text(const GPtrArray *candidates, const char *verdict)
 			table_add_format(table, "%s again (control)", baseline->name);
 		else
 			table_add(table, candidate->name);
-		table_add_estimate(table, UNIT_NS, mean_of(&candidate->wall_ns));
+		table_add_estimate(table, UNIT_NS, measured_mean(&candidate->wall_ns));
 		table_add_if(table, ratio.known && candidate != baseline, "%.3f (%.3f to %.3f)",
 		             ratio.value, ratio.low, ratio.high);
-		table_add_estimate(table, UNIT_NS, mean_of(&candidate->allocator_ns));
-		table_add_estimate(table, UNIT_BYTES, mean_of(&candidate->peak_rss_bytes));
+		table_add_estimate(table, UNIT_NS, measured_mean(&candidate->allocator_ns));
+		table_add_estimate(table, UNIT_BYTES, measured_mean(&candidate->peak_rss_bytes));
 		table_add(table, candidate->problem ? candidate->problem : "");
 	}
 	g_autoptr(Table) stages = table_new("stage|allocator|allocator time>");
@@ -109,7 +118,7 @@ static void print_as_text(const GPtrArray *candidates, const char *verdict)
 			        g_hash_table_lookup(candidate->stages, name->data);
 			table_add(stages, candidate == baseline ? name->data : "");
 			table_add(stages, candidate->name);
-			table_add_estimate(stages, UNIT_NS, mean_of(time));
+			table_add_estimate(stages, UNIT_NS, measured_mean(time));
 		}
 	}
 	g_autofree char *safe = printable(verdict);
@@ -128,22 +137,52 @@ static void print_as_json(const GPtrArray *candidates, const char *verdict)
 		json_t *row = append_json(list, json_object());
 		set_text(row, "name", candidate->name);
 		set_text(row, "problem", candidate->problem);
-		set_estimate(row, "wall_ns", mean_of(&candidate->wall_ns));
+		set_estimate(row, "wall_ns", measured_mean(&candidate->wall_ns));
 		set_json(row, "ratio",
 		         json_of_estimate(candidate_ratio(candidates, candidate), json_real));
-		set_estimate(row, "allocator_ns", mean_of(&candidate->allocator_ns));
-		set_estimate(row, "peak_rss_bytes", mean_of(&candidate->peak_rss_bytes));
+		set_estimate(row, "allocator_ns", measured_mean(&candidate->allocator_ns));
+		set_estimate(row, "peak_rss_bytes", measured_mean(&candidate->peak_rss_bytes));
 		json_t *stages = set_json(row, "stages", json_array());
 		g_autoptr(GList) names = stage_names(candidate);
 		for (const GList *name = names; name; name = name->next) {
 			json_t *stage = append_json(stages, json_object());
 			set_text(stage, "name", name->data);
-			set_estimate(stage, "allocator_ns",
-			             mean_of(g_hash_table_lookup(candidate->stages, name->data)));
+			set_estimate(
+			        stage, "allocator_ns",
+			        measured_mean(g_hash_table_lookup(candidate->stages, name->data)));
 		}
 	}
 	set_text(json, "verdict", verdict);
 	print_json(json);
+}
+
+static void compare_allocators(char **command, const GPtrArray *libraries, bool json)
+{
+	if (!libraries->len)
+		die("there is no other allocator to compare: install libjemalloc2, or name one "
+		    "with --allocator");
+	g_autoptr(GPtrArray) candidates = candidates_new();
+	EACH (const struct library, library, libraries)
+		candidates_add(candidates, library->name, library->path);
+	run_trials(command, candidates, (guint)runs);
+	g_autofree char *verdict = verdict_text(candidates);
+	if (json)
+		print_as_json(candidates, verdict);
+	else
+		print_as_text(candidates, verdict);
+}
+
+static void tune_allocators(char **command, const GPtrArray *libraries, bool json)
+{
+	g_autoptr(GPtrArray) variants = variants_new();
+	struct race race = {.aim = choose("--aim", aim, AIM_CHOICES),
+	                    .rounds = (guint)runs,
+	                    .variants = variants};
+	const bool has_evidence = tune(command, libraries, &race);
+	if (json)
+		print_tuning_json(&race, has_evidence);
+	else
+		print_tuning_text(&race, has_evidence, command);
 }
 
 static int allocators(char **command)
@@ -151,22 +190,22 @@ static int allocators(char **command)
 	const bool json = choose("--format", format, "text|json");
 	if (!*command || runs < FEWEST_RUNS || runs > MOST_RUNS)
 		die("name a command, and from 3 to 10000 runs: wallprof allocators -- CMD...");
-	g_autoptr(GPtrArray) candidates = find_candidates();
+	if (aim && !is_tuning)
+		die("--aim needs --tune");
+	g_autoptr(GPtrArray) libraries = find_libraries();
 	warn_if_not_preloadable(command[0]);
-	run_trials(command, candidates, (guint)runs);
-	g_autofree char *verdict = verdict_text(candidates);
-	if (json)
-		print_as_json(candidates, verdict);
+	if (is_tuning)
+		tune_allocators(command, libraries, json);
 	else
-		print_as_text(candidates, verdict);
+		compare_allocators(command, libraries, json);
 	return 0;
 }
 
 const struct command allocators_command = {
         .name = "allocators",
         .operands = "[--] CMD...",
-        .summary = "Find out whether another allocator would make a command faster",
-        .example = "--runs 10 -- python3 job.py",
+        .summary = "Find the allocator, or the setting, that makes a command faster",
+        .example = "--tune -- python3 job.py",
         .options = options,
         .runs_program = true,
         .run = allocators};

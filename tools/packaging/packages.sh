@@ -10,7 +10,7 @@ group() {
 	build) echo gcc make libc6-dev pkg-config libglib2.0-dev libdw-dev libiberty-dev libjansson-dev \
 		zlib1g-dev libprotobuf-c-dev protobuf-c-compiler scdoc libunwind8 dpkg-dev ;;
 	demo) echo sqlite3 ;;
-	test) echo check g++ clang libjemalloc2 libmimalloc-dev libtcmalloc-minimal4t64/libtcmalloc-minimal4 \
+	test) echo check g++ clang libjemalloc-dev libmimalloc-dev libtcmalloc-minimal4t64/libtcmalloc-minimal4 \
 		jq python3 ;;
 	lint) echo clang-format clang-tidy ;;
 	fuzz) echo clang libclang-rt-dev ;;

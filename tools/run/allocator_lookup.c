@@ -1,6 +1,5 @@
 #include "run/allocator_lookup.h"
 
-#include <glib.h>
 #include <string.h>
 
 /* With LD_TRACE_LOADED_OBJECTS, the loader lists a program's libraries and does not run it. */
@@ -39,4 +38,24 @@ char *find_allocator(const char *name)
 	if (!path && g_file_test(name, G_FILE_TEST_IS_REGULAR))
 		path = g_canonicalize_filename(name, NULL);
 	return path;
+}
+
+const char *why_not_replaceable(const struct profile *profile)
+{
+	if (!profile || !profile->processes->len)
+		return "the command left no profile, so no allocator can be preloaded into it";
+	if (profile_main_process(profile)->bypassed)
+		return "the program has its own malloc, which a preloaded allocator cannot replace";
+	return NULL;
+}
+
+const char *why_not_in_use(const struct profile *profile, const char *path, const char *own)
+{
+	const char *obstacle = why_not_replaceable(profile);
+	if (obstacle)
+		return obstacle;
+	const char *used = profile_main_process(profile)->allocator;
+	if (strcmp(used, own) == 0 && !strstr(path, used))
+		return "it was not in use: the library did not load, or has no malloc";
+	return NULL;
 }

@@ -1,77 +1,30 @@
 #include "run/trials.h"
 
 #include "cli/terminal.h"
-#include "reader/directory.h"
-#include "reader/load.h"
-#include "record/record.h"
-#include "run/launch.h"
-#include "run/preload.h"
-
-#include <fcntl.h>
-#include <string.h>
-#include <sys/wait.h>
-
-static struct profile *load_and_remove(char *directory)
-{
-	struct profile *profile =
-	        profile_load((char *[]){directory, NULL}, (struct read_options){0}, NULL);
-	g_autoptr(GPtrArray) paths = list_directory(directory, NULL);
-	for (guint i = 0; paths && i < paths->len; i++)
-		unlink(paths->pdata[i]);
-	rmdir(directory);
-	return profile;
-}
-
-/* Returns why the run was not on the candidate, or null. The busiest process decides that, and
- * gives the baseline its name. */
-static const char *check_allocator(const struct profile *profile, struct candidate *candidate,
-                                   const struct candidate *baseline)
-{
-	if (!profile || !profile->processes->len)
-		return "the command left no profile, so no allocator can be preloaded into it";
-	const struct log_process *busiest = profile->processes->pdata[0];
-	EACH (const struct log_process, process, profile->processes)
-		if (process->cpu_ns > busiest->cpu_ns)
-			busiest = process;
-	if (busiest->bypassed)
-		return "the program has its own malloc, which a preloaded allocator cannot replace";
-	if (candidate == baseline) {
-		g_free(candidate->name);
-		candidate->name = g_strdup(busiest->allocator);
-	}
-	if (*candidate->path && strcmp(busiest->allocator, baseline->name) == 0 &&
-	    !strstr(candidate->path, busiest->allocator))
-		return "it was not in use: the library did not load, or has no malloc";
-	return NULL;
-}
+#include "run/allocator_lookup.h"
+#include "run/trial_run.h"
 
 /* Returns the run's profile, which is of no use if the candidate now has a problem. */
 static struct profile *run_once(char **command, struct candidate *candidate,
                                 const struct candidate *baseline)
 {
-	g_autofree char *directory = make_run_directory();
-	g_auto(GStrv) environment = preload_environment(directory, candidate->path);
-	environment = g_environ_setenv(environment, "WALLPROF_STACKS", "off", true);
-	environment = g_environ_setenv(environment, "WALLPROF_MODE", "sampled", true);
-
-	const uint64_t start_ns = monotonic_ns();
-	const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-	const int status = launch(&(struct launch){.command = command,
-	                                           .environment = environment,
-	                                           .streams = (const int[]){null, null, null}});
-	close(null);
-	candidate->round_ns = (double)(monotonic_ns() - start_ns);
-	struct profile *profile = load_and_remove(directory);
-	if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGINT || WTERMSIG(status) == SIGTERM))
-		die("interrupted");
-	if (status && !*candidate->path)
-		die("the command failed (%s %d); run it by itself to see why",
-		    WIFEXITED(status) ? "exit status" : "signal",
-		    WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
-	candidate->problem =
-	        status ? "the command failed on it" : check_allocator(profile, candidate, baseline);
-	if (candidate->problem && !*candidate->path)
-		die("%s", candidate->problem);
+	struct trial trial;
+	struct profile *profile = run_profiled(command, candidate->path, PROFILE_TIME, &trial);
+	candidate->round_ns = trial.wall_ns;
+	if (*candidate->path) {
+		candidate->problem =
+		        trial.status ? "the command failed on it"
+		                     : why_not_in_use(profile, candidate->path, baseline->name);
+		return profile;
+	}
+	require_success(&trial);
+	const char *obstacle = why_not_replaceable(profile);
+	if (obstacle)
+		die("%s", obstacle);
+	if (candidate == baseline) {
+		g_free(candidate->name);
+		candidate->name = g_strdup(profile_main_process(profile)->allocator);
+	}
 	return profile;
 }
 

@@ -68,7 +68,7 @@ struct log_thread {
 
 struct log_warning {
 	const char *text;
-	uint64_t count;
+	uint64_t count, input;
 };
 
 struct log_wrap {

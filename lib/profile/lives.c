@@ -69,7 +69,7 @@ struct weighted lives_heap_peak(const struct profile *profile)
 	return most;
 }
 
-static char *id_of(const struct log_process *process, uint64_t pid)
+char *process_id(const struct log_process *process, uint64_t pid)
 {
 	return g_strdup_printf("%" PRIu64 " %s", pid, process->host);
 }
@@ -79,7 +79,7 @@ static GHashTable *last_images(const struct profile *profile)
 {
 	GHashTable *images = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	EACH (struct log_process, process, profile->processes) {
-		g_autofree char *id = id_of(process, process->pid);
+		g_autofree char *id = process_id(process, process->pid);
 		const struct log_process *other = g_hash_table_lookup(images, id);
 		if (!other || process->start_ns > other->start_ns)
 			g_hash_table_insert(images, g_steal_pointer(&id), process);
@@ -90,7 +90,7 @@ static GHashTable *last_images(const struct profile *profile)
 static const struct log_process *image_of(GHashTable *images, const struct log_process *neighbour,
                                           uint64_t pid)
 {
-	g_autofree char *id = id_of(neighbour, pid);
+	g_autofree char *id = process_id(neighbour, pid);
 	return g_hash_table_lookup(images, id);
 }
 

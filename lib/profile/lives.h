@@ -11,3 +11,5 @@ struct weighted lives_heap_peak(const struct profile *profile);
 double lives_unlogged_cpu_ns(const struct profile *profile);
 /* Returns an image with no parent among the logs, which ran a program that left no log, or null. */
 const struct log_process *lives_lost_exec(const struct profile *profile);
+/* Returns a new string that stands for `pid` on the host of `process`. */
+char *process_id(const struct log_process *process, uint64_t pid);

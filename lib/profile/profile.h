@@ -176,6 +176,7 @@ struct profile {
 	struct headline headline;
 	struct weighted heap_peak; /* It is the most that processes alive together can have held. */
 	const char *blind_spot;    /* It says what work was not seen, or is null. */
+	bool work_is_unseen;       /* The blind spot hides most of the work. */
 };
 
 struct profile *profile_new(void);

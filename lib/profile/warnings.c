@@ -88,8 +88,9 @@ void profile_add_blind_spot(struct profile *profile, bool is_most, const char *f
 	g_autofree char *text = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 	WARN(profile, "%s", text);
-	if (!profile->blind_spot || (is_most && profile->headline.time.known))
+	if (!profile->blind_spot || (is_most && !profile->work_is_unseen))
 		profile->blind_spot = profile_string(profile, text);
+	profile->work_is_unseen |= is_most;
 	if (is_most)
 		profile->headline.time.known = profile->headline.share.known = false;
 }

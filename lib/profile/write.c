@@ -211,7 +211,8 @@ static void write_events_and_warnings(struct writing *w)
 	EACH (const struct warning, warning, w->profile->warnings)
 		if (warning->source != WARNING_DERIVED)
 			log_write(&w->out, LOG_WARNING,
-			          &(struct log_warning){warning->text, warning->count});
+			          &(struct log_warning){warning->text, warning->count,
+			                                warning->source == WARNING_INPUT});
 }
 
 GString *profile_write(const struct profile *profile)

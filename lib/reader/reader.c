@@ -9,7 +9,6 @@
 
 #define WARN(reader, count, ...)                                                                   \
 	profile_warn((reader)->to.profile, count, WARNING_INPUT, __VA_ARGS__)
-#define ALREADY_READ "a log of a process that was already read was skipped"
 
 enum { COMPLAINTS_PER_INPUT = 5 };
 

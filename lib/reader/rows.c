@@ -489,7 +489,8 @@ const char *sink_add(struct sink *sink, const struct log_line *line)
 			g_array_append_val(sink->timeline, line->timeline);
 		break;
 	case LOG_WARNING:
-		profile_warn(profile, line->warning.count, WARNING_LOGGED, "%s",
+		profile_warn(profile, line->warning.count,
+		             line->warning.input ? WARNING_INPUT : WARNING_LOGGED, "%s",
 		             line->warning.text);
 		break;
 	default:

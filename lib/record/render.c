@@ -1,7 +1,7 @@
 /* Writes the lines about the process as a whole, and decides the order of the rest. */
 #include "record/render.h"
 
-static const char *const problem_texts[PROBLEMS] = {
+const char *const problem_texts[PROBLEMS] = {
         [PROBLEM_MISSING_END] =
                 "unbalanced hooks: a scope with a missing end (or left by longjmp) was closed late",
         [PROBLEM_EXTRA_END] = "unbalanced hooks: an end with no matching begin was ignored",

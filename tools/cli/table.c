@@ -72,6 +72,12 @@ void table_add_estimate(Table *table, enum unit unit, struct estimate estimate)
 	table_add(table, human_estimate(unit, estimate).text);
 }
 
+void table_add_heading(Table *table, const char *text)
+{
+	g_ptr_array_add(table->cells, printable(text));
+	table_end_row(table);
+}
+
 void table_end_row(Table *table)
 {
 	while (table->cells->len % table->columns)

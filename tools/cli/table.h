@@ -19,6 +19,8 @@ void table_add_if(Table *table, bool shown, const char *format, ...) G_GNUC_PRIN
 void table_add_nonzero(Table *table, enum unit unit, double value);
 void table_add_share(Table *table, double part, double whole);
 void table_add_estimate(Table *table, enum unit unit, struct estimate estimate);
+/* Adds a row of one text, which does not widen the first column. */
+void table_add_heading(Table *table, const char *text);
 /* Fills the rest of the row with empty cells. */
 void table_end_row(Table *table);
 /* Both begin with a blank line. */

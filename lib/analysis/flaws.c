@@ -1,0 +1,98 @@
+#include "analysis/flaws.h"
+
+#include "analysis/runs.h"
+#include "log/text.h"
+#include "profile/lives.h"
+#include "reader/reader.h"
+#include "record/render.h"
+
+#include <inttypes.h>
+
+static char *find_incomplete_process(const struct run_set *set)
+{
+	EACH (const struct log_process, process, set->processes) {
+		if (process->complete)
+			continue;
+		const char *why = "it was killed or crashed, or is still running";
+		if (g_str_equal(process->reason, "cut-off"))
+			why = "its log is cut off";
+		return g_strdup_printf("%s (pid %" PRIu64 ") did not complete: %s",
+		                       base_name(process->exe), process->pid, why);
+	}
+	return NULL;
+}
+
+static bool problem_spoils(enum problem problem, const struct change *change)
+{
+	switch (problem) {
+	case PROBLEM_CHILD_LOG:
+	case PROBLEM_THREADS:
+		return true;
+	case PROBLEM_HEAP:
+		return change->metric == METRIC_PEAK_HEAP || change->metric == METRIC_LIVE_HEAP;
+	case PROBLEM_NODES:
+	case PROBLEM_NAMES:
+	case PROBLEM_RECORD_FULL:
+		return change->kind != ROW_TOTAL;
+	case PROBLEM_COUNTERS:
+		return change->kind == ROW_COUNTER;
+	default:
+		return false;
+	}
+}
+
+static char *find_lost_data(const struct profile *profile, const struct change *change)
+{
+	EACH (const struct warning, warning, profile->warnings) {
+		const int problem = word_index(problem_texts, PROBLEMS, warning->text);
+		if ((problem >= 0 && problem_spoils((enum problem)problem, change)) ||
+		    (warning->source == WARNING_INPUT && !g_str_equal(warning->text, ALREADY_READ)))
+			return g_strdup(warning->text);
+	}
+	return NULL;
+}
+
+static char *find_blind_spot(const struct profile *profile, const struct change *change)
+{
+	const struct log_process *launcher = lives_lost_exec(profile);
+	if (launcher)
+		return g_strdup_printf("%s replaced itself with a program that was not seen",
+		                       base_name(launcher->exe));
+	if (profile->work_is_unseen &&
+	    (metrics[change->metric].needs_calls || !profile_main_process(profile)->bypassed))
+		return g_strdup(profile->blind_spot);
+	return NULL;
+}
+
+/* A run may rebuild a program that it uses, so only the first build in each run is compared. */
+static char *find_stale_run(const struct run_set *set)
+{
+	g_autoptr(GHashTable) builds = g_hash_table_new(g_str_hash, g_str_equal);
+	EACH (const struct run, run, set->runs) {
+		g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+		EACH (const struct log_process, process, run->processes) {
+			if (!*process->build || !g_hash_table_add(seen, (char *)process->exe))
+				continue;
+			const char *earlier = g_hash_table_lookup(builds, process->exe);
+			if (earlier && !g_str_equal(earlier, process->build))
+				return g_strdup_printf("its runs are of different builds of %s: "
+				                       "remove the stale logs",
+				                       process->exe);
+			g_hash_table_insert(builds, (char *)process->exe, (char *)process->build);
+		}
+	}
+	return NULL;
+}
+
+char *find_flaw(const struct comparison *comparison, enum side side, const struct change *change)
+{
+	const struct run_set *set = &comparison->sides[side];
+	char *flaw = find_incomplete_process(set);
+	if (!flaw)
+		flaw = find_lost_data(set->profile, change);
+	if (!flaw)
+		flaw = find_blind_spot(set->profile, change);
+	if (!flaw)
+		flaw = find_stale_run(set);
+	return flaw;
+}

@@ -1,0 +1,8 @@
+/* Compares the call sites of two sides, by function, since lines and offsets move between builds.
+ */
+#pragma once
+
+#include "analysis/changes.h"
+
+/* Both sides must have been read. */
+void add_site_changes(struct comparison *comparison);

@@ -88,10 +88,13 @@ $(BUILD)/man/%: docs/man/%.scd | prerequisites
 	@mkdir -p $(@D)
 	$(call step,MAN) scdoc <$< >$@
 
+CMAKE_FILES := wallprof-config.cmake wallprof-config-version.cmake
+
 # mode:source:destination
 INSTALLED := 755:$(BUILD)/wallprof:$(PREFIX)/bin/wallprof \
 	644:$(BUILD)/libwallprof.so:$(LIBDIR)/libwallprof.so \
 	644:$(BUILD)/wallprof.pc:$(LIBDIR)/pkgconfig/wallprof.pc \
+	$(foreach file,$(CMAKE_FILES),644:$(BUILD)/$(file):$(LIBDIR)/cmake/wallprof/$(file)) \
 	644:lib/include/wallprof.h:$(PREFIX)/include/wallprof.h \
 	644:tools/packaging/wallprof.bash:$(PREFIX)/share/bash-completion/completions/wallprof \
 	644:tools/packaging/clickhouse.sql:$(PREFIX)/share/wallprof/clickhouse.sql \
@@ -104,12 +107,15 @@ install: all $(MAN_PAGES)
 	@printf '%s\n' 'includedir=$(PREFIX)/include' 'libdir=$(LIBDIR)' 'preload=$${libdir}/libwallprof.so' '' \
 		'Name: wallprof' 'Description: Hooks for the wallprof profiler' 'Version: $(VERSION)' \
 		'Cflags: -I$${includedir}' >$(BUILD)/wallprof.pc
+	@relative=$$(realpath -m --relative-to='$(DESTDIR)$(LIBDIR)' '$(DESTDIR)$(PREFIX)/include') && \
+		for file in $(CMAKE_FILES); do sed "s|@VERSION@|$(VERSION)|; s|@LIBDIR_TO_INCLUDEDIR@|$$relative|" \
+		tools/packaging/$$file.in >$(BUILD)/$$file || exit; done
 	@$(call EACH_INSTALLED,install -vDm "$$mode" "$$from" "$(DESTDIR)$$to")
 	@$(UPDATE_LOADER)
 
 uninstall:
 	@$(call EACH_INSTALLED,rm -vf "$(DESTDIR)$$to")
-	@rmdir '$(DESTDIR)$(PREFIX)/share/wallprof' 2>/dev/null || true
+	@rmdir '$(DESTDIR)$(PREFIX)/share/wallprof' '$(DESTDIR)$(LIBDIR)/cmake/wallprof' 2>/dev/null || true
 	@$(UPDATE_LOADER)
 
 deb: all $(MAN_PAGES)

@@ -66,6 +66,7 @@ test_the_example_in_python() {
 
 test_the_example_in_rust() {
 	needs_rustc
+	rustc --edition 2024 --print sysroot >/dev/null 2>&1 || skip 'rustc lacks edition 2024'
 	run_examples languages 2
 	has err '^  crunch +1 '
 }

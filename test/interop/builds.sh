@@ -50,4 +50,6 @@ test_the_package_holds_a_working_install() {
 	rm -r made
 	exits 0 root/usr/bin/wallprof run -- "$PROGRAMS/scopes" tree
 	has err '^    parse +3 '
+	. "$ROOT/test/interop/cmake.sh"
+	builds_and_profiles root/usr
 }

@@ -15,7 +15,7 @@ group() {
 	lint) echo clang-format clang-tidy ;;
 	fuzz) echo clang libclang-rt-dev ;;
 	bench) echo lua5.4 valgrind heaptrack uftrace libc-devtools libc6-dbg linux-tools-generic/linux-perf ;;
-	interop) echo chromium nodejs golang-go miller clickhouse-server/ clickhouse-client/ redis-server \
+	interop) echo cmake chromium nodejs golang-go miller clickhouse-server/ clickhouse-client/ redis-server \
 		qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross git ;;
 	fresh-root) echo debootstrap e2fsprogs git ;;
 	esac

@@ -11,7 +11,7 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 HOST_SOURCES := $(wildcard test/hosts/*.c test/hosts/*.cpp)
 host_name = $(BUILD)/hosts/$(basename $(notdir $(1)))
 TEST_PROGRAMS := $(foreach source,$(HOST_SOURCES),$(call host_name,$(source))) \
-	$(addprefix $(BUILD)/programs/,scopes contexts lives heap operators first.so second.so)
+	$(addprefix $(BUILD)/programs/,scopes contexts lives gated heap operators first.so second.so)
 
 define BUILD_HOST
 @mkdir -p $@.d

@@ -115,8 +115,18 @@ Compares two logs or directories of runs. Takes *--format* text|json|markdown
 and *--top* _N_.
 
 *--fail-on* _WHAT_=_N_%[@_NODE_]
-	Exit 1 if _WHAT_ rose by more than _N_ per cent: *allocations*, *bytes*,
-	*time*, *allocator-time* or a counter. Repeatable.
+	Exit 1 if _WHAT_ rose by more than _N_ per cent. Repeatable. _WHAT_ is:
+
+	- *allocations*, *bytes*, *time*, *allocator-time*, *first-touch* or
+	  *headline*, of a whole run or of _NODE_
+	- *peak-rss* (of a run's largest process), *peak-heap*, *live-heap* (at the
+	  end) or *page-faults*
+	- *p99*, with the name of a stage or spike scope in place of _NODE_
+	- a counter
+
+	Times and *p99* need two runs on each side. Exit 2 if a gate cannot be
+	judged: a run crashed or failed, a log is cut off, the work or the figure
+	was not seen, one side mixes builds, or the node is gone.
 
 ## allocators [--] CMD...
 
@@ -146,8 +156,8 @@ Writes one HTML page that works offline, to *--output* _FILE_ or wallprof.html.
 
 # EXIT STATUS
 
-0 for success, 1 for a failed gate, 2 for bad usage or input. *run* ends as its
-command did, by the same status or signal.
+0 for success, 1 for a failed gate, 2 for bad usage or input or a gate that
+cannot be judged. *run* ends as its command did, by the same status or signal.
 
 # SEE ALSO
 

@@ -83,22 +83,32 @@ static double sampling_margin(const struct figure *upper, const struct figure *l
 	             sqrt(lower->below_squared) / fmax(lower->spread.runs, 1));
 }
 
+/* Returns the margin that the spread between runs gives. */
+static double spread_margin(const struct change *change, double alpha)
+{
+	const struct figure *base = &change->sides[BASE], *new = &change->sides[NEW];
+	const enum noise noise = metrics[change->metric].noise;
+	/* Sites are summed over all runs, so they have no spread. */
+	if (noise == NOISE_NONE || change->kind == ROW_SITE)
+		return 0;
+	if (base->spread.runs < 2 || new->spread.runs < 2)
+		return noise == NOISE_LARGE ? INFINITY : 0;
+	/* Where sampling explains the spread, few runs need not widen it as they do in Welch's
+	 * method. */
+	const double error = sqrt(variance_of_mean(&base->spread) + variance_of_mean(&new->spread));
+	if (noise == NOISE_SMALL && error <= sampling_margin(base, new))
+		return student_t(alpha, INFINITY) * error;
+	const struct estimate welch = spread_difference(&base->spread, &new->spread, alpha);
+	return welch.high - welch.value;
+}
+
 /* The spread between runs includes their sampling error, but a few runs may agree by chance. So the
  * interval is the wider of the two. */
 struct estimate change_difference(const struct change *change, double alpha)
 {
 	const struct figure *base = &change->sides[BASE], *new = &change->sides[NEW];
 	const double before = change_mean(change, BASE), after = change_mean(change, NEW);
-	/* Sites are summed over all runs, so they have no spread. */
-	const enum noise noise =
-	        change->kind == ROW_SITE ? NOISE_NONE : metrics[change->metric].noise;
-	double margin = 0;
-	if (noise != NOISE_NONE && base->spread.runs >= 2 && new->spread.runs >= 2) {
-		const struct estimate welch = spread_difference(&base->spread, &new->spread, alpha);
-		margin = welch.high - welch.value;
-	} else if (noise == NOISE_LARGE) {
-		margin = INFINITY;
-	}
+	double margin = spread_margin(change, alpha);
 	/* A percentile is known to half a bucket of its histogram, however many runs agree. */
 	if (change->metric == METRIC_P99)
 		margin += (before + after) / (2 * OCTAVE_BUCKETS);

@@ -22,6 +22,55 @@ static char *find_incomplete_process(const struct run_set *set)
 	return NULL;
 }
 
+static bool is_same_program(const struct log_process *a, const struct log_process *b)
+{
+	return g_str_equal(base_name(a->exe), base_name(b->exe));
+}
+
+/* Tells whether `other` shows that the status is usual for the program, as 1 is for grep. Two
+ * builds may have different names, so without one of that name any program counts. */
+static bool is_usual_status(const struct log_process *process, const struct run_set *other)
+{
+	bool has_program = false, has_status = false;
+	EACH (const struct log_process, peer, other->processes) {
+		if (is_same_program(peer, process) && peer->status == process->status)
+			return true;
+		has_program |= is_same_program(peer, process);
+		has_status |= peer->status == process->status;
+	}
+	return has_status && !has_program;
+}
+
+/* Returns the process that used the most CPU time on either side, or null. */
+static const struct log_process *busiest_process(const struct comparison *comparison)
+{
+	const struct log_process *base = profile_main_process(comparison->sides[BASE].profile);
+	const struct log_process *new = profile_main_process(comparison->sides[NEW].profile);
+	return !base || (new &&new->cpu_ns > base->cpu_ns) ? new : base;
+}
+
+/* An exception or a panic ends in an ordinary exit. Scripts expect their helpers to fail at times,
+ * so only a run's first process counts, and the program that does most of the work. */
+static char *find_failed_process(const struct comparison *comparison, enum side side)
+{
+	const struct run_set *set = &comparison->sides[side];
+	const struct run_set *other = &comparison->sides[side == BASE ? NEW : BASE];
+	const struct log_process *worker = busiest_process(comparison);
+	EACH (const struct run, run, set->runs) {
+		const struct log_process *first = run->processes->pdata[0];
+		EACH (const struct log_process, process, run->processes) {
+			const bool counts = process->pid == first->pid ||
+			                    (worker && is_same_program(process, worker));
+			if (process->status && counts && !is_usual_status(process, other))
+				return g_strdup_printf(
+				        "%s (pid %" PRIu64 ") exited with status %" PRIu64
+				        ", unlike on the other side",
+				        base_name(process->exe), process->pid, process->status);
+		}
+	}
+	return NULL;
+}
+
 static bool problem_spoils(enum problem problem, const struct change *change)
 {
 	switch (problem) {
@@ -88,6 +137,8 @@ char *find_flaw(const struct comparison *comparison, enum side side, const struc
 {
 	const struct run_set *set = &comparison->sides[side];
 	char *flaw = find_incomplete_process(set);
+	if (!flaw)
+		flaw = find_failed_process(comparison, side);
 	if (!flaw)
 		flaw = find_lost_data(set->profile, change);
 	if (!flaw)

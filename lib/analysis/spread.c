@@ -43,7 +43,7 @@ double student_t(double alpha, double freedom)
 	return cached_t[whole];
 }
 
-static double variance_of_mean(const struct spread *spread)
+double variance_of_mean(const struct spread *spread)
 {
 	return fmax(spread->squares - spread->sum * spread->sum / spread->runs, 0) /
 	       (spread->runs - 1) / spread->runs;

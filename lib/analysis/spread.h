@@ -12,6 +12,8 @@ struct spread {
 };
 
 void spread_add(struct spread *spread, double value);
+/* It needs at least two runs. */
+double variance_of_mean(const struct spread *spread);
 /* `alpha` is the chance that the interval misses. With fewer than two runs it is infinite. */
 struct estimate spread_mean(const struct spread *spread, double alpha);
 /* Returns after - before, by Welch's method. */

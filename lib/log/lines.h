@@ -32,7 +32,7 @@ struct log_process {
 	const char *exe, *mode, *host, *build, *allocator, *stacks, *unwinder, *reason;
 	double version;
 	uint64_t pid, ppid, start_ns, wall_ns, cpu_ns, thread_ns, threads, cores, contended_ns;
-	uint64_t contended, rss_bytes, bypassed, period, snapshot, run, complete;
+	uint64_t contended, rss_bytes, bypassed, period, snapshot, run, status, complete;
 	struct log_optional minor_faults; /* Where it is absent, so are the next three. */
 	uint64_t major_faults, system_ns, children_cpu_ns;
 	struct weighted heap_peak; /* The reader copies it from the image's wall.heap. */

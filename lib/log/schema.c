@@ -28,6 +28,7 @@ static const struct log_key process_keys[] = {
 	KEY(process, run, 0),                   KEY(process, minor_faults, 0),
 	KEY(process, major_faults, 0),          KEY(process, system_ns, 0),
 	KEY(process, children_cpu_ns, 0),       WEIGHTED("heap_bytes", "heap_var", process, heap_peak),
+	KEY(process, status, 0),
 	KEY(process, complete, IN_MERGED_LOG),  KEY(process, reason, IN_MERGED_LOG),
 };
 static const struct log_key merged_keys[] = {

@@ -22,7 +22,7 @@
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 3, /* Raise this when the layout changes. */
+	RECORD_REVISION = 4, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
@@ -305,7 +305,7 @@ struct record {
 	_Alignas(CACHE_LINE_BYTES) uint32_t used;
 	uint32_t spilled;   /* The disk filled up, and the rest is only in the host's memory. */
 	uint32_t contended; /* An allocator call was seen to wait for another thread. */
-	uint32_t cores;
+	uint32_t cores, exit_status;
 	uint64_t since, end_ticks; /* `since` is the start, or the last reset. */
 	uint64_t cpu_ns, cpu_baseline_ns, peak_rss_bytes, peak_anonymous_bytes;
 	record_offset threads, names, spikes, warnings;

@@ -93,6 +93,7 @@ static void render_process(struct rendering *r, record_offset threads)
 	        .run = id->run,
 	        .build = id->build_id,
 	        .allocator = id->allocator,
+	        .status = record->exit_status,
 	        .bypassed = id->bypassed,
 	        .period = id->period,
 	        .stacks = stacks_names[id->stacks],

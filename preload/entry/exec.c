@@ -12,7 +12,7 @@
 
 EXPORT void _exit(int status)
 {
-	process_end(RECORD_EXITED);
+	process_exit(status);
 	real_libc._exit(status);
 	__builtin_unreachable();
 }
@@ -42,7 +42,7 @@ static int run_cloned(void *data)
 	const struct clone_start start = *(const struct clone_start *)data;
 	process_after_fork();
 	const int status = start.function(start.argument);
-	process_end(RECORD_EXITED);
+	process_exit(status);
 	return status;
 }
 

@@ -65,7 +65,7 @@ static long call(long number, const long *a)
 	if (number == SYS_prctl || number == SYS_seccomp)
 		return forward_sandbox_call(number, a);
 	if (number == SYS_exit_group)
-		process_end(RECORD_EXITED);
+		process_exit((int)a[0]);
 	const long result = forward(number, a);
 	if (result == 0 && makes_process(number, a[0]))
 		process_after_fork();

@@ -33,8 +33,8 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-int __cxa_atexit(void (*function)(void *), void *argument, void *module);
-int __cxa_at_quick_exit(void (*function)(void *), void *module);
+int __cxa_atexit(void (*function)(void *, int), void *argument, void *module);
+int __cxa_at_quick_exit(void (*function)(void *, int), void *module);
 
 static enum { NOT_STARTED, STARTING, ON, OFF } phase;
 
@@ -102,10 +102,11 @@ static bool runs_under_sanitizer(void)
 	return false;
 }
 
-static void at_exit(void *unused)
+/* glibc passes the status to these handlers too. */
+static void at_exit(void *unused, int status)
 {
 	(void)unused;
-	process_end(RECORD_EXITED);
+	process_exit(status);
 }
 
 static bool start(void)
@@ -262,4 +263,11 @@ void process_end(enum record_state state)
 	if (state == RECORD_EXITED && record->state == RECORD_LOGGED)
 		mapping_remove_file();
 	errno = saved_errno;
+}
+
+void process_exit(int status)
+{
+	if (process_owns_record())
+		record->exit_status = (uint8_t)status;
+	process_end(RECORD_EXITED);
 }

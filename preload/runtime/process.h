@@ -18,6 +18,7 @@ void process_after_fork(void);
 /* Writes a log that the final one will replace. */
 void process_dump(void);
 void process_end(enum record_state state);
+void process_exit(int status);
 
 /* Starts wallprof and attaches the calling thread, if they need it. That includes a child that
  * has not noticed its fork, and a thread that a longjmp has left busy. */

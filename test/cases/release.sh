@@ -54,7 +54,8 @@ test_the_tutorial() {
 	[ "$version" = jq-1.6 ] || skip "it is about jq-1.6 and this release has $version"
 	needs_x86
 	run_examples tutorial
-	has out '^site +jv_string_concat +bytes +3\.[0-9]+ GiB '
+	sed -n '/^site jv_string_concat$/,/^[^ ]/p' out >site
+	has site '^  bytes +3\.[0-9]+ GiB '
 	has out '^bytes=10% .* passed'
 	has out '^bytes=10% .* failed'
 }

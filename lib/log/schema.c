@@ -28,6 +28,7 @@ static const struct log_key process_keys[] = {
 	KEY(process, run, 0),                   KEY(process, minor_faults, 0),
 	KEY(process, major_faults, 0),          KEY(process, system_ns, 0),
 	KEY(process, children_cpu_ns, 0),       WEIGHTED("heap_bytes", "heap_var", process, heap_peak),
+	KEY(process, status, 0),
 	KEY(process, complete, IN_MERGED_LOG),  KEY(process, reason, IN_MERGED_LOG),
 };
 static const struct log_key merged_keys[] = {
@@ -53,7 +54,9 @@ static const struct log_key thread_keys[] = {
 	KEY(thread, slow_ns, SUMMED),              KEY(thread, stalled_ns, SUMMED),
 	KEY(thread, blocked_ns, SUMMED),
 };
-static const struct log_key warning_keys[] = {KEY(warning, text, REQUIRED), KEY(warning, count, 0)};
+static const struct log_key warning_keys[] = {
+	KEY(warning, text, REQUIRED), KEY(warning, count, 0), KEY(warning, input, 0),
+};
 static const struct log_key wrap_keys[] = {
 	KEY(wrap, name, REQUIRED), KEY(wrap, found, ALWAYS | MAXIMUM),
 	KEY(wrap, called, ALWAYS | MAXIMUM),

@@ -367,7 +367,7 @@ struct record {
 	_Alignas(CACHE_LINE_BYTES) uint32_t used;
 	uint32_t spilled;   /* The disk filled up, and the rest is only in the host's memory. */
 	uint32_t contended; /* An allocator call was seen to wait for another thread. */
-	uint32_t cores;
+	uint32_t cores, exit_status;
 	uint64_t since, end_ticks; /* `since` is the start, or the last reset. */
 	struct record_usage usage, usage_baseline;
 	uint64_t peak_rss_bytes;

@@ -51,7 +51,8 @@ test_the_examples_of_the_hooks() {
 test_the_tutorial() {
 	needs_x86
 	run_examples tutorial
-	has out '^site +jv_string_concat +bytes +3\.[0-9]+ GiB '
+	sed -n '/^site jv_string_concat$/,/^[^ ]/p' out >site
+	has site '^  bytes +3\.[0-9]+ GiB '
 	has out '^bytes=10% .* passed'
 	has out '^bytes=10% .* failed'
 }
@@ -63,6 +64,7 @@ test_the_example_in_python() {
 
 test_the_example_in_rust() {
 	needs_rustc
+	rustc --edition 2024 --print sysroot >/dev/null 2>&1 || skip 'rustc lacks edition 2024'
 	run_examples languages 2
 	has err '^  crunch +1 '
 }

@@ -11,11 +11,11 @@ group() {
 		zlib1g-dev libprotobuf-c-dev protobuf-compiler protobuf-c-compiler scdoc libunwind8 dpkg-dev ;;
 	demo) echo sqlite3 ;;
 	test) echo check g++ clang libjemalloc-dev libmimalloc-dev libtcmalloc-minimal4t64/libtcmalloc-minimal4 \
-		jq python3 ;;
+		jq python3 git ;;
 	lint) echo clang-format clang-tidy ;;
 	fuzz) echo clang libclang-rt-dev ;;
 	bench) echo lua5.4 valgrind heaptrack uftrace libc-devtools libc6-dbg linux-tools-generic/linux-perf ;;
-	interop) echo chromium nodejs golang-go miller clickhouse-server/ clickhouse-client/ redis-server \
+	interop) echo cmake chromium nodejs golang-go miller clickhouse-server/ clickhouse-client/ redis-server \
 		qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross git gcc-11/ ;;
 	fresh-root) echo debootstrap e2fsprogs git ;;
 	esac

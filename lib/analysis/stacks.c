@@ -14,12 +14,12 @@ static const char *module_name(struct address address)
 static void add_frames(GArray *frames, struct profile *profile, struct address address,
                        bool name_all)
 {
-	struct named_frame frame = {.module = module_name(address), .offset = address.offset};
+	struct named_frame frame = {.module = module_name(address), .address = address};
 	frame.in_runtime = is_runtime_module(frame.module);
 	const GArray *symbols = name_all || !frame.in_runtime ? symbolize(profile, address) : NULL;
 	if (!symbols) {
 		g_autofree char *name =
-		        g_strdup_printf("%s+0x%" PRIx64, frame.module, frame.offset);
+		        g_strdup_printf("%s+0x%" PRIx64, frame.module, address.offset);
 		frame.symbol =
 		        (struct symbol){.function = profile_string(profile, name), .file = ""};
 		g_array_append_val(frames, frame);

@@ -9,7 +9,7 @@
 struct named_frame {
 	struct symbol symbol; /* the function is module+offset where it has no name */
 	const char *module;   /* a file name */
-	uint64_t offset;
+	struct address address;
 	bool inlined;
 	bool in_runtime; /* libc, the C++ library or the loader */
 };

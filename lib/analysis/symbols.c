@@ -1,5 +1,6 @@
 #include "analysis/symbols.h"
 
+#include "analysis/packages.h"
 #include "log/writer.h"
 
 #include <dwarf.h>
@@ -303,4 +304,22 @@ const char *symbolize_function(struct profile *profile, struct address address)
 		name->source.line = function->line;
 	}
 	return name->text;
+}
+
+char *missing_names_hint(const struct module *module)
+{
+	if (!module)
+		return NULL;
+	const struct binary *binary = binary_of(module);
+	const char *name = base_name(module->path);
+	if (binary->problem)
+		return g_strdup_printf("Give --binaries DIR with the build of %.24s that ran.",
+		                       name);
+	if (binary->units->len)
+		return NULL;
+	if (!is_in_system_folder(module->path))
+		return g_strdup_printf("Build %.24s with -g, or give --binaries DIR.", name);
+	g_autofree char *package = debug_package_of(module->path);
+	return g_strdup_printf("Install %.40s, or set DEBUGINFOD_URLS.",
+	                       package ? package : "its debug package");
 }

@@ -114,7 +114,8 @@ static bool is_wrapper(const GPtrArray *stacks, const double totals[CALL_KINDS])
 		weights[REQUESTS] += weight_of(stack, REQUESTS);
 		weights[FREES] += weight_of(stack, FREES);
 		one_place = one_place && other->symbol.line == frame->symbol.line &&
-		            (other->inlined || frame->inlined || other->offset == frame->offset);
+		            (other->inlined || frame->inlined ||
+		             other->address.offset == frame->address.offset);
 	}
 	const enum call_kind kind = weights[REQUESTS] > 0 ? REQUESTS : FREES;
 	const bool dominant = weights[kind] >= dominant_share * totals[kind];

@@ -1,5 +1,7 @@
 #include "analysis/groups.h"
 
+#include "log/text.h"
+
 #include <inttypes.h>
 
 static void group_free(void *data)
@@ -49,17 +51,23 @@ enum site_measure default_rank(const struct profile *profile)
 
 char *label_by_function(const struct stack *stack)
 {
-	return g_strdup(stack_frame(stack, stack->site)->symbol.function);
+	return g_strdup(stack_frame(stack, stack->site)->name);
 }
 
 char *label_by_site(const struct stack *stack)
 {
-	const struct symbol *symbol = &stack_frame(stack, stack->site)->symbol;
-	const char *note = stack->frees ? " [free]" : "";
+	const struct named_frame *frame = stack_frame(stack, stack->site);
+	const struct symbol *symbol = &frame->symbol;
+	const char *note = stack->frees             ? " [free]"
+	                   : stack->kept_by_runtime ? " " RUNTIME_MARK
+	                                            : "";
 	if (!symbol->line)
-		return g_strconcat(symbol->function, note, NULL);
-	g_autofree char *file = g_path_get_basename(symbol->file);
-	return g_strdup_printf("%s (%s:%" PRIu64 ")%s", symbol->function, file, symbol->line, note);
+		return g_strconcat(frame->name, note, NULL);
+	/* Namesakes in files of one name need the folders that their qualifiers have. */
+	const char *qualifier = frame->qualifier ? frame->qualifier : "";
+	const int folders = (int)(base_name(qualifier) - qualifier);
+	return g_strdup_printf("%s (%.*s%s:%" PRIu64 ")%s", symbol->function, folders, qualifier,
+	                       base_name(symbol->file), symbol->line, note);
 }
 
 char *label_across_builds(const struct stack *stack)
@@ -80,7 +88,7 @@ char *label_by_all_frames(const struct stack *stack)
 {
 	GString *label = g_string_new(NULL);
 	EACH_VALUE (const struct named_frame, frame, stack->frames)
-		g_string_append_printf(label, "%s\n%s\n%" PRIu64 "\n", frame->symbol.function,
+		g_string_append_printf(label, "%s\n%s\n%" PRIu64 "\n", frame->name,
 		                       frame->symbol.file, frame->symbol.line);
 	return g_string_free(label, false);
 }

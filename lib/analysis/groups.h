@@ -4,6 +4,9 @@
 
 #include "analysis/stacks.h"
 
+/* label_by_site() adds this where a stack's blocks are kept by the runtime. */
+#define RUNTIME_MARK "[runtime]"
+
 struct stack_group {
 	char *label;
 	GPtrArray *stacks;

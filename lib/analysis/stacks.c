@@ -1,20 +1,17 @@
 #include "analysis/stacks.h"
 
+#include "analysis/namesakes.h"
+#include "analysis/perf_map.h"
+#include "analysis/runtime_blocks.h"
 #include "analysis/symbols.h"
 #include "analysis/wrappers.h"
-#include "log/text.h"
 
 #include <inttypes.h>
-
-static const char *module_name(struct address address)
-{
-	return address.module ? base_name(address.module->path) : "(generated code)";
-}
 
 static void add_frames(GArray *frames, struct profile *profile, struct address address,
                        bool name_all)
 {
-	struct named_frame frame = {.module = module_name(address), .address = address};
+	struct named_frame frame = {.module = module_name(address.module), .address = address};
 	frame.in_runtime = is_runtime_module(frame.module);
 	const GArray *symbols = name_all || !frame.in_runtime ? symbolize(profile, address) : NULL;
 	if (!symbols) {
@@ -31,6 +28,25 @@ static void add_frames(GArray *frames, struct profile *profile, struct address a
 	}
 }
 
+static void add_placeholder(GArray *frames, const char *name, bool in_runtime)
+{
+	const struct named_frame frame = {
+	        .symbol = {.function = name, .file = ""}, .module = "", .in_runtime = in_runtime};
+	g_array_append_val(frames, frame);
+}
+
+/* No unwinder goes past generated code. A stack of the greatest depth is whole only if it happens
+ * to end where a process or a thread starts. */
+static bool was_cut(const struct site *site, const struct named_frame *outermost)
+{
+	static const char *const entry_points[] = {"_start", "clone",    "__clone",
+	                                           "clone3", "__clone3", NULL};
+	const struct module *module = outermost->address.module;
+	return !module || is_perf_map(module) ||
+	       (site->depth == STACK_DEPTH_LIMIT &&
+	        !g_strv_contains(entry_points, outermost->symbol.function));
+}
+
 static struct stack *stack_new(struct profile *profile, const struct site *site, enum naming naming)
 {
 	struct stack *stack = g_new0(struct stack, 1);
@@ -43,15 +59,15 @@ static struct stack *stack_new(struct profile *profile, const struct site *site,
 	/* A stack that never leaves the runtime has its call site there, which needs a name. */
 	bool all_runtime = true;
 	for (uint32_t i = 0; i < site->depth; i++)
-		all_runtime = all_runtime && is_runtime_module(module_name(site->frames[i]));
+		all_runtime = all_runtime && is_runtime_module(module_name(site->frames[i].module));
 	const bool name_all = all_runtime || naming == NAME_ALL_FRAMES;
 	for (uint32_t i = 0; i < site->depth; i++)
 		add_frames(stack->frames, profile, site->frames[i], name_all);
-	if (!site->depth) {
-		struct named_frame placeholder = {.symbol.file = "", .module = ""};
-		placeholder.symbol.function = site->overflow ? "(overflow)" : "(no stack)";
-		g_array_append_val(stack->frames, placeholder);
-	}
+	if (!site->depth)
+		add_placeholder(stack->frames, site->overflow ? "(overflow)" : "(no stack)", false);
+	else if (was_cut(site, stack_frame(stack, stack->frames->len - 1)))
+		add_placeholder(stack->frames, CUT_STACK_NAME, true);
+	stack->kept_by_runtime = is_kept_by_runtime(profile, stack);
 	return stack;
 }
 
@@ -66,6 +82,7 @@ GPtrArray *profile_stacks(struct profile *profile, enum naming naming)
 	GPtrArray *stacks = g_ptr_array_new_with_free_func(stack_free);
 	EACH (const struct site, site, profile->sites)
 		g_ptr_array_add(stacks, stack_new(profile, site, naming));
+	tell_namesakes_apart(profile, stacks);
 	skip_wrappers(stacks);
 	return stacks;
 }

@@ -1,11 +1,11 @@
-/* Names addresses from the binaries on disk, with libdw. Each binary is opened and indexed once,
- * and stays open until the program ends. The names that are found are kept in the profile. */
+/* Names addresses, from a log's own symbols or else from the binaries. The names that are found are
+ * kept in the profile. */
 #pragma once
 
 #include "profile/profile.h"
 
 /* Returns the frames at a return address, innermost first, as an array of struct symbol, or null if
- * nothing is known of it. A missing or rebuilt binary adds a warning. */
+ * nothing is known of it. A binary that is missing, or only partly readable, adds a warning. */
 const GArray *symbolize(struct profile *profile, struct address address);
 /* Returns the name of the function that starts at the address, or null. */
 const char *symbolize_function(struct profile *profile, struct address address);

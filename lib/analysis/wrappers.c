@@ -1,34 +1,25 @@
 #include "analysis/wrappers.h"
 
-#include <fnmatch.h>
+#include "analysis/function_names.h"
+
 #include <math.h>
 
 enum { LAYER_LIMIT = 6, CALLER_DISTANCE_LIMIT = 3 };
 
 /* Each list is of globs, separated by bars. */
-static const char runtime_modules[] = "libc.so*|libstdc++.so*|libc++*.so*|ld-linux*";
-static const char wrapper_files[] = "*/include/c++/*|/rustc/*";
-static const char wrapper_functions[] =
-        "operator new*|operator delete*|std::*|__gnu_cxx::*|"
-        "xmalloc*|xcalloc|xrealloc*|xzalloc|xfree|xstr*dup|xmemdup|"
-        "g_malloc*|g_realloc*|g_free|g_str*dup*|"
-        "alloc::alloc::*|alloc::raw_vec::*|alloc::vec::*|alloc::string::*|alloc::boxed::*|"
-        "alloc::fmt::*|<alloc::*|core::ptr::*|*__rust_*alloc*|*__rdl_*|"
-        "*PyMem_*|*PyObject_Malloc|*PyObject_Calloc|*PyObject_Realloc|*PyObject_Free";
-static const char likely_wrappers[] =
-        "*malloc*|*calloc*|*realloc*|*_alloc|*mem_alloc*|*mem_free*|*3_free|*dbfree*|*memfree*";
-
-/* The list is split on first use, into `*globs`. */
-static bool matches_any(const char *list, char ***globs, const char *text)
-{
-	if (!*globs)
-		*globs = g_strsplit(list, "|", -1);
-	/* The first character rules out most globs, and costs far less than fnmatch(). */
-	for (char **glob = *globs; *glob; glob++)
-		if ((**glob == '*' || **glob == *text) && fnmatch(*glob, text, 0) == 0)
-			return true;
-	return false;
-}
+static const char runtime_modules[] = "libc.so*|libstdc++.so*|libc++*.so*|libgcc_s.so*|ld-linux*";
+/* The C++ and Rust standard libraries are compiled into the program, from sources in these places.
+ */
+static const char standard_sources[] =
+        "*/include/c++/*|*/include/*/c++/*|*/libstdc++-v3/*|*/libcxx/*|"
+        "/rustc/*|/rust/deps/*|*/rustlib/src/*|*/rustc-[0-9]*/library/*|*/rustc-[0-9]*/vendor/*";
+/* Without debug data, only their namespaces are left to tell them by. */
+static const char standard_namespaces[] = "std::*|__gnu_cxx::*|core::*|alloc::*|hashbrown::*|"
+                                          "<std::*|<core::*|<alloc::*|<hashbrown::*|<? as *";
+static const char wrapper_functions[] = "operator new*|operator delete*|*__rust_*alloc*|*__rdl_*|"
+                                        "xmalloc*|xcalloc|xrealloc*|xzalloc|xfree|xstr*dup|xmemdup|"
+                                        "g_malloc*|g_realloc*|g_free|g_str*dup*";
+static const char likely_wrappers[] = "*malloc*|*calloc*|*realloc*|*_alloc|*mem*free";
 
 bool is_runtime_module(const char *name)
 {
@@ -36,10 +27,18 @@ bool is_runtime_module(const char *name)
 	return matches_any(runtime_modules, &modules, name);
 }
 
+static bool is_standard_library(const struct symbol *symbol)
+{
+	static char **sources, **namespaces;
+	if (*symbol->file)
+		return matches_any(standard_sources, &sources, symbol->file);
+	return matches_any(standard_namespaces, &namespaces, symbol->function);
+}
+
 static bool is_known_wrapper(const struct named_frame *frame)
 {
-	static char **files, **functions;
-	return frame->in_runtime || matches_any(wrapper_files, &files, frame->symbol.file) ||
+	static char **functions;
+	return !frame_is_programs(frame) || is_standard_library(&frame->symbol) ||
 	       matches_any(wrapper_functions, &functions, frame->symbol.function);
 }
 
@@ -79,7 +78,7 @@ static struct callers callers_of(const GPtrArray *stacks, guint distance, enum c
 		const struct named_frame *caller = stack_frame(stack, stack->site + distance);
 		if (!caller || is_known_wrapper(caller) || weight_of(stack, kind) <= 0)
 			continue;
-		char *function = (char *)caller->symbol.function;
+		char *function = (char *)caller->name;
 		if (!g_hash_table_contains(by_caller, function))
 			g_hash_table_insert(by_caller, function, g_new0(struct usage, 1));
 		struct usage *usage = g_hash_table_lookup(by_caller, function);
@@ -150,7 +149,7 @@ static bool skip_one_layer(const GPtrArray *stacks)
 	        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 	double totals[CALL_KINDS] = {0};
 	EACH (struct stack, stack, stacks) {
-		char *function = (char *)stack_frame(stack, stack->site)->symbol.function;
+		char *function = (char *)stack_frame(stack, stack->site)->name;
 		if (!g_hash_table_contains(by_function, function))
 			g_hash_table_insert(by_function, function, g_ptr_array_new());
 		g_ptr_array_add(g_hash_table_lookup(by_function, function), stack);
@@ -174,9 +173,10 @@ void skip_wrappers(const GPtrArray *stacks)
 	EACH (struct stack, stack, stacks) {
 		/* Every frame may be a known wrapper, as when a lambda is inlined into std::thread.
 		 * The first one outside the runtime is then the best. */
-		while (stack->site + 1 < stack->frames->len &&
-		       stack_frame(stack, stack->site)->in_runtime)
-			stack->site++;
+		guint first = 0;
+		while (first < stack->frames->len && !frame_is_programs(stack_frame(stack, first)))
+			first++;
+		stack->site = first < stack->frames->len ? first : 0;
 		skip_known_wrappers(stack, 0);
 	}
 	for (int layer = 0; layer < LAYER_LIMIT; layer++)

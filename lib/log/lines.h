@@ -158,7 +158,7 @@ struct log_module {
 };
 
 struct log_symbol {
-	const char *function, *file;
+	const char *function, *file, *origin;
 	uint64_t module, offset, parent, line;
 };
 

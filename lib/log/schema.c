@@ -139,6 +139,7 @@ static const struct log_key module_keys[] = {
 static const struct log_key symbol_keys[] = {
 	KEY(symbol, module, REQUIRED),   KEY(symbol, offset, REQUIRED), KEY(symbol, parent, 0),
 	KEY(symbol, function, REQUIRED), KEY(symbol, file, ALWAYS),     KEY(symbol, line, 0),
+	KEY(symbol, origin, 0),
 };
 static const struct log_key site_keys[] = {
 	LOCATION(site),

@@ -10,6 +10,9 @@
 
 #define ROOT_NAME "process"
 #define OVERFLOW_NAME "(overflow)"
+/* With a process id between them, these are the path of the module that holds generated code. */
+#define PERF_MAP_PREFIX "/tmp/perf-"
+#define PERF_MAP_SUFFIX ".map"
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 enum {

@@ -106,6 +106,7 @@ struct stall {
 struct symbol {
 	const char *function, *file;
 	uint64_t line;
+	const char *origin; /* It tells functions of one name apart, and is read like a path. */
 };
 
 struct module {

@@ -111,6 +111,7 @@ static void write_module(struct writing *w, struct module *module)
 			line.function = symbol->function;
 			line.file = symbol->file;
 			line.line = symbol->line;
+			line.origin = symbol->origin;
 			log_write(&w->out, LOG_SYMBOL, &line);
 			line.parent++;
 		}

@@ -338,8 +338,9 @@ static const char *add_symbol(struct sink *sink, struct log_symbol line)
 	own_strings(sink, LOG_SYMBOL, &line);
 	/* Otherwise another log has given this frame already. */
 	if (line.parent == symbols->len)
-		g_array_append_vals(symbols, &(struct symbol){line.function, line.file, line.line},
-		                    1);
+		g_array_append_vals(
+		        symbols, &(struct symbol){line.function, line.file, line.line, line.origin},
+		        1);
 	return NULL;
 }
 

@@ -22,7 +22,7 @@
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 3, /* Raise this when the layout changes. */
+	RECORD_REVISION = 4, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
@@ -195,9 +195,16 @@ struct record_thread {
 };
 
 struct record_module {
-	record_offset next, path;
+	record_offset next, path, symbols;
 	uint32_t id;
+	bool has_no_file;
 	char build_id[68];
+};
+
+/* The exported function that holds a frame, in a module that has no file. */
+struct record_symbol {
+	record_offset next, function;
+	uint64_t offset;
 };
 
 /* A site is a call stack under a node. Copying every site at each new peak would be slow, so

@@ -132,6 +132,13 @@ static void render_names(struct rendering *r)
 		                                .path = record_text(view, module->path),
 		                                .build = TERMINATED_COPY(module->build_id)};
 		log_write(&r->out, LOG_MODULE, &line);
+		RECORD_EACH (const struct record_symbol, symbol, view, module->symbols, next)
+			log_write(&r->out, LOG_SYMBOL,
+			          &(struct log_symbol){.module = module->id,
+			                               .offset = symbol->offset,
+			                               .function =
+			                                       record_text(view, symbol->function),
+			                               .file = ""});
 	}
 	RECORD_EACH (const struct record_name, name, view, view->record->names, next) {
 		const struct record_module *module =

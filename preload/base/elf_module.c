@@ -86,25 +86,65 @@ const char *elf_import_version(const struct elf_import *import)
 	return defined_version(module, index);
 }
 
+/* A GNU hash table. The symbols of a bucket are a run, and a chain's lowest bit marks the last. */
+struct gnu_hash {
+	uint32_t bucket_count, first_hashed;
+	const uint32_t *buckets, *chains;
+};
+
+static struct gnu_hash gnu_hash_of(const uint32_t *table)
+{
+	const uint32_t bucket_count = table[0], first_hashed = table[1], bloom_words = table[2];
+	const uint32_t *buckets = table + 4 + bloom_words * (sizeof(uintptr_t) / sizeof *table);
+	return (struct gnu_hash){bucket_count, first_hashed, buckets, buckets + bucket_count};
+}
+
+static uint32_t end_of_run(const struct gnu_hash *table, uint32_t first)
+{
+	uint32_t end = first;
+	for (bool more = first && first >= table->first_hashed; more; end++)
+		more = !(table->chains[end - table->first_hashed] & 1);
+	return end;
+}
+
 /* Finds the run of symbols that may hold `name`: one chain, or all under the old kind of table. */
 static void find_candidates(const struct elf_module *module, const char *name, uint32_t *first,
                             uint32_t *end)
 {
-	const uint32_t *table = module->gnu_hash;
 	*first = 0;
-	*end = !table && module->sysv_hash ? module->sysv_hash[1] : 0;
-	if (!table || !table[0])
+	*end = !module->gnu_hash && module->sysv_hash ? module->sysv_hash[1] : 0;
+	if (!module->gnu_hash || !module->gnu_hash[0])
 		return;
-	const uint32_t bucket_count = table[0], first_hashed = table[1], bloom_words = table[2];
-	const uint32_t *buckets = table + 4 + bloom_words * (sizeof(uintptr_t) / sizeof *table);
-	const uint32_t *chains = buckets + bucket_count;
+	const struct gnu_hash table = gnu_hash_of(module->gnu_hash);
 	uint32_t hash = 5381;
 	for (; *name; name++)
 		hash = hash * 33 + (uint8_t)*name;
-	*first = *end = buckets[hash % bucket_count];
-	/* The lowest bit marks a chain's last symbol. */
-	for (bool more = *first && *first >= first_hashed; more; ++*end)
-		more = !(chains[*end - first_hashed] & 1);
+	*first = table.buckets[hash % table.bucket_count];
+	*end = end_of_run(&table, *first);
+}
+
+static uint32_t symbol_count(const struct elf_module *module)
+{
+	if (!module->gnu_hash)
+		return module->sysv_hash ? module->sysv_hash[1] : 0;
+	const struct gnu_hash table = gnu_hash_of(module->gnu_hash);
+	uint32_t last_run = 0;
+	for (uint32_t i = 0; i < table.bucket_count; i++)
+		last_run = GREATER(last_run, table.buckets[i]);
+	return end_of_run(&table, last_run);
+}
+
+const char *elf_function_at(const struct link_map *map, uint64_t offset)
+{
+	const struct elf_module module = elf_open(map);
+	const uint32_t count = module.symbols && module.strings ? symbol_count(&module) : 0;
+	for (uint32_t i = 0; i < count; i++) {
+		const ElfW(Sym) *symbol = &module.symbols[i];
+		if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
+		    offset - symbol->st_value < symbol->st_size)
+			return module.strings + symbol->st_name;
+	}
+	return NULL;
 }
 
 ElfW(Sym) *elf_symbol(const struct elf_module *module, const char *name, const char *version)

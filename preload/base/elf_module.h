@@ -42,6 +42,8 @@ ElfW(Sym) *elf_symbol(const struct elf_module *module, const char *name, const c
 void *elf_address(const struct elf_module *module, const ElfW(Sym) *symbol);
 /* Returns the address of `name` in one module, or null. */
 void *elf_find(const struct link_map *map, const char *name);
+/* Returns the name of the exported function that holds an offset in the module, or null. */
+const char *elf_function_at(const struct link_map *map, uint64_t offset);
 /* Returns the first module from `from` on that defines `name`, or null. */
 const struct link_map *elf_definer(const struct link_map *from, const char *name);
 /* Returns the address that the first such module gives it, or null. */

@@ -6,9 +6,11 @@
 #include "base/lock.h"
 #include "base/system.h"
 #include "log/writer.h"
+#include "store/module_path.h"
 #include "store/store.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,43 +25,55 @@ static struct loaded {
 
 static uint32_t loaded_count, unloads, last_id;
 static struct lock modules_lock;
+static const struct record_module *generated_code;
 
-static const char *path_of(const struct link_map *map)
+static const struct record_module *add_to_record(const char *path,
+                                                 const struct record_module *draft)
 {
-	return map->l_name && *map->l_name ? map->l_name : record->identity.exe;
-}
-
-static const struct record_module *add_to_record(const struct link_map *map)
-{
-	static char path[RECORD_PATH_BYTES];
-	struct writer out = WRITER(path);
-	if (*path_of(map) != '/' && strchr(path_of(map), '/') &&
-	    sys(getcwd, path, sizeof path) > 0) {
-		out.used = strlen(path);
-		put_text(&out, "/");
-	}
-	put_text(&out, path_of(map));
-	writer_string(&out);
-
-	struct record_module draft = {0};
-	struct stat status;
-	elf_build_id(map, draft.build_id, sizeof draft.build_id);
-	if (!*draft.build_id && sys(newfstatat, AT_FDCWD, path, &status) == 0)
-		put_file_stamp(&WRITER(draft.build_id), &status);
-	const uint64_t hash = hash_bytes(hash_bytes(HASH_SEED, path, strlen(path)), draft.build_id,
-	                                 sizeof draft.build_id);
+	const uint64_t hash = hash_bytes(hash_bytes(HASH_SEED, path, strlen(path)), draft->build_id,
+	                                 sizeof draft->build_id);
 	struct record_module *module = hash_get((uintptr_t)&record->heap, hash);
 	if (module || last_id == MODULE_ID_LIMIT)
 		return module;
 	module = store_take(sizeof *module);
 	if (!module)
 		return NULL;
-	*module = draft;
+	*module = *draft;
 	module->id = ++last_id;
 	module->path = store_text(path);
 	hash_put((uintptr_t)&record->heap, hash, module);
 	store_push(&record->heap.modules, module, &module->next);
 	return module;
+}
+
+static const struct record_module *add_loaded_module(const struct link_map *map)
+{
+	static char path[RECORD_PATH_BYTES];
+	module_path(map, path);
+	struct stat status;
+	const long error = sys(newfstatat, AT_FDCWD, path, &status);
+	struct record_module draft = {.has_no_file = error == -ENOENT};
+	elf_build_id(map, draft.build_id, sizeof draft.build_id);
+	if (!*draft.build_id && !error)
+		put_file_stamp(&WRITER(draft.build_id), &status);
+	return add_to_record(path, &draft);
+}
+
+/* Code outside every module is given to the map in which a JIT may describe it. */
+static const struct record_module *module_of_generated_code(void)
+{
+	if (!__atomic_load_n(&generated_code, __ATOMIC_ACQUIRE) && lock_take(&modules_lock)) {
+		char path[64];
+		struct writer out = WRITER(path);
+		put_text(&out, PERF_MAP_PREFIX);
+		put_unsigned(&out, record->identity.pid);
+		put_text(&out, PERF_MAP_SUFFIX);
+		__atomic_store_n(&generated_code,
+		                 add_to_record(writer_string(&out), &(struct record_module){0}),
+		                 __ATOMIC_RELEASE);
+		lock_release(&modules_lock);
+	}
+	return generated_code;
 }
 
 static struct loaded *slot_of(const struct link_map *map)
@@ -90,7 +104,7 @@ static const struct record_module *module_of(const struct link_map *map)
 	slot = slot_for(map);
 	if (slot) {
 		filter_mark(map);
-		slot->recorded = add_to_record(map);
+		slot->recorded = add_loaded_module(map);
 		__atomic_store_n(&slot->map, map, __ATOMIC_RELEASE);
 	} else {
 		unloads++; /* Its unloading would go unseen, so it is assumed. */
@@ -99,9 +113,11 @@ static const struct record_module *module_of(const struct link_map *map)
 	return slot ? slot->recorded : NULL;
 }
 
-/* The addresses of one module, and what to add to one of them to make a frame. */
+/* The addresses of one module. Generated code has no link map, and no size. */
 struct span {
-	uintptr_t start, size, to_frame;
+	uintptr_t start, size;
+	const struct link_map *map;
+	const struct record_module *module; /* It is null if it could not be recorded. */
 	bool is_wallprof;
 };
 
@@ -109,15 +125,36 @@ static struct span span_at(uintptr_t address)
 {
 	struct dl_find_object found;
 	if (_dl_find_object((void *)address, &found) != 0)
-		return (struct span){0};
-	const struct link_map *map = found.dlfo_link_map;
+		return (struct span){.module = module_of_generated_code()};
 	struct span span = {.start = (uintptr_t)found.dlfo_map_start,
-	                    .is_wallprof = map->l_ld == _DYNAMIC};
+	                    .map = found.dlfo_link_map,
+	                    .is_wallprof = found.dlfo_link_map->l_ld == _DYNAMIC};
 	span.size = (uintptr_t)found.dlfo_map_end - span.start;
-	const struct record_module *module = span.is_wallprof ? NULL : module_of(map);
-	if (module)
-		span.to_frame = ((uint64_t)module->id << FRAME_OFFSET_BITS) - map->l_addr;
+	span.module = span.is_wallprof ? NULL : module_of(span.map);
 	return span;
+}
+
+/* Nobody can name the frame later, so its exported name is kept now, once for each offset. */
+static void keep_exported_name(const struct span *span, uint64_t offset)
+{
+	struct record_module *module = (struct record_module *)span->module;
+	if (hash_get((uintptr_t)module, offset) || !hash_put((uintptr_t)module, offset, module))
+		return;
+	const record_offset function = store_text(elf_function_at(span->map, offset - 1));
+	struct record_symbol *symbol = function ? store_take(sizeof *symbol) : NULL;
+	if (!symbol)
+		return;
+	*symbol = (struct record_symbol){.function = function, .offset = offset};
+	store_push(&module->symbols, symbol, &symbol->next);
+}
+
+static uint64_t frame_at(const struct span *span, uintptr_t address)
+{
+	const uint64_t id = span->module ? span->module->id : 0;
+	const uint64_t offset = address - (id && span->map ? span->map->l_addr : 0);
+	if (id && span->module->has_no_file)
+		keep_exported_name(span, offset);
+	return id << FRAME_OFFSET_BITS | offset % (UINT64_C(1) << FRAME_OFFSET_BITS);
 }
 
 uint32_t modules_translate(void *const *addresses, uint32_t count, uint64_t *frames)
@@ -128,8 +165,10 @@ uint32_t modules_translate(void *const *addresses, uint32_t count, uint64_t *fra
 	uint32_t depth = 0, misses = 0;
 	for (uint32_t i = 0; i < count && depth < STACK_DEPTH_LIMIT; i++) {
 		const uintptr_t address = (uintptr_t)addresses[i];
-		const uintptr_t call =
-		        address - 1; /* A return address may lie past the module's end. */
+		if (!address)
+			continue;
+		/* A return address may lie past the module's end. */
+		const uintptr_t call = address - 1;
 		struct span *span = recent;
 		while (span < recent + RECENT && call - span->start >= span->size)
 			span++;
@@ -137,10 +176,8 @@ uint32_t modules_translate(void *const *addresses, uint32_t count, uint64_t *fra
 			span = &recent[misses++ % RECENT];
 			*span = span_at(call);
 		}
-		if (span->to_frame)
-			frames[depth++] = address + span->to_frame;
-		else if (address && !span->is_wallprof)
-			frames[depth++] = address % (UINT64_C(1) << FRAME_OFFSET_BITS);
+		if (!span->is_wallprof)
+			frames[depth++] = frame_at(span, address);
 	}
 	return depth;
 }
@@ -164,7 +201,7 @@ const struct record_module *modules_locate(const void *address, uint64_t *offset
 const char *modules_file_name(const void *address)
 {
 	const struct link_map *map = modules_map_of(address);
-	return map ? base_name(path_of(map)) : NULL;
+	return map ? base_name(module_given_path(map)) : NULL;
 }
 
 uint32_t modules_unloads(void)
@@ -185,6 +222,7 @@ void modules_after_fork(void)
 {
 	lock_release(&modules_lock);
 	last_id = 0;
+	generated_code = NULL;
 	for (uint32_t i = 0; i < loaded_count; i++) {
 		loaded[i].recorded = NULL;
 		filter_mark(loaded[i].map);

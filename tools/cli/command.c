@@ -1,5 +1,26 @@
 #include "cli/command.h"
 
+#include "analysis/file_search.h"
+
+static char **binary_folders;
+
+static const GOptionEntry binaries_option[] = {
+        {"binaries", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &binary_folders,
+         "Look for binaries and debug files below DIR too; repeatable", "DIR"},
+        {0},
+};
+
+static void choose_search_folders(const struct command *command, char **operands)
+{
+	for (char **folder = binary_folders; folder && *folder; folder++) {
+		if (!g_file_test(*folder, G_FILE_TEST_IS_DIR))
+			die("--binaries %s is not a directory", *folder);
+		search_below(*folder);
+	}
+	for (char **log = operands; !command->runs_program && *log; log++)
+		search_beside(*log);
+}
+
 int command_main(const struct command *command, char **arguments)
 {
 	g_autofree char *name = g_strconcat("wallprof ", command->name, NULL);
@@ -13,10 +34,15 @@ int command_main(const struct command *command, char **arguments)
 	g_option_context_set_description(context, example);
 	g_option_context_set_strict_posix(context, command->runs_program);
 	g_option_context_add_main_entries(context, command->options, NULL);
+	if (!command->names_no_code)
+		g_option_context_add_main_entries(context, binaries_option, NULL);
 	if (!g_option_context_parse_strv(context, &remaining, &error))
 		die("%s; see '%s --help'", error->message, name);
 	char **operands = remaining + 1;
-	return command->run(g_strcmp0(*operands, "--") == 0 ? operands + 1 : operands);
+	if (g_strcmp0(*operands, "--") == 0)
+		operands++;
+	choose_search_folders(command, operands);
+	return command->run(operands);
 }
 
 guint choose(const char *option, const char *value, const char *choices)

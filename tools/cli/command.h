@@ -11,6 +11,7 @@ struct command {
 	const char *operands;        /* null for a list of logs */
 	const GOptionEntry *options; /* ends with an empty entry */
 	bool runs_program;           /* options end at the first operand */
+	bool names_no_code;          /* it has no use for --binaries */
 	int (*run)(char **operands); /* takes a null-terminated list, and returns the exit status */
 };
 

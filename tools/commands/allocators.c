@@ -169,4 +169,5 @@ const struct command allocators_command = {
         .example = "--runs 10 -- python3 job.py",
         .options = options,
         .runs_program = true,
+        .names_no_code = true,
         .run = allocators};

@@ -45,6 +45,7 @@ static void append_symbols(GString *log, uint64_t id, const struct module *modul
 			line.function = symbol->function;
 			line.file = symbol->file;
 			line.line = symbol->line;
+			line.origin = symbol->origin;
 			log_write(&out, LOG_SYMBOL, &line);
 			line.parent++;
 		}

@@ -19,4 +19,5 @@ const struct command recover_command = {
         .summary = "Turn the records of crashed or killed processes into logs",
         .example = "logs/",
         .options = (const GOptionEntry[]){{0}},
+        .names_no_code = true,
         .run = recover};

@@ -2,12 +2,13 @@
 #include "formats/sites.h"
 #include "analysis/site_estimate.h"
 #include "cli/command.h"
+#include "cli/units.h"
 #include "formats/view.h"
 
 #define RANKS "time|calls|bytes|peak|at-exit|short-lived|first-touch|growth|pinned"
 #define VIEWS "flat|top-down|bottom-up|nodes|sizes"
 
-enum { USUAL_ROWS = 20 };
+enum { USUAL_ROWS = 20, MOST_HINTS = 3 };
 
 static char *format, *sort, *view, *stage, *function;
 static int top = -1;
@@ -38,6 +39,24 @@ static bool is_wanted(const struct stack *stack)
 	EACH_VALUE (const struct named_frame, frame, stack->frames)
 		has_function = has_function || view_matches(function, frame->symbol.function);
 	return in_stage && has_function;
+}
+
+static void print_notes(const struct site_view *shown)
+{
+	const struct estimate kept = runtime_bytes(shown);
+	g_autoptr(GPtrArray) hints = site_hints(shown, MOST_HINTS);
+	if (kept.value > 0 || hints->len)
+		putchar('\n');
+	if (kept.value > 0)
+		printf(RUNTIME_MARK
+		       " Kept until exit by the C and C++ runtimes, and not leaked: %s.\n",
+		       human_estimate(UNIT_BYTES, kept).text);
+	if (hints->len)
+		puts("Some sites have no name or no line.");
+	EACH (const char, hint, hints) {
+		g_autofree char *text = printable(hint);
+		printf("  %s\n", text);
+	}
 }
 
 static int sites(char **paths)
@@ -74,6 +93,8 @@ static int sites(char **paths)
 		print_sizes(profile, stdout);
 	else
 		print_site_tree(&shown, chosen == TOP_DOWN, stdout);
+	if (!json && chosen != NODES && chosen != SIZES)
+		print_notes(&shown);
 	fflush(stdout);
 	if (all->len && !site_estimate(profile, (struct weighted[SITE_MEASURES]){0}, rank).known &&
 	    sort)

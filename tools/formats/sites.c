@@ -1,6 +1,8 @@
 #include "formats/sites.h"
 
+#include "analysis/function_names.h"
 #include "analysis/site_estimate.h"
+#include "analysis/symbols.h"
 #include "cli/table.h"
 
 #include <math.h>
@@ -26,6 +28,8 @@ static const struct column {
         {SITE_PINNED, UNIT_BYTES, "pinned_bytes"},
 };
 
+enum { WIDEST_SITE = 60, WIDEST_CALLER = 36 };
+
 /* A smaller sum would be printed as 0. */
 static const double least_shown = 0.5;
 
@@ -46,9 +50,8 @@ static const char *caller_of(const struct stack *stack)
 {
 	for (guint i = stack->site + 1; i < stack->frames->len; i++) {
 		const struct named_frame *frame = stack_frame(stack, i);
-		if (frame_has_name(frame) && !frame->in_runtime &&
-		    strcmp(frame->symbol.function, "_start") != 0)
-			return frame->symbol.function;
+		if (frame_has_name(frame) && frame_is_programs(frame))
+			return frame->name;
 	}
 	return "";
 }
@@ -78,11 +81,40 @@ void print_sites(const struct site_view *view, FILE *out)
 	g_autoptr(GPtrArray) groups =
 	        top_groups(view, view->by_node ? label_by_node : label_by_site);
 	EACH (const struct stack_group, group, groups) {
-		table_add(table, group->label);
+		g_autofree char *site = shortened_name(group->label, WIDEST_SITE);
+		g_autofree char *caller = shortened_name(caller_of(group->heaviest), WIDEST_CALLER);
+		table_add(table, view->by_node ? group->label : site);
 		add_measures(table, view, group->measures);
-		table_add(table, view->by_node ? "" : caller_of(group->heaviest));
+		table_add(table, view->by_node ? "" : caller);
 	}
 	table_print(table, out);
+}
+
+GPtrArray *site_hints(const struct site_view *view, guint limit)
+{
+	GPtrArray *hints = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) groups = top_groups(view, label_by_site);
+	EACH (const struct stack_group, group, groups) {
+		const struct named_frame *frame =
+		        stack_frame(group->heaviest, group->heaviest->site);
+		if (hints->len == limit || frame->in_runtime ||
+		    !g_hash_table_add(asked, frame->address.module))
+			continue;
+		g_autofree char *hint = missing_names_hint(frame->address.module);
+		if (hint && !g_ptr_array_find_with_equal_func(hints, hint, g_str_equal, NULL))
+			g_ptr_array_add(hints, g_steal_pointer(&hint));
+	}
+	return hints;
+}
+
+struct estimate runtime_bytes(const struct site_view *view)
+{
+	struct weighted sums[SITE_MEASURES] = {0};
+	EACH (const struct stack, stack, view->stacks)
+		if (stack->kept_by_runtime)
+			measures_add(sums, stack->measures);
+	return site_estimate(view->profile, sums, SITE_LIVE);
 }
 
 struct site_tree {
@@ -100,8 +132,8 @@ static void add_branches(const struct site_tree *tree, const GPtrArray *stacks, 
 	EACH (const struct stack_group, group, groups) {
 		if (group->measures[tree->view->rank].sum <= tree->least)
 			break;
-		table_add_format(tree->table, "%*s%s", MIN(depth, DEEPEST_INDENT), "",
-		                 group->label);
+		g_autofree char *name = shortened_name(group->label, WIDEST_SITE);
+		table_add_format(tree->table, "%*s%s", MIN(depth, DEEPEST_INDENT), "", name);
 		add_measures(tree->table, tree->view, group->measures);
 		g_autoptr(GPtrArray) deeper = g_ptr_array_new();
 		EACH (struct stack, stack, group->stacks) {
@@ -175,6 +207,7 @@ json_t *json_of_stacks(const struct site_view *view)
 			set_text(object, "module", frame->module);
 		}
 		set_count(row, "site_frame", group->heaviest->site);
+		set_json(row, "kept_by_runtime", json_boolean(group->heaviest->kept_by_runtime));
 		set_measures(row, view->profile, group->measures);
 	}
 	return list;

@@ -14,6 +14,10 @@ struct site_view {
 };
 
 void print_sites(const struct site_view *view, FILE *out);
+/* Returns up to `limit` strings that say how to get the names or lines that those rows lack. */
+GPtrArray *site_hints(const struct site_view *view, guint limit);
+/* Gives the part of the bytes not freed at exit that the C and C++ runtimes keep for themselves. */
+struct estimate runtime_bytes(const struct site_view *view);
 /* Leaves out the branches that hold no more than 1/top of the whole. */
 void print_site_tree(const struct site_view *view, bool top_down, FILE *out);
 void print_sizes(const struct profile *profile, FILE *out);

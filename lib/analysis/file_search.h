@@ -1,0 +1,26 @@
+/* Finds the file that holds a module's names: the binary itself or a debug file, wherever it now
+ * is. A file counts only if it is of the build that ran. */
+#pragma once
+
+#include <stdbool.h>
+
+/* What a file has to offer, from least to most. */
+enum file_content { CONTENT_EXPORTS, CONTENT_SYMBOLS, CONTENT_DWARF };
+
+struct file_facts {
+	char build[160]; /* its build id, or else its size and time; empty if it is not ELF */
+	enum file_content content;
+	bool has_zstd;
+};
+
+/* Files are looked for by name in this folder, or in the folder of this log. */
+void search_beside(const char *log_path);
+/* Files are looked for by build, under any name, in this folder and all below it. */
+void search_below(const char *folder);
+
+/* These return a new path, or null. The first gives the file of that build with the most to offer.
+ * The second is for files that have no build. */
+char *find_build(const char *path, const char *build);
+char *find_by_name(const char *path);
+
+struct file_facts file_facts_of(const char *path);

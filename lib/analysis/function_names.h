@@ -1,0 +1,16 @@
+/* Turns the names that compilers write into names that people read. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Returns a new string without mangling, parameters, Rust's hash or a symbol version. */
+char *demangled_name(const char *name);
+/* Returns the length of an ELF symbol's name, less the suffix that marks a compiler's clone. */
+size_t length_without_clone_suffix(const char *symbol);
+/* Returns a new string of at most `width` characters. Template arguments are left out first, from
+ * the innermost on, and then the middle of the text. */
+char *shortened_name(const char *text, size_t width);
+
+/* `list` is of globs, separated by bars. It is split on first use, into `*globs`. */
+bool matches_any(const char *list, char ***globs, const char *text);

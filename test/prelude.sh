@@ -9,6 +9,9 @@ PROGRAMS=$BUILD/programs
 HOSTS=$BUILD/hosts
 export TMPDIR="$PWD/tmp"
 mkdir tmp
+# No test may ask a real server for debug files, or use the user's own.
+unset DEBUGINFOD_URLS
+export DEBUGINFOD_CACHE_PATH="$TMPDIR/debuginfod"
 
 # The sanitized build of the tool. A sanitizer's usual status is 1, which is also that of a failed gate, so here it
 # has one of its own. The file that this leaves fails the case even where the status is lost.

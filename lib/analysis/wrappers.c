@@ -8,10 +8,12 @@ enum { LAYER_LIMIT = 6, CALLER_DISTANCE_LIMIT = 3 };
 
 /* Each list is of globs, separated by bars. */
 static const char runtime_modules[] = "libc.so*|libstdc++.so*|libc++*.so*|libgcc_s.so*|ld-linux*";
-/* The C++ and Rust standard libraries are compiled into the program, from sources in these places.
+/* Parts of the C, C++ and Rust libraries are compiled into the program, from sources in these
+ * places.
  */
 static const char standard_sources[] =
-        "*/include/c++/*|*/include/*/c++/*|*/libstdc++-v3/*|*/libcxx/*|"
+        "*/include/bits/*|*/include/*/bits/*|*/include/c++/*|*/include/*/c++/*|*/libstdc++-v3/*|*/"
+        "libcxx/*|"
         "/rustc/*|/rust/deps/*|*/rustlib/src/*|*/rustc-[0-9]*/library/*|*/rustc-[0-9]*/vendor/*";
 /* Without debug data, only their namespaces are left to tell them by. */
 static const char standard_namespaces[] = "std::*|__gnu_cxx::*|core::*|alloc::*|hashbrown::*|"

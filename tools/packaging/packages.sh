@@ -16,7 +16,7 @@ group() {
 	fuzz) echo clang libclang-rt-dev ;;
 	bench) echo lua5.4 valgrind heaptrack uftrace libc-devtools libc6-dbg linux-tools-generic/linux-perf ;;
 	interop) echo chromium nodejs golang-go miller clickhouse-server/ clickhouse-client/ redis-server \
-		qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross git ;;
+		qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross git patchelf dwz libdebuginfod1t64/libdebuginfod1 ;;
 	fresh-root) echo debootstrap e2fsprogs git ;;
 	esac
 }

@@ -84,7 +84,11 @@ char *shortened_name(const char *text, size_t width)
 	if (length <= width)
 		return g_steal_pointer(&name);
 	/* The function and its file come last, so more of the end is kept. */
-	const size_t head = width / 4, tail = MAX(width, 1) - head - 1;
+	const char *scope =
+	        strstr(g_utf8_offset_to_pointer(name, (glong)(length - width + 1)), "::");
+	if (scope)
+		return g_strconcat(ELLIPSIS, scope, NULL);
+	const size_t head = width / 4, tail = width - head - 1;
 	g_autofree char *start = g_utf8_substring(name, 0, (glong)head);
 	return g_strconcat(start, ELLIPSIS, g_utf8_offset_to_pointer(name, (glong)(length - tail)),
 	                   NULL);

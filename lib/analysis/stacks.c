@@ -35,16 +35,19 @@ static void add_placeholder(GArray *frames, const char *name, bool in_runtime)
 	g_array_append_val(frames, frame);
 }
 
-/* No unwinder goes past generated code. A stack of the greatest depth is whole only if it happens
- * to end where a process or a thread starts. */
+/* A whole stack ends where a process or a thread starts. A walk stops sooner at the greatest depth,
+ * and at code with no unwind table: generated code, or Go's. */
 static bool was_cut(const struct site *site, const struct named_frame *outermost)
 {
 	static const char *const entry_points[] = {"_start", "clone",    "__clone",
 	                                           "clone3", "__clone3", NULL};
 	const struct module *module = outermost->address.module;
-	return !module || is_perf_map(module) ||
-	       (site->depth == STACK_DEPTH_LIMIT &&
-	        !g_strv_contains(entry_points, outermost->symbol.function));
+	if (g_strv_contains(entry_points, outermost->symbol.function))
+		return false;
+	if (site->depth == STACK_DEPTH_LIMIT || !module || is_perf_map(module))
+		return true;
+	/* Any other frame may be an entry point whose name is not known. */
+	return !outermost->in_runtime && frame_has_name(outermost);
 }
 
 static struct stack *stack_new(struct profile *profile, const struct site *site, enum naming naming)

@@ -85,17 +85,9 @@ const char *symbolize_function(struct profile *profile, struct address address)
 	return name->text;
 }
 
-static gboolean has_line(void *offset, void *symbols, void *unused)
-{
-	(void)offset, (void)unused;
-	return ((GArray *)symbols)->len && g_array_index((GArray *)symbols, struct symbol, 0).line;
-}
-
 /* The precisions keep each sentence within its 76 columns. */
-char *missing_names_hint(const struct module *module)
+char *debug_data_hint(const struct module *module)
 {
-	if (!module || g_hash_table_find(module->symbols, has_line, NULL))
-		return NULL;
 	const struct binary *binary = binary_of(module);
 	if (binary->is_generated)
 		return binary_was_found(binary) || g_hash_table_size(module->symbols)
@@ -108,8 +100,6 @@ char *missing_names_hint(const struct module *module)
 	if (binary->problem == BINARY_HAS_ZSTD)
 		return g_strdup_printf("Use objcopy --decompress-debug-sections on %.28s.",
 		                       binary->name);
-	if (binary->units->len)
-		return NULL;
 	if (!is_in_system_folder(module->path))
 		return g_strdup_printf("Build %.28s with -g, or give --binaries DIR.",
 		                       binary->name);
@@ -118,4 +108,18 @@ char *missing_names_hint(const struct module *module)
 		return g_strdup_printf("Install %.42s, or set DEBUGINFOD_URLS.", package);
 	return g_strdup_printf("Install the debug package of %.21s, or set DEBUGINFOD_URLS.",
 	                       binary->name);
+}
+
+static gboolean has_line(void *offset, void *symbols, void *unused)
+{
+	(void)offset, (void)unused;
+	return ((GArray *)symbols)->len && g_array_index((GArray *)symbols, struct symbol, 0).line;
+}
+
+char *missing_names_hint(const struct module *module)
+{
+	if (!module || g_hash_table_find(module->symbols, has_line, NULL) ||
+	    binary_of(module)->units->len)
+		return NULL;
+	return debug_data_hint(module);
 }

@@ -6,7 +6,7 @@
 
 enum { LAYER_LIMIT = 6, CALLER_DISTANCE_LIMIT = 3 };
 
-/* Each list is of globs, separated by bars. */
+/* A list is of globs, separated by bars. */
 static const char runtime_modules[] = "libc.so*|libstdc++.so*|libc++*.so*|libgcc_s.so*|ld-linux*";
 /* Parts of the C, C++ and Rust libraries are compiled into the program, from sources in these
  * places.
@@ -15,10 +15,10 @@ static const char standard_sources[] =
         "*/include/bits/*|*/include/*/bits/*|*/include/c++/*|*/include/*/c++/*|*/libstdc++-v3/*|*/"
         "libcxx/*|"
         "/rustc/*|/rust/deps/*|*/rustlib/src/*|*/rustc-[0-9]*/library/*|*/rustc-[0-9]*/vendor/*";
-/* Without debug data, only their namespaces are left to tell them by. */
-static const char standard_namespaces[] = "std::*|__gnu_cxx::*|core::*|alloc::*|hashbrown::*|"
-                                          "<std::*|<core::*|<alloc::*|<hashbrown::*|<? as *";
-static const char wrapper_functions[] = "operator new*|operator delete*|*__rust_*alloc*|*__rdl_*|"
+/* Without debug data only their namespaces are left to tell them by. In Rust, nobody else may give
+ * one of their traits to a built-in type. This is a regular expression. */
+static const char standard_namespaces[] = "^(<*|<[^:]* as )(std|__gnu_cxx|core|alloc|hashbrown)::";
+static const char wrapper_functions[] = "*operator new*|*operator delete*|*__rust_*alloc*|*__rdl_*|"
                                         "xmalloc*|xcalloc|xrealloc*|xzalloc|xfree|xstr*dup|xmemdup|"
                                         "g_malloc*|g_realloc*|g_free|g_str*dup*";
 static const char likely_wrappers[] = "*malloc*|*calloc*|*realloc*|*_alloc|*mem*free";
@@ -31,13 +31,16 @@ bool is_runtime_module(const char *name)
 
 static bool is_standard_library(const struct symbol *symbol)
 {
-	static char **sources, **namespaces;
+	static char **sources;
+	static GRegex *namespaces;
 	if (*symbol->file)
 		return matches_any(standard_sources, &sources, symbol->file);
-	return matches_any(standard_namespaces, &namespaces, symbol->function);
+	if (!namespaces)
+		namespaces = g_regex_new(standard_namespaces, G_REGEX_RAW, 0, NULL);
+	return g_regex_match(namespaces, symbol->function, 0, NULL);
 }
 
-static bool is_known_wrapper(const struct named_frame *frame)
+bool is_known_wrapper(const struct named_frame *frame)
 {
 	static char **functions;
 	return !frame_is_programs(frame) || is_standard_library(&frame->symbol) ||

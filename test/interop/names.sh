@@ -66,6 +66,10 @@ test_the_rust_library_is_known_by_its_sources() {
 		holds sites.json 'every(.[]; .frames[.site_frame].function == "app::build_rows")'
 		case $flags in -g*)
 			holds sites.json '[.[] | select(.allocations.estimate > 0) | .frames[.site_frame].line] | unique == [5, 6, 7]'
+			;;
+		*)
+			table logs
+			has out 'Build app with -g'
 		esac
 	done
 }

@@ -3,6 +3,7 @@
 #include "analysis/function_names.h"
 #include "analysis/site_estimate.h"
 #include "analysis/symbols.h"
+#include "analysis/wrappers.h"
 #include "cli/table.h"
 
 #include <math.h>
@@ -50,7 +51,7 @@ static const char *caller_of(const struct stack *stack)
 {
 	for (guint i = stack->site + 1; i < stack->frames->len; i++) {
 		const struct named_frame *frame = stack_frame(stack, i);
-		if (frame_has_name(frame) && frame_is_programs(frame))
+		if (frame_has_name(frame) && !is_known_wrapper(frame))
 			return frame->name;
 	}
 	return "";
@@ -98,10 +99,10 @@ GPtrArray *site_hints(const struct site_view *view, guint limit)
 	EACH (const struct stack_group, group, groups) {
 		const struct named_frame *frame =
 		        stack_frame(group->heaviest, group->heaviest->site);
-		if (hints->len == limit || frame->in_runtime ||
-		    !g_hash_table_add(asked, frame->address.module))
+		if (hints->len == limit || frame->in_runtime || *frame->symbol.file ||
+		    !frame->address.module || !g_hash_table_add(asked, frame->address.module))
 			continue;
-		g_autofree char *hint = missing_names_hint(frame->address.module);
+		g_autofree char *hint = debug_data_hint(frame->address.module);
 		if (hint && !g_ptr_array_find_with_equal_func(hints, hint, g_str_equal, NULL))
 			g_ptr_array_add(hints, g_steal_pointer(&hint));
 	}

@@ -15,7 +15,13 @@ library writes. *wallprof*(7) describes the library and its variables, and
 *wallprof*(3) the hooks that name a program's stages.
 
 A _LOG_ is a log, plain or gzipped; a record; a directory of those; or *-* for
-standard input. Every command takes *--help*.
+standard input. Every command takes *--help*, and all but *recover* and
+*allocators* take:
+
+*--binaries* _DIR_
+	Look for binaries and debug files below _DIR_ too, by build id. Repeatable.
+	They are also looked for beside the logs, and on the servers in
+	DEBUGINFOD_URLS if that is set.
 
 # COMMANDS
 

@@ -25,7 +25,7 @@ static void warn_of_processes(struct profile *profile)
 		WARN(profile, "%s (pid %" PRIu64 ") is incomplete: %s", process->exe, process->pid,
 		     g_str_equal(process->reason, "snapshot")
 		             ? "this is a snapshot of it while it ran"
-		             : "it was killed or crashed");
+		             : "it was killed or crashed, or ran no exit handlers");
 	}
 	if (incomplete > NAMED_AT_MOST)
 		WARN(profile, "%u more processes are incomplete", incomplete - NAMED_AT_MOST);

@@ -23,6 +23,8 @@ static const char *const problem_texts[PROBLEMS] = {
                               "'wallprof recover', run as its user, writes it",
         [PROBLEM_FOREIGN_PROC] = "the process has another /proc than wallprof: its RSS over time "
                                  "and its waits for a CPU were not measured",
+        [PROBLEM_RAW_EXIT] = "the process ran no exit handlers, as in Go: its CPU time and memory "
+                             "are known only up to its last sample",
 };
 
 static void render_warning(struct rendering *r, const char *text, uint64_t count)

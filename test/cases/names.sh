@@ -264,3 +264,20 @@ test_blocks_that_the_runtimes_keep_are_told_apart() {
 	has out '^prints \(app.cpp:7\) \[runtime\] '
 	has out "^\\[runtime\\] Kept until exit .*: $(($(stat -c %o output) / 1024))\\.0* KiB"
 }
+
+test_a_raw_exit_is_complete_under_run() {
+	echo '#include <signal.h>
+		#include <sys/syscall.h>
+		int main(int argc, char **argv) {
+			if (argc > 1) raise(SIGKILL);
+			__asm__ volatile("syscall" : : "a"(SYS_exit_group), "D"(3));
+		}' >app.c
+	needs_x86
+	gcc app.c -o app
+	exits 3 wallprof run -q -o logs -- ./app
+	expect '[.processes[].complete] == [true]' 'warns("killed") | not' 'warns("ran no exit handlers, as in Go")'
+	# The shell's own exit says nothing of its child.
+	rm -r logs
+	exits 0 wallprof run -q -o logs -- sh -c './app killed; exit 0'
+	expect '[.processes[] | select(.exe | endswith("/app")).complete] == [false]'
+}

@@ -101,3 +101,12 @@ test_go_frames_have_whole_names() {
 			| first == "build_rows" and any(. == "runtime.asmcgocall") and last == "(outer frames cut)"'
 	done
 }
+
+test_a_go_program_is_complete_unless_it_was_killed() {
+	go_build
+	wallprof run -q -o logs -- ./app
+	expect '[.processes[].complete] == [true]'
+	rm -r logs
+	exits 137 wallprof run -q -o logs -- ./app killed
+	expect '[.processes[].complete] == [false]'
+}

@@ -8,6 +8,7 @@
 #include "run/launch.h"
 #include "run/observer.h"
 #include "run/preload.h"
+#include "run/raw_exit.h"
 #include "run/recovery.h"
 
 #include <errno.h>
@@ -125,13 +126,17 @@ static int run(char **command)
 
 	warn_if_not_preloadable(command[0]);
 	struct observer *observer = observer_new(directory, run_number);
+	struct launched child;
 	const int status = launch(&(struct launch){.command = command,
 	                                           .environment = environment,
 	                                           .companion = observer_run,
-	                                           .context = observer});
+	                                           .context = observer,
+	                                           .launched = &child});
 	observer_free(observer);
 
 	signal(SIGPIPE, SIG_IGN); /* The command's status matters more than the summary. */
+	if (WIFEXITED(status))
+		note_raw_exit(directory, run_number, child.pid);
 	recover_run(directory, run_number);
 	if (!quiet)
 		summarize(directory, before);

@@ -1,7 +1,6 @@
 #include "run/launch.h"
 
 #include "cli/terminal.h"
-#include "run/relay.h"
 #include "run/witness.h"
 
 #include <errno.h>
@@ -91,7 +90,8 @@ int launch(const struct launch *what)
 	const struct signal_state signals = block_signals();
 	/* The order is that of need, in case a limit leaves no room for all three. */
 	int gate;
-	const pid_t program = fork_program(what, &signals, &gate);
+	struct launched unwanted, *program = what->launched ? what->launched : &unwanted;
+	*program = (struct launched){.pid = fork_program(what, &signals, &gate)};
 	const struct sidecar witness = witness_start();
 	struct sidecar companion = {0};
 	if (what->companion) {

@@ -1,6 +1,8 @@
 /* Runs a program on a user's behalf, so that signals and the exit status pass through wallprof. */
 #pragma once
 
+#include "run/relay.h"
+
 struct launch {
 	char **command, **environment;
 	const int *streams; /* These three become its standard streams. With null it gets ours. */
@@ -8,6 +10,7 @@ struct launch {
 	 * It returns once `stop_fd` polls as ready. */
 	void (*companion)(int stop_fd, void *context);
 	void *context;
+	struct launched *launched; /* It may be null. The companion finds the pid filled in. */
 };
 
 /* Runs it to its end and returns its wait status. A program that cannot start exits as it would in

@@ -160,13 +160,18 @@ static void mirror_stop(struct job *job)
 	}
 }
 
-int relay_until_exit(pid_t program, struct sidecar witness, struct sidecar companion)
+static bool is_interrupt(int number)
 {
-	struct job job = {.program = program, .witness = witness, .companion = companion};
+	return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+}
+
+int relay_until_exit(struct launched *program, struct sidecar witness, struct sidecar companion)
+{
+	struct job job = {.program = program->pid, .witness = witness, .companion = companion};
 	sigset_t all;
 	sigfillset(&all);
 	int status = 0;
-	while (waitpid(program, &status, WNOHANG) == 0) {
+	while (wait4(program->pid, &status, WNOHANG, &program->usage) == 0) {
 		siginfo_t info;
 		/* Pending signals go first, since one of them may continue the program. */
 		if (sigtimedwait(&all, &info, &no_wait) < 0) {
@@ -174,8 +179,10 @@ int relay_until_exit(pid_t program, struct sidecar witness, struct sidecar compa
 			if (sigwaitinfo(&all, &info) < 0)
 				continue;
 		}
+		program->interrupted |= is_interrupt(info.si_signo) && info.si_pid != program->pid;
 		forward(&job, &info);
 	}
-	pass_terminal(program, getpgrp());
+	program->interrupted |= is_pending(SIGINT) || is_pending(SIGTERM);
+	pass_terminal(program->pid, getpgrp());
 	return status;
 }

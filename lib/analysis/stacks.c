@@ -1,25 +1,22 @@
 #include "analysis/stacks.h"
 
+#include "analysis/namesakes.h"
+#include "analysis/perf_map.h"
+#include "analysis/runtime_blocks.h"
 #include "analysis/symbols.h"
 #include "analysis/wrappers.h"
-#include "log/text.h"
 
 #include <inttypes.h>
-
-static const char *module_name(struct address address)
-{
-	return address.module ? base_name(address.module->path) : "(generated code)";
-}
 
 static void add_frames(GArray *frames, struct profile *profile, struct address address,
                        bool name_all)
 {
-	struct named_frame frame = {.module = module_name(address), .offset = address.offset};
+	struct named_frame frame = {.module = module_name(address.module), .address = address};
 	frame.in_runtime = is_runtime_module(frame.module);
 	const GArray *symbols = name_all || !frame.in_runtime ? symbolize(profile, address) : NULL;
 	if (!symbols) {
 		g_autofree char *name =
-		        g_strdup_printf("%s+0x%" PRIx64, frame.module, frame.offset);
+		        g_strdup_printf("%s+0x%" PRIx64, frame.module, address.offset);
 		frame.symbol =
 		        (struct symbol){.function = profile_string(profile, name), .file = ""};
 		g_array_append_val(frames, frame);
@@ -29,6 +26,28 @@ static void add_frames(GArray *frames, struct profile *profile, struct address a
 		frame.inlined = i + 1 < symbols->len;
 		g_array_append_val(frames, frame);
 	}
+}
+
+static void add_placeholder(GArray *frames, const char *name, bool in_runtime)
+{
+	const struct named_frame frame = {
+	        .symbol = {.function = name, .file = ""}, .module = "", .in_runtime = in_runtime};
+	g_array_append_val(frames, frame);
+}
+
+/* A whole stack ends where a process or a thread starts. A walk stops sooner at the greatest depth,
+ * and at code with no unwind table: generated code, or Go's. */
+static bool was_cut(const struct site *site, const struct named_frame *outermost)
+{
+	static const char *const entry_points[] = {"_start", "clone",    "__clone",
+	                                           "clone3", "__clone3", NULL};
+	const struct module *module = outermost->address.module;
+	if (g_strv_contains(entry_points, outermost->symbol.function))
+		return false;
+	if (site->depth == STACK_DEPTH_LIMIT || !module || is_perf_map(module))
+		return true;
+	/* Any other frame may be an entry point whose name is not known. */
+	return !outermost->in_runtime && frame_has_name(outermost);
 }
 
 static struct stack *stack_new(struct profile *profile, const struct site *site, enum naming naming)
@@ -43,15 +62,15 @@ static struct stack *stack_new(struct profile *profile, const struct site *site,
 	/* A stack that never leaves the runtime has its call site there, which needs a name. */
 	bool all_runtime = true;
 	for (uint32_t i = 0; i < site->depth; i++)
-		all_runtime = all_runtime && is_runtime_module(module_name(site->frames[i]));
+		all_runtime = all_runtime && is_runtime_module(module_name(site->frames[i].module));
 	const bool name_all = all_runtime || naming == NAME_ALL_FRAMES;
 	for (uint32_t i = 0; i < site->depth; i++)
 		add_frames(stack->frames, profile, site->frames[i], name_all);
-	if (!site->depth) {
-		struct named_frame placeholder = {.symbol.file = "", .module = ""};
-		placeholder.symbol.function = site->overflow ? "(overflow)" : "(no stack)";
-		g_array_append_val(stack->frames, placeholder);
-	}
+	if (!site->depth)
+		add_placeholder(stack->frames, site->overflow ? "(overflow)" : "(no stack)", false);
+	else if (was_cut(site, stack_frame(stack, stack->frames->len - 1)))
+		add_placeholder(stack->frames, CUT_STACK_NAME, true);
+	stack->kept_by_runtime = is_kept_by_runtime(profile, stack);
 	return stack;
 }
 
@@ -66,6 +85,7 @@ GPtrArray *profile_stacks(struct profile *profile, enum naming naming)
 	GPtrArray *stacks = g_ptr_array_new_with_free_func(stack_free);
 	EACH (const struct site, site, profile->sites)
 		g_ptr_array_add(stacks, stack_new(profile, site, naming));
+	tell_namesakes_apart(profile, stacks);
 	skip_wrappers(stacks);
 	return stacks;
 }

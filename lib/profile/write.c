@@ -107,6 +107,7 @@ void write_symbols(struct log_writer *out, uint64_t id, const struct module *mod
 			line.function = symbol->function;
 			line.file = symbol->file;
 			line.line = symbol->line;
+			line.origin = symbol->origin;
 			log_write(out, LOG_SYMBOL, &line);
 			line.parent++;
 		}

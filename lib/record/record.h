@@ -200,9 +200,16 @@ struct record_thread {
 };
 
 struct record_module {
-	record_offset next, path;
+	record_offset next, path, symbols;
 	uint32_t id;
+	bool has_no_file;
 	char build_id[68];
+};
+
+/* The exported function that holds a frame, in a module that has no file. */
+struct record_symbol {
+	record_offset next, function;
+	uint64_t offset;
 };
 
 /* A site is a call stack under a node. Copying every site at each new peak would be slow, so
@@ -322,6 +329,7 @@ enum problem {
 	PROBLEM_WRAP_FULL,
 	PROBLEM_CHILD_LOG,
 	PROBLEM_FOREIGN_PROC,
+	PROBLEM_RAW_EXIT,
 	PROBLEMS
 };
 

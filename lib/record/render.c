@@ -23,6 +23,8 @@ const char *const problem_texts[PROBLEMS] = {
                               "'wallprof recover', run as its user, writes it",
         [PROBLEM_FOREIGN_PROC] = "the process has another /proc than wallprof: its RSS over time "
                                  "and its waits for a CPU were not measured",
+        [PROBLEM_RAW_EXIT] = "the process ran no exit handlers, as in Go: its CPU time and memory "
+                             "are known only up to its last sample",
 };
 
 static void render_warning(struct rendering *r, const char *text, uint64_t count)
@@ -129,6 +131,13 @@ static void render_names(struct rendering *r)
 		                                .path = record_text(view, module->path),
 		                                .build = TERMINATED_COPY(module->build_id)};
 		log_write(&r->out, LOG_MODULE, &line);
+		RECORD_EACH (const struct record_symbol, symbol, view, module->symbols, next)
+			log_write(&r->out, LOG_SYMBOL,
+			          &(struct log_symbol){.module = module->id,
+			                               .offset = symbol->offset,
+			                               .function =
+			                                       record_text(view, symbol->function),
+			                               .file = ""});
 	}
 	RECORD_EACH (const struct record_name, name, view, view->record->names, next) {
 		const struct record_module *module =

@@ -208,4 +208,5 @@ const struct command allocators_command = {
         .example = "--tune -- python3 job.py",
         .options = options,
         .runs_program = true,
+        .names_no_code = true,
         .run = allocators};

@@ -58,7 +58,7 @@ struct estimate variant_ratio(const struct variant *variant, enum aim aim)
 
 double race_least_gain(const struct race *race)
 {
-	const double least_share = 0.01, least_bytes = 1 << 10;
+	const double least_share = 0.03, least_bytes = 1 << 20;
 	const struct variant *baseline = race->variants->pdata[0];
 	const struct spread *rss = &baseline->cost[AIM_MEMORY];
 	if (race->aim == AIM_MEMORY && rss->sum > 0)
@@ -186,6 +186,8 @@ static void confirm(const struct race *race, const struct race_driver *driver)
 {
 	g_autoptr(GPtrArray) runners = g_ptr_array_new();
 	g_ptr_array_add(runners, race->finalist);
+	forget_figures(race->variants->pdata[0]);
+	forget_figures(race->finalist);
 	for (guint round = 1; round <= race->rounds && !race->finalist->problem; round++) {
 		driver->announce(race, runners, round);
 		run_round(race, driver, runners);

@@ -58,7 +58,7 @@ const struct setting allocator_settings[] = {
          FIRST_TOUCH | REFAULTS,
          {{"MALLOC_CONF", "thp:always,metadata_thp:auto"}}},
         {"jemalloc", "purge at once", HELD, {{"MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0"}}},
-        {"jemalloc", "one arena", HELD_IN_ARENAS, {{"MALLOC_CONF", "arenas:1"}}},
+        {"jemalloc", "one arena", HELD_IN_ARENAS, {{"MALLOC_CONF", "narenas:1"}}},
 
         /* The second name of each is that of release 2.0. */
         {"mimalloc",

@@ -32,7 +32,7 @@ static unsigned causes_in_faults(const struct profile *profile, const struct rus
 	const double once = fmin(peak_bytes / getpagesize(), faults);
 	unsigned causes = 0;
 	if ((faults - once) * fault_ns >= notable_ns)
-		causes |= 0;
+		causes |= 1 << CAUSE_REFAULTS;
 	if (once * fault_ns >= notable_ns)
 		causes |= 1 << CAUSE_FIRST_TOUCH;
 	return causes;
@@ -91,9 +91,9 @@ char **with_library(char **variables, const char *path)
 static char *merged_value(const struct variable *variable, const char *before)
 {
 	if (strcmp(variable->name, "GLIBC_TUNABLES") == 0)
-		return join(NULL, ":", variable->value);
+		return join(before, ":", variable->value);
 	if (strcmp(variable->name, "MALLOC_CONF") == 0)
-		return join(NULL, ",", variable->value);
+		return join(before, ",", variable->value);
 	return g_strdup(variable->value);
 }
 

@@ -105,13 +105,13 @@ test_a_candidate_that_fails_or_hangs_never_wins() {
 		case $LD_PRELOAD in
 		*jemalloc*) exit 3 ;;
 		*mimalloc*) kill -USR1 $$ ;;
-		*tcmalloc*) flock held sleep 20; exit ;;
+		*tcmalloc*) flock held sleep 600; exit ;;
 		esac
 		sleep 0.02'
 	holds out '.best == null' 'every(.allocators[1:][]; .ratio == null)' \
 		'[.allocators[].problem] | .[0] == null and (.[1] | contains("exit status 3")) and (.[2] | contains("signal"))
 			and (.[3] | contains("too slow")) and (.[4] | contains("not in use"))'
-	flock -w 2 held true
+	flock -w 60 held true
 }
 
 test_an_interrupt_ends_the_trials_though_the_program_survives_it() {

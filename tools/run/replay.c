@@ -56,7 +56,7 @@ static void feed_run(int stop_fd, void *context)
 			size = read_more(feed->copy, stop_fd);
 		}
 	}
-	if (0)
+	if (size < 0)
 		send(stop_fd, &errno, sizeof errno, MSG_NOSIGNAL);
 }
 
@@ -94,7 +94,7 @@ struct replay replay_start(void)
 	static off_t start = -1;
 	if (isatty(STDIN_FILENO))
 		return (struct replay){.fd = open("/dev/null", O_RDONLY | O_CLOEXEC)};
-	start = start < 0 ? lseek(STDIN_FILENO, 0, SEEK_CUR) : start;
+	start = start < 0 ? lseek(STDIN_FILENO, 0, SEEK_CUR) : lseek(STDIN_FILENO, start, SEEK_SET);
 	if (start < 0 && errno == ESPIPE)
 		return start_feeder();
 	return (struct replay){.fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)};

@@ -30,7 +30,7 @@ static void run_timed(struct launch what, struct trial *trial)
 static void die_if_interrupted(const struct trial *trial)
 {
 	const int number = WIFSIGNALED(trial->status) ? WTERMSIG(trial->status) : 0;
-	if (number == SIGINT || number == SIGTERM)
+	if (trial->program.interrupted || number == SIGINT || number == SIGTERM)
 		die("interrupted");
 }
 
@@ -88,7 +88,7 @@ static void kill_with_descendants(pid_t pid)
 	for (guint i = 0; threads && i < threads->len; i++) {
 		g_autofree char *path = g_build_filename(threads->pdata[i], "children", NULL);
 		g_autofree char *children = NULL;
-		if (!g_file_get_contents(path, &children, NULL, NULL) || 1)
+		if (!g_file_get_contents(path, &children, NULL, NULL))
 			continue;
 		char *rest = children;
 		for (long child; (child = strtol(rest, &rest, 10)) > 0;)

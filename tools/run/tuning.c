@@ -69,7 +69,7 @@ static void announce(const struct race *race, const GPtrArray *runners, guint ro
  * messages give it away even when the symbols are stripped. */
 static bool contains_jemalloc(const char *executable)
 {
-	static const char message[] = "<jjjjalloc>: ";
+	static const char message[] = "<jemalloc>: ";
 	g_autoptr(GMappedFile) file = g_mapped_file_new(executable, false, NULL);
 	return file && g_mapped_file_get_length(file) &&
 	       memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), message,

@@ -97,6 +97,39 @@ static enum cause kind_of_held(const struct log_memory *memory, const struct log
 	return CAUSE_HELD_IN_GAPS;
 }
 
+double widely_pinned_bytes(const struct profile *profile)
+{
+	const double several_blocks = 16;
+	double sum = 0;
+	EACH (const struct site, site, profile->sites)
+		if (site->measures[SITE_LIVE_BLOCKS].sum >= several_blocks)
+			sum += site->measures[SITE_PINNED].sum;
+	return sum;
+}
+
+static bool was_held_for_long(const struct profile *profile, double held)
+{
+	const GArray *points = profile->timeline;
+	if (!points->len)
+		return false;
+	const struct log_timeline *point =
+	        &g_array_index(points, struct log_timeline, points->len * 4 / 5);
+	return (double)point->rss_bytes - (double)point->live_bytes.value >= 0.9 * held &&
+	       (double)point->live_bytes.value < profile->heap_peak.sum / 4;
+}
+
+/* A program that frees everything just before it exits leaves its heap held, and that costs
+ * nothing. */
+static bool is_teardown(const struct profile *profile, const struct rss_parts *parts)
+{
+	/* By default glibc keeps up to this much free at the top. */
+	const uint64_t usual_top_bytes = 64 << 20;
+	const double held = parts->held.value;
+	return parts->live.value < held / 50 && profile->heap_peak.sum > held / 2 &&
+	       profile->memory.top_bytes <= usual_top_bytes &&
+	       widely_pinned_bytes(profile) < held / 4 && !was_held_for_long(profile, held);
+}
+
 static void find_memory(GArray *findings, const struct profile *profile)
 {
 	const double shortest_trend_ns = 200e6;
@@ -108,8 +141,9 @@ static void find_memory(GArray *findings, const struct profile *profile)
 		           fmax((double)memory->rss_bytes, memory->growth.sum));
 	if (!parts.known)
 		return;
-	add_memory(findings, kind_of_held(memory, split, parts.held.value), parts.held,
-	           (double)memory->rss_bytes);
+	if (!is_teardown(profile, &parts))
+		add_memory(findings, kind_of_held(memory, split, parts.held.value), parts.held,
+		           (double)memory->rss_bytes);
 	add_memory(findings, CAUSE_MAPPED, estimate_exact(parts.mapped), (double)memory->rss_bytes);
 }
 

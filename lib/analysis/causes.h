@@ -30,3 +30,5 @@ struct finding {
 GArray *profile_findings(const struct profile *profile);
 /* Returns the moment at which more of RSS was not live. */
 const struct log_split *worse_split(const struct profile *profile);
+/* Returns the bytes that are pinned by sites with more than a few live blocks. */
+double widely_pinned_bytes(const struct profile *profile);

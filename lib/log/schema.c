@@ -152,6 +152,7 @@ static const struct log_key site_keys[] = {
 	WEIGHTED("short_lived", "short_lived_var", site, measures[SITE_SHORT_LIVED]),
 	WEIGHTED("peak_bytes", "peak_var", site, measures[SITE_PEAK]),
 	WEIGHTED("live_bytes", "live_var", site, measures[SITE_LIVE]),
+	WEIGHTED("live_blocks", "live_blocks_var", site, measures[SITE_LIVE_BLOCKS]),
 	WEIGHTED("touch_ns", "touch_var", site, measures[SITE_FIRST_TOUCH]),
 	WEIGHTED("growth_bytes", "growth_var", site, measures[SITE_GROWTH]),
 	WEIGHTED("pinned_bytes", "pinned_var", site, measures[SITE_PINNED]),

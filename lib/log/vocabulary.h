@@ -103,6 +103,7 @@ enum site_measure {
 	SITE_SHORT_LIVED,
 	SITE_PEAK,
 	SITE_LIVE,
+	SITE_LIVE_BLOCKS,
 	SITE_GROWTH,
 	SITE_PINNED,
 	SITE_COST, /* It is time and first touch together, and is derived, not logged. */

@@ -67,14 +67,14 @@ static void warn_of_allocator(struct profile *profile)
 	const double waiting = waiting_share(&profile->observation);
 	if (time->method == METHOD_OBSERVER && gap > tolerated_gap * thread_ns)
 		WARN(profile,
-		     "the two methods disagree on the allocator's share: %.1f%% by the observer, "
-		     "%.1f%% by sampled timing",
+		     "the two methods disagree on the calls' share of time: %.1f%% by watching "
+		     "from outside, "
+		     "%.1f%% by timing a sample",
 		     100 * time->best.value / thread_ns, 100 * time->sampled.value / thread_ns);
 	if (waiting >= CROWDED_SHARE && (double)profile->observation.waited_ns > noticeable_wait_ns)
 		WARN(profile,
-		     "threads waited for a CPU %.0f%% of the time that they could have run. The "
-		     "observer corrects for that only on average, so sampled timing is shown for "
-		     "those that waited most",
+		     "threads waited for a CPU %.0f%% of the time that they could have run, which "
+		     "makes the time of their calls less certain",
 		     100 * waiting);
 	if (time->best.few)
 		WARN(profile, "too few samples for a trustworthy allocator time: run for longer, "

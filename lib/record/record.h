@@ -22,7 +22,7 @@
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 4, /* Raise this when the layout changes. */
+	RECORD_REVISION = 5, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,

@@ -28,6 +28,7 @@ static void change_live_bytes(const struct block *block, double sign, uint64_t n
 	if (sign < 0)
 		growth_note_free(site, rise_between(record->since, block->born), -change.variance);
 	weighted_add(&site->measures[SITE_LIVE], change);
+	weigh(&site->measures[SITE_LIVE_BLOCKS], 1, block->chance, sign);
 	weighted_add(&heap->live, change);
 	heap->live_mapped += block->is_mapped ? change.sum : 0;
 	if (sign > 0 && lower_bound(heap->live) > lower_bound(heap->peak)) {

@@ -1,5 +1,6 @@
 #include "cli/input.h"
 
+#include "analysis/linked_allocator.h"
 #include "analysis/symbols.h"
 #include "cli/terminal.h"
 
@@ -28,5 +29,7 @@ struct profile *load_unnamed_or_die(char **paths, struct read_options options)
 struct profile *load_or_die(char **paths, struct read_options options)
 {
 	options.name_function = symbolize_function;
-	return load_unnamed_or_die(paths, options);
+	struct profile *profile = load_unnamed_or_die(paths, options);
+	note_linked_allocator(profile);
+	return profile;
 }

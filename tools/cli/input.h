@@ -3,7 +3,8 @@
 
 #include "reader/load.h"
 
-/* Instrumented functions are named from their binaries. */
+/* Instrumented functions are named from their binaries, and the program is checked for an allocator
+ * of its own. */
 struct profile *load_or_die(char **paths, struct read_options options);
 struct profile *load_unnamed_or_die(char **paths, struct read_options options);
 /* Leaves the reader for the caller to finish. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { WIDEST_CELL = 72, COLUMN_LIMIT = 24 };
+enum { WIDEST_CELL = 72, COLUMN_LIMIT = 24, GAP = 2 };
 
 struct table {
 	GPtrArray *cells; /* the titles, then each row */
@@ -29,23 +29,14 @@ void table_free(Table *table)
 	g_free(table);
 }
 
-static int width_of(const char *text)
-{
-	int width = 0;
-	for (; *text; text = g_utf8_next_char(text))
-		if (!g_unichar_iszerowidth(g_utf8_get_char(text)))
-			width += g_unichar_iswide(g_utf8_get_char(text)) ? 2 : 1;
-	return width;
-}
-
 void table_add(Table *table, const char *text)
 {
 	const guint column = table->cells->len % table->columns;
 	char *cell = printable(text);
 	g_ptr_array_add(table->cells, cell);
-	const int width = MIN(width_of(cell), WIDEST_CELL);
+	const int width = MIN(text_width(cell), WIDEST_CELL);
 	if (width > table->widths[column])
-		table->widths[column] = MAX(width, width_of(table->cells->pdata[column]));
+		table->widths[column] = MAX(width, text_width(table->cells->pdata[column]));
 }
 
 void table_add_if(Table *table, bool shown, const char *format, ...)
@@ -84,25 +75,81 @@ void table_end_row(Table *table)
 		table_add(table, "");
 }
 
-void table_print(const Table *table, FILE *out)
+/* A panel is the first column, and as many of the others as fit beside it. */
+struct panel {
+	guint from, to;
+	int widths[COLUMN_LIMIT];
+	bool clips;
+};
+
+static void add_cell(GString *line, const Table *table, const struct panel *panel, guint row,
+                     guint column)
 {
-	const guint rows = table->cells->len / table->columns;
-	for (guint row = 0; rows > 1 && row < rows; row++) {
+	const int width = panel->widths[column];
+	const char *whole = table->cells->pdata[row * table->columns + column];
+	g_autofree char *cell = clipped(whole, panel->clips ? width : INT_MAX);
+	const int padding = MAX(width - text_width(cell), 0);
+	const int before = table->right_aligned[column] ? padding : 0;
+	if (width)
+		g_string_append_printf(line, "%*s%s%*s", before, "", cell, padding - before + GAP,
+		                       "");
+}
+
+static bool has_cells(const Table *table, guint row, guint from, guint to)
+{
+	for (guint column = from; column < to; column++)
+		if (*(const char *)table->cells->pdata[row * table->columns + column])
+			return true;
+	return false;
+}
+
+static void print_panel(const Table *table, const struct panel *panel, FILE *out)
+{
+	for (guint row = 0; row < table->cells->len / table->columns; row++) {
+		const bool is_heading = !has_cells(table, row, 1, table->columns);
+		if (panel->from > 1 && row && !is_heading &&
+		    !has_cells(table, row, panel->from, panel->to))
+			continue;
 		g_autoptr(GString) line = g_string_new(NULL);
-		for (guint column = 0; column < table->columns; column++) {
-			const char *cell = table->cells->pdata[row * table->columns + column];
-			const int padding = MAX(table->widths[column] - width_of(cell), 0);
-			const int before = table->right_aligned[column] ? padding : 0;
-			if (table->widths[column])
-				g_string_append_printf(line, "%*s%s%*s  ", before, "", cell,
-				                       padding - before, "");
-		}
+		if (is_heading)
+			g_string_append(line, table->cells->pdata[(size_t)row * table->columns]);
+		else
+			add_cell(line, table, panel, row, 0);
+		for (guint column = panel->from; column < panel->to; column++)
+			add_cell(line, table, panel, row, column);
 		g_strchomp(line->str);
 		if (row == 0)
 			fprintf(out, "\n%s%s%s\n", style(out, BOLD), line->str, style(out, PLAIN));
 		else
 			fprintf(out, "%s\n", line->str);
 	}
+}
+
+void table_print_within(const Table *table, int width, FILE *out)
+{
+	if (table->cells->len == table->columns)
+		return;
+	struct panel panel = {.to = 1, .clips = width < INT_MAX};
+	int others = 0;
+	for (guint column = 1; column < table->columns; column++)
+		others += table->widths[column] ? GAP + table->widths[column] : 0;
+	panel.widths[0] = MIN(table->widths[0], MAX(width - others, width / 2));
+	const int room = width - panel.widths[0];
+	do {
+		panel.from = panel.to;
+		for (int used = 0; panel.to < table->columns; panel.to++) {
+			panel.widths[panel.to] = MIN(table->widths[panel.to], room - GAP);
+			used += panel.widths[panel.to] ? GAP + panel.widths[panel.to] : 0;
+			if (used > room)
+				break;
+		}
+		print_panel(table, &panel, out);
+	} while (panel.to < table->columns);
+}
+
+void table_print(const Table *table, FILE *out)
+{
+	table_print_within(table, terminal_width(out), out);
 }
 
 static void print_markdown_cell(const char *text, FILE *out)

@@ -23,6 +23,8 @@ void table_add_estimate(Table *table, enum unit unit, struct estimate estimate);
 void table_add_heading(Table *table, const char *text);
 /* Fills the rest of the row with empty cells. */
 void table_end_row(Table *table);
-/* Both begin with a blank line. */
+/* These begin with a blank line. A table that is wider than the terminal, or than `width`, goes on
+ * below with its first column repeated. */
 void table_print(const Table *table, FILE *out);
+void table_print_within(const Table *table, int width, FILE *out);
 void table_print_markdown(const Table *table, FILE *out);

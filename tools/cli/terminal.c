@@ -1,6 +1,8 @@
 #include "cli/terminal.h"
 
 #include <inttypes.h>
+#include <string.h>
+#include <sys/ioctl.h>
 
 const char *style(FILE *out, const char *sequence)
 {
@@ -23,6 +25,66 @@ char *printable(const char *text)
 			g_string_append_printf(safe, "\\u%04x", character);
 	}
 	return g_string_free(safe, false);
+}
+
+static int character_width(const char *at)
+{
+	const gunichar character = g_utf8_get_char(at);
+	if (g_unichar_iszerowidth(character))
+		return 0;
+	return g_unichar_iswide(character) ? 2 : 1;
+}
+
+int text_width(const char *text)
+{
+	int width = 0;
+	for (; *text; text = g_utf8_next_char(text))
+		width += character_width(text);
+	return width;
+}
+
+/* Returns how many of the text's first bytes fit. */
+static int bytes_within(const char *text, int width)
+{
+	const char *end = text;
+	while (*end && (width -= character_width(end)) >= 0)
+		end = g_utf8_next_char(end);
+	return (int)(end - text);
+}
+
+char *clipped(const char *text, int width)
+{
+	if (text_width(text) <= width)
+		return g_strdup(text);
+	return g_strdup_printf("%.*s...", bytes_within(text, width - (int)strlen("...")), text);
+}
+
+char *wrapped(const char *text, int width, int indent, int most_lines)
+{
+	g_autofree char *safe = printable(text);
+	GString *lines = g_string_new(NULL);
+	const char *rest = safe;
+	int margin = 0;
+	for (int line = 1; line < most_lines && text_width(rest) > width - margin; line++) {
+		const int fitting = bytes_within(rest, width - margin);
+		const char *space = memrchr(rest, ' ', (size_t)fitting + 1);
+		const int length = space ? (int)(space - rest) : fitting;
+		g_string_append_printf(lines, "%*s%.*s\n", margin, "", length, rest);
+		rest += length + (space != NULL);
+		margin = indent;
+	}
+	g_autofree char *last = clipped(rest, width - margin);
+	g_string_append_printf(lines, "%*s%s\n", margin, "", last);
+	return g_string_free(lines, false);
+}
+
+int terminal_width(FILE *out)
+{
+	enum { NARROWEST = 40, USUAL = 80 };
+	struct winsize window;
+	if (ioctl(fileno(out), TIOCGWINSZ, &window) != 0)
+		return INT_MAX;
+	return window.ws_col ? MAX(window.ws_col, NARROWEST) : USUAL;
 }
 
 char *warning_text(const struct warning *warning)

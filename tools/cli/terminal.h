@@ -18,6 +18,14 @@ enum { EXIT_GATE_FAILED = 1, EXIT_BAD_USAGE = 2 };
 const char *style(FILE *out, const char *sequence);
 /* Returns a copy that is valid UTF-8, with nothing that a terminal would obey. */
 char *printable(const char *text);
+/* These count the columns that printable text takes, and cut it to fit with an ellipsis. */
+int text_width(const char *text);
+char *clipped(const char *text, int width);
+/* Makes the text printable, and breaks it into lines that each end in a newline. Lines after the
+ * first are indented. What does not fit in `most_lines` is cut. */
+char *wrapped(const char *text, int width, int indent, int most_lines);
+/* Returns the columns of the terminal, or INT_MAX if `out` is not one. */
+int terminal_width(FILE *out);
 char *warning_text(const struct warning *warning);
 
 /* Prints "wallprof: ..." on stderr. die() then exits as for bad usage or input. */

@@ -49,6 +49,8 @@ static int export(char **paths)
 		reading.take_part = stream_part;
 	}
 	g_autoptr(Profile) profile = load_or_die(paths, reading);
+	if (!value_is_measured(profile, shown))
+		die("%s was not measured in these logs", value);
 	if (!out)
 		out = open_output(output);
 	if (chosen == CHROME) {
@@ -61,7 +63,7 @@ static int export(char **paths)
 		g_autoptr(GPtrArray) samples =
 		        sites ? samples_of_stacks(stacks) : samples_of_nodes(profile);
 		if (chosen == PPROF)
-			write_pprof(samples, profile->wall_ns, shown, out);
+			write_pprof(profile, samples, shown, out);
 		else
 			write_folded(samples, shown, out);
 	}

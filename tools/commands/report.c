@@ -30,8 +30,8 @@ static json_t *json_of_samples(GPtrArray *samples)
 	json_t *names = json_array(), *rows = json_array();
 	EACH (const struct stack_sample, sample, samples) {
 		json_t *row = append_json(rows, json_array());
-		for (size_t i = 0; i < SAMPLE_VALUES; i++)
-			append_json(row, json_of_count(sample->values[i]));
+		for (size_t i = 0; i <= VALUE_BYTES; i++)
+			append_json(row, json_integer(sample->values[i]));
 		EACH_VALUE (const struct symbol, frame, sample->frames) {
 			void *index = GSIZE_TO_POINTER(json_array_size(names));
 			if (!g_hash_table_lookup_extended(indices, frame->function, NULL, &index)) {

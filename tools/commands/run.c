@@ -1,7 +1,8 @@
-/* `wallprof run` launches a command under the preload and the observer, then sums up its logs. */
+/* `wallprof run` launches a command under the preload and the observer, then gives a verdict. */
+#include "analysis/linked_allocator.h"
 #include "analysis/symbols.h"
 #include "cli/command.h"
-#include "formats/summary.h"
+#include "formats/verdict.h"
 #include "reader/directory.h"
 #include "reader/record_file.h"
 #include "run/allocator_lookup.h"
@@ -35,7 +36,7 @@ static const GOptionEntry options[] = {
          "Time these library functions: names or globs, each with an optional :stage, :leaf or "
          ":spike=10ms",
          "LIST"},
-        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no verdict", NULL},
         {0},
 };
 
@@ -71,7 +72,7 @@ static bool is_of_another_run(const char *path)
 }
 
 /* The directory may hold earlier or concurrent runs, which are not part of this one. */
-static void summarize(const char *directory, const GPtrArray *before)
+static void summarize(char **command, char *directory, const GPtrArray *before)
 {
 	g_autoptr(GHashTable) earlier = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GPtrArray) after = list_directory(directory, NULL);
@@ -99,10 +100,10 @@ static void summarize(const char *directory, const GPtrArray *before)
 		profile_warn(profile, 0, WARNING_DERIVED,
 		             "--allocator %s did not take effect: the allocator was %s", allocator,
 		             used);
-	fputc('\n', stderr);
-	print_summary(&(struct view){.top = DEFAULT_TOP}, profile, stderr);
-	fputc('\n', stderr);
-	say("the logs are in %s", directory);
+	note_linked_allocator(profile);
+	print_verdict(profile,
+	              &(struct subject){.command = command, .logs = (char *[]){directory, NULL}},
+	              stderr);
 }
 
 static int run(char **command)
@@ -139,14 +140,14 @@ static int run(char **command)
 		note_raw_exit(directory, run_number, child.pid);
 	recover_run(directory, run_number);
 	if (!quiet)
-		summarize(directory, before);
+		summarize(command, directory, before);
 	return propagate_status(status);
 }
 
 const struct command run_command = {
         .name = "run",
         .operands = "[--] CMD...",
-        .summary = "Run a command and its children under the profiler, then sum up",
+        .summary = "Run a command and its children under the profiler, and give a verdict",
         .example = "--wrap 'sqlite3_step,sqlite3_prepare*' -- sqlite3 db.sqlite .dump",
         .options = options,
         .runs_program = true,

@@ -70,6 +70,7 @@ static int summary(char **paths)
 	const enum format_choice chosen = choose("--format", format, "text|json|csv");
 	const struct view view = {.sort = choose("--sort", sort, SORT_CHOICES),
 	                          .filter = filter,
+	                          .logs = paths,
 	                          .top = row_limit(top, chosen == TEXT, DEFAULT_TOP)};
 	const struct read_options reading = {.split = choose("--by", by, "all|process|thread")};
 	g_autoptr(Profile) profile = load_or_die(paths, reading);

@@ -79,7 +79,8 @@ static void print_rates(const struct profile *now, struct profile *before, doubl
                         guint rows)
 {
 	g_autoptr(Table) table = table_new(
-	        "stage tree|open|total>|busy>|calls/s>|allocations/s>|bytes/s>|allocator>");
+	        "stage tree|open|total>|busy>|calls/s>|allocations/s>|bytes/s>|allocator>|first "
+	        "touch>");
 	const double least_busy = 0.001; /* Below this, the allocator's share is noise. */
 	g_autoptr(GPtrArray) nodes = view_nodes(&(struct view){.top = rows}, now, NULL);
 	EACH (const struct node, node, nodes) {
@@ -98,13 +99,16 @@ static void print_rates(const struct profile *now, struct profile *before, doubl
 		        CLAMP(sums->allocator.value - old->allocator.value, 0, spent);
 		const bool busy = spent > least_busy * seconds * NS_PER_SECOND;
 		table_add_share(table, allocator, sums->allocator.known && busy ? spent : 0);
+		const double touch =
+		        CLAMP(sums->first_touch.value - old->first_touch.value, 0, spent);
+		table_add_share(table, touch, sums->first_touch.known && busy ? spent : 0);
 	}
 	table_print(table, stdout);
 }
 
 static int top(char **operands)
 {
-	enum { LINES_RESERVED = 11 }; /* The headline and the titles need them. */
+	enum { LINES_RESERVED = 14 }; /* The headline and the titles need them. */
 	const double shortest = 0.01, longest = 3600;
 	if (g_strv_length(operands) != 1 || !(interval >= shortest && interval <= longest))
 		die("top takes one process id or directory, and an interval from 0.01 to 3600");

@@ -36,6 +36,9 @@ static void write_timeline(struct trace *trace, const struct profile *profile)
 	EACH_VALUE (const struct log_timeline, point, profile->timeline) {
 		write_counter(trace, "allocator share", pid, start_us, allocator_share_at(point));
 		write_counter(trace, "RSS", pid, start_us, (double)point->rss_bytes);
+		if (point->live_bytes.present)
+			write_counter(trace, "live heap", pid, start_us,
+			              (double)point->live_bytes.value);
 		start_us = process_us + (double)point->end_ns / NS_PER_US;
 	}
 }

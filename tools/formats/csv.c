@@ -16,9 +16,9 @@ static json_t *joined_path(const json_t *path)
 json_t *json_flattened(const json_t *object)
 {
 	/* They are listed because an estimate that is null must still get its three columns. */
-	static const char *const estimates[] = {"inclusive_ns", "exclusive_ns",
-	                                        "allocator_ns", "sampled_ns",
-	                                        "observed_ns",  "process_allocator_ns"};
+	static const char *const estimates[] = {
+	        "inclusive_ns", "exclusive_ns",         "allocator_ns",   "sampled_ns",
+	        "observed_ns",  "process_allocator_ns", "first_touch_ns", "process_first_touch_ns"};
 	static const char *const parts[] = {"estimate", "low", "high"};
 	static const char *const suffixes[] = {"", "_low", "_high"};
 	json_t *flat = json_object(), *value;

@@ -6,14 +6,26 @@
 #include "analysis/stacks.h"
 #include "formats/profile_json.h"
 
-#define VALUE_CHOICES "time|allocator|allocations|bytes"
-enum sample_value { VALUE_TIME, VALUE_ALLOCATOR, VALUE_ALLOCATIONS, VALUE_BYTES, SAMPLE_VALUES };
-
-struct stack_sample {
-	GArray *frames; /* of struct symbol, outermost first */
-	uint64_t values[SAMPLE_VALUES];
+#define VALUE_CHOICES "time|allocator|allocations|bytes|first-touch|live|peak|growth"
+enum sample_value {
+	VALUE_TIME,
+	VALUE_ALLOCATOR,
+	VALUE_ALLOCATIONS,
+	VALUE_BYTES,
+	VALUE_FIRST_TOUCH,
+	VALUE_LIVE,
+	VALUE_PEAK,
+	VALUE_GROWTH,
+	VALUE_LIVE_BLOCKS, /* Only pprof has it. */
+	SAMPLE_VALUES
 };
 
+struct stack_sample {
+	GArray *frames;                /* of struct symbol, outermost first */
+	int64_t values[SAMPLE_VALUES]; /* Only growth may be negative. */
+};
+
+bool value_is_measured(const struct profile *profile, enum sample_value value);
 /* The allocator and the profiler are frames in the tree, so times sum to the threads' time. */
 GPtrArray *samples_of_nodes(const struct profile *profile);
 /* Each call stack goes under its node, and its time is the allocator's. */
@@ -23,7 +35,8 @@ json_t *json_flattened(const json_t *object);
 
 void write_chrome(const struct profile *profile, FILE *out);
 void write_folded(const GPtrArray *samples, enum sample_value value, FILE *out);
-void write_pprof(const GPtrArray *samples, uint64_t wall_ns, enum sample_value shown, FILE *out);
+void write_pprof(const struct profile *profile, const GPtrArray *samples, enum sample_value shown,
+                 FILE *out);
 void write_json_lines(const struct profile *part, FILE *out);
 /* `rows` is an array of flat objects with the same keys. */
 void write_csv(const json_t *rows, FILE *out);

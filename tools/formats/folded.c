@@ -7,13 +7,14 @@
 void write_folded(const GPtrArray *samples, enum sample_value value, FILE *out)
 {
 	EACH (const struct stack_sample, sample, samples) {
-		if (!sample->values[value])
+		/* The format has no negative numbers, so stacks that shrank are left out. */
+		if (sample->values[value] <= 0)
 			continue;
 		for (guint i = 0; i < sample->frames->len; i++) {
 			g_autofree char *name =
 			        printable(g_array_index(sample->frames, struct symbol, i).function);
 			fprintf(out, "%s%s", i ? ";" : "", g_strdelimit(name, ";", ':'));
 		}
-		fprintf(out, " %" PRIu64 "\n", sample->values[value]);
+		fprintf(out, " %" PRId64 "\n", sample->values[value]);
 	}
 }

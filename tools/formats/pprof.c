@@ -6,7 +6,26 @@
 
 #include <inttypes.h>
 
+/* The last four are those of Go's heap profile. */
+static const struct sample_type {
+	const char *name, *unit;
+	enum sample_value value;
+} sample_types[] = {
+        {"time", "nanoseconds", VALUE_TIME},
+        {"allocator", "nanoseconds", VALUE_ALLOCATOR},
+        {"allocations", "count", VALUE_ALLOCATIONS},
+        {"bytes", "bytes", VALUE_BYTES},
+        {"first-touch", "nanoseconds", VALUE_FIRST_TOUCH},
+        {"peak", "bytes", VALUE_PEAK},
+        {"growth", "bytes", VALUE_GROWTH},
+        {"alloc_objects", "count", VALUE_ALLOCATIONS},
+        {"alloc_space", "bytes", VALUE_BYTES},
+        {"inuse_objects", "count", VALUE_LIVE_BLOCKS},
+        {"inuse_space", "bytes", VALUE_LIVE},
+};
+
 struct builder {
+	const struct profile *profile;
 	GPtrArray *owned; /* every message and array */
 	GPtrArray *strings, *locations, *functions;
 	GHashTable *string_ids, *location_ids;
@@ -64,15 +83,44 @@ static Pprof__Sample *sample_of(struct builder *builder, const struct stack_samp
 	for (guint i = sample->frames->len; i--;)
 		message.locations[message.n_locations++] =
 		        location_id(builder, &g_array_index(sample->frames, struct symbol, i));
-	message.n_values = SAMPLE_VALUES;
-	message.values = keep(builder, sample->values, sizeof sample->values);
+	message.values = keep(builder, NULL, COUNT_OF(sample_types) * sizeof *message.values);
+	for (size_t i = 0; i < COUNT_OF(sample_types); i++)
+		if (value_is_measured(builder->profile, sample_types[i].value))
+			message.values[message.n_values++] = sample->values[sample_types[i].value];
 	return keep(builder, &message, sizeof message);
 }
 
-void write_pprof(const GPtrArray *samples, uint64_t wall_ns, enum sample_value shown, FILE *out)
+static Pprof__Unit *unit_of(struct builder *builder, const char *name, const char *unit)
 {
-	static const char *const units[] = {"nanoseconds", "nanoseconds", "count", "bytes"};
-	g_auto(GStrv) names = g_strsplit(VALUE_CHOICES, "|", -1);
+	Pprof__Unit message = PPROF__UNIT__INIT;
+	message.name = string_id(builder, name);
+	message.unit = string_id(builder, unit);
+	return keep(builder, &message, sizeof message);
+}
+
+static void describe(struct builder *builder, enum sample_value shown, Pprof__Profile *message)
+{
+	const struct profile *profile = builder->profile;
+	const struct log_process *process = profile_main_process(profile);
+	message->units = keep(builder, NULL, COUNT_OF(sample_types) * sizeof(void *));
+	for (size_t i = 0; i < COUNT_OF(sample_types); i++) {
+		const struct sample_type *type = &sample_types[i];
+		if (!value_is_measured(profile, type->value))
+			continue;
+		message->units[message->n_units++] = unit_of(builder, type->name, type->unit);
+		if (type->value == shown && !message->default_unit)
+			message->default_unit = string_id(builder, type->name);
+	}
+	message->start_ns = process ? (int64_t)process->start_ns : 0;
+	message->duration_ns = (int64_t)profile->wall_ns;
+	/* Back ends know a heap profile by this. */
+	message->period_unit = unit_of(builder, "space", "bytes");
+	message->period = (int64_t)profile->heap.period_bytes;
+}
+
+void write_pprof(const struct profile *profile, const GPtrArray *samples, enum sample_value shown,
+                 FILE *out)
+{
 	g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) locations = g_ptr_array_new();
@@ -80,7 +128,8 @@ void write_pprof(const GPtrArray *samples, uint64_t wall_ns, enum sample_value s
 	g_autoptr(GHashTable) string_ids = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) location_ids =
 	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct builder builder = {.owned = owned,
+	struct builder builder = {.profile = profile,
+	                          .owned = owned,
 	                          .strings = strings,
 	                          .locations = locations,
 	                          .functions = functions,
@@ -89,15 +138,7 @@ void write_pprof(const GPtrArray *samples, uint64_t wall_ns, enum sample_value s
 	string_id(&builder, ""); /* The format reserves number 0 for it. */
 
 	Pprof__Profile message = PPROF__PROFILE__INIT;
-	message.units = keep(&builder, NULL, SAMPLE_VALUES * sizeof(void *));
-	for (size_t i = 0; i < SAMPLE_VALUES; i++) {
-		Pprof__Unit unit = PPROF__UNIT__INIT;
-		unit.name = string_id(&builder, names[i]);
-		unit.unit = string_id(&builder, units[i]);
-		message.units[message.n_units++] = keep(&builder, &unit, sizeof unit);
-	}
-	message.default_unit = message.units[shown]->name;
-	message.duration_ns = (int64_t)wall_ns;
+	describe(&builder, shown, &message);
 	message.samples = keep(&builder, NULL, samples->len * sizeof(void *));
 	EACH (const struct stack_sample, sample, samples)
 		message.samples[message.n_samples++] = sample_of(&builder, sample);

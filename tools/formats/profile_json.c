@@ -1,6 +1,7 @@
 #include "formats/profile_json.h"
 
 #include "cli/terminal.h"
+#include "formats/advice.h"
 #include "profile/estimate.h"
 #include "profile/memory.h"
 
@@ -49,6 +50,7 @@ json_t *json_of_node(const struct node *node, const struct profile *profile)
 	         node->rss_delta_bytes.present ? json_integer(node->rss_delta_bytes.value)
 	                                       : json_null());
 	set_json(object, "open", json_boolean(node->open));
+	set_estimate(object, "first_touch_ns", node->first_touch);
 	return object;
 }
 
@@ -190,6 +192,60 @@ static json_t *json_of_heap(const struct profile *profile)
 	return object;
 }
 
+static json_t *json_of_split(const struct profile *profile, const struct log_split *split)
+{
+	const struct rss_parts parts = rss_parts_of(profile, split);
+	if (!parts.known)
+		return json_null();
+	json_t *object = json_object();
+	set_json(object, "rss_bytes", json_of_rounded(parts.rss));
+	set_estimate(object, "live_bytes", parts.live);
+	set_estimate(object, "held_bytes", parts.held);
+	set_json(object, "mapped_bytes", json_of_rounded(parts.mapped));
+	set_json(object, "file_bytes", json_of_rounded(parts.file));
+	set_json(object, "other_bytes", json_of_rounded(parts.other));
+	return object;
+}
+
+static void set_headline(json_t *object, const struct profile *profile)
+{
+	const struct headline *headline = &profile->headline;
+	set_count(object, "elapsed_ns", headline->elapsed_ns);
+	json_t *part = set_json(object, "page_faults", json_object());
+	set_json(part, "minor",
+	         headline->has_faults ? json_of_count(headline->minor_faults) : json_null());
+	set_json(part, "major",
+	         headline->has_faults ? json_of_count(headline->major_faults) : json_null());
+	part = set_json(object, "first_touch", json_object());
+	set_estimate(part, "pages", headline->touched_pages);
+	set_estimate(part, "time_ns", headline->first_touch);
+	part = set_json(object, "headline", json_object());
+	set_estimate(part, "time_ns", headline->time);
+	set_json(part, "share", json_of_estimate(headline->share, json_real));
+	set_json(part, "working_ns",
+	         headline->working_ns > 0 ? json_of_rounded(headline->working_ns) : json_null());
+	part = set_json(object, "memory", json_object());
+	set_json(part, "peak", json_of_split(profile, &profile->memory.peak));
+	set_json(part, "end", json_of_split(profile, &profile->memory.end));
+}
+
+static json_t *json_of_advice(const struct view *view, const struct profile *profile)
+{
+	json_t *list = json_array();
+	g_autoptr(GArray) findings = profile_findings(profile);
+	EACH_VALUE (const struct finding, finding, findings) {
+		g_autofree char *text = advice_text(profile, finding);
+		g_autofree char *setting = advice_setting(profile, finding);
+		g_autofree char *command = advice_command(
+		        profile, finding, &(struct subject){.logs = view->logs}, INT_MAX);
+		json_t *object = append_json(list, json_object());
+		set_text(object, "cause", cause_names[finding->cause]);
+		set_text(object, "text", text);
+		set_text(object, "try", setting ? setting : command);
+	}
+	return list;
+}
+
 double allocator_share_at(const struct log_timeline *point)
 {
 	return point->watched_ns > 0 ? point->allocator_ns / point->watched_ns : 0;
@@ -204,6 +260,8 @@ static json_t *json_of_point(const struct log_timeline *point)
 	set_count(object, "bytes", point->bytes);
 	set_json(object, "rss_bytes",
 	         point->rss_bytes ? json_of_count(point->rss_bytes) : json_null());
+	set_json(object, "live_bytes",
+	         point->live_bytes.present ? json_integer(point->live_bytes.value) : json_null());
 	return object;
 }
 
@@ -223,6 +281,8 @@ json_t *json_of_profile(const struct view *view, const struct profile *profile)
 	json_t *list = set_json(object, "processes", json_array());
 	EACH (const struct log_process, process, profile->processes)
 		append_json(list, json_of_process(process));
+	set_headline(object, profile);
+	set_json(object, "advice", json_of_advice(view, profile));
 	set_json(object, "allocator", json_of_allocator(profile));
 	list = set_json(object, "nodes", json_array());
 	EACH (const struct node, node, nodes)

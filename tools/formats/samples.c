@@ -28,22 +28,52 @@ static struct stack_sample *add_sample(GPtrArray *samples, const struct node *no
 	return sample;
 }
 
+bool value_is_measured(const struct profile *profile, enum sample_value value)
+{
+	if (value == VALUE_FIRST_TOUCH)
+		return profile->headline.first_touch.known;
+	if (value == VALUE_LIVE || value == VALUE_PEAK)
+		return profile->has_heap;
+	return value < VALUE_FIRST_TOUCH || profile->heap.has_growth;
+}
+
+static void add_heap_values(int64_t *values, const struct weighted *measures)
+{
+	static const enum site_measure sources[SAMPLE_VALUES] = {
+	        [VALUE_FIRST_TOUCH] = SITE_FIRST_TOUCH,
+	        [VALUE_LIVE] = SITE_LIVE,
+	        [VALUE_PEAK] = SITE_PEAK,
+	        [VALUE_GROWTH] = SITE_GROWTH,
+	        [VALUE_LIVE_BLOCKS] = SITE_LIVE_BLOCKS};
+	for (size_t i = VALUE_FIRST_TOUCH; i < SAMPLE_VALUES; i++)
+		values[i] = round_signed((double)values[i] + measures[sources[i]].sum);
+}
+
+static int64_t whole(double value)
+{
+	return MAX(round_signed(value), 0);
+}
+
 GPtrArray *samples_of_nodes(const struct profile *profile)
 {
 	GPtrArray *samples = g_ptr_array_new_with_free_func(sample_free);
-	EACH (const struct node, node, profile->nodes) {
-		uint64_t *own = add_sample(samples, node, NULL)->values;
-		own[VALUE_TIME] = round_unsigned(node->exclusive.value + node->other_threads_ns);
-		own[VALUE_ALLOCATIONS] = node->allocations;
-		own[VALUE_BYTES] = node->bytes;
+	g_autoptr(GHashTable) by_node = g_hash_table_new(NULL, NULL);
+	EACH (struct node, node, profile->nodes) {
+		int64_t *own = add_sample(samples, node, NULL)->values;
+		g_hash_table_insert(by_node, node, own);
+		own[VALUE_TIME] = whole(node->exclusive.value + node->other_threads_ns);
+		own[VALUE_ALLOCATIONS] = (int64_t)MIN(node->allocations, INT64_MAX);
+		own[VALUE_BYTES] = (int64_t)MIN(node->bytes, INT64_MAX);
 		if (node->allocator.best.value > 0) {
-			uint64_t *allocator = add_sample(samples, node, "(allocator)")->values;
-			allocator[VALUE_ALLOCATOR] = round_unsigned(node->allocator.best.value);
+			int64_t *allocator = add_sample(samples, node, "(allocator)")->values;
+			allocator[VALUE_ALLOCATOR] = whole(node->allocator.best.value);
 			allocator[VALUE_TIME] = allocator[VALUE_ALLOCATOR];
 		}
 	}
+	EACH (const struct site, site, profile->sites)
+		add_heap_values(g_hash_table_lookup(by_node, site->node), site->measures);
 	add_sample(samples, profile->root, "(wallprof)")->values[VALUE_TIME] =
-	        round_unsigned(profile->probe_ns);
+	        whole(profile->probe_ns);
 	return samples;
 }
 
@@ -54,11 +84,11 @@ GPtrArray *samples_of_stacks(const GPtrArray *stacks)
 		struct stack_sample *sample = add_sample(samples, stack->node, NULL);
 		for (guint i = stack->frames->len; i--;)
 			g_array_append_val(sample->frames, stack_frame(stack, i)->symbol);
-		sample->values[VALUE_TIME] = round_unsigned(stack->measures[SITE_TIME].sum);
+		sample->values[VALUE_TIME] = whole(stack->measures[SITE_TIME].sum);
 		sample->values[VALUE_ALLOCATOR] = sample->values[VALUE_TIME];
-		sample->values[VALUE_ALLOCATIONS] =
-		        round_unsigned(stack->measures[SITE_ALLOCATIONS].sum);
-		sample->values[VALUE_BYTES] = round_unsigned(stack->measures[SITE_BYTES].sum);
+		sample->values[VALUE_ALLOCATIONS] = whole(stack->measures[SITE_ALLOCATIONS].sum);
+		sample->values[VALUE_BYTES] = whole(stack->measures[SITE_BYTES].sum);
+		add_heap_values(sample->values, stack->measures);
 	}
 	return samples;
 }

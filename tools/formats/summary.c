@@ -1,6 +1,25 @@
 #include "formats/summary.h"
 
+#include "formats/advice.h"
 #include "formats/sites.h"
+
+static void print_advice(const struct view *view, const struct profile *profile, FILE *out)
+{
+	const int width = terminal_width(out);
+	g_autoptr(GArray) findings = profile_findings(profile);
+	EACH_VALUE (const struct finding, finding, findings) {
+		g_autofree char *text = advice_text(profile, finding),
+		                *setting = advice_setting(profile, finding);
+		g_autofree char *command = advice_command(
+		        profile, finding, &(struct subject){.logs = view->logs}, width);
+		g_autofree char *lines = wrapped(text, width, 0, INT_MAX);
+		fprintf(out, "\n%sadvice: %s%s\n%s", style(out, BOLD), cause_names[finding->cause],
+		        style(out, PLAIN), lines);
+		if (setting)
+			fprintf(out, "  %s\n", setting);
+		fprintf(out, "  %s\n", command);
+	}
+}
 
 void print_summary(const struct view *view, struct profile *profile, FILE *out)
 {
@@ -14,5 +33,6 @@ void print_summary(const struct view *view, struct profile *profile, FILE *out)
 	                                .top = TOP_SITES,
 	                                .brief = true};
 	print_sites(&sites, out);
+	print_advice(view, profile, out);
 	print_warnings(profile, out);
 }

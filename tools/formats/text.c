@@ -18,39 +18,81 @@ char *profile_title(const struct profile *profile)
 	return g_strdup_printf("%s and %u more process%s", name, others, others > 1 ? "es" : "");
 }
 
-static void print_allocator(const struct profile *profile, FILE *out)
+/* Prints a line that begins with a label, and goes on under its text in a narrow terminal. */
+G_GNUC_PRINTF(3, 4)
+static void print_labelled(FILE *out, const char *label, const char *format, ...)
+{
+	enum { LABEL_WIDTH = 15 };
+	va_list arguments;
+	va_start(arguments, format);
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	g_autofree char *line = g_strdup_printf("%-*s%s", LABEL_WIDTH, label, text);
+	g_autofree char *lines = wrapped(line, terminal_width(out), LABEL_WIDTH, INT_MAX);
+	fputs(lines, out);
+}
+
+static void print_time(const struct profile *profile, FILE *out)
+{
+	const struct log_process *process = profile_main_process(profile);
+	g_autoptr(GString) text = g_string_new(NULL);
+	if (profile->cpu_ns)
+		g_string_append_printf(text, ", CPU %s", AS_TIME(profile->cpu_ns));
+	if (process && profile->threads > 1)
+		g_string_append_printf(
+		        text,
+		        ", thread time %s (the lives of %" PRIu64 " threads, on %" PRIu64 " cores)",
+		        AS_TIME(profile->thread_ns), profile->threads, process->cores);
+	print_labelled(out, "time", "elapsed %s%s",
+	               AS_TIME(profile->headline.elapsed_ns ? profile->headline.elapsed_ns
+	                                                    : profile->wall_ns),
+	               text->str);
+}
+
+static void print_calls(const struct profile *profile, FILE *out)
 {
 	static const char *const methods[] = {[METHOD_NONE] = "",
-	                                      [METHOD_SAMPLED] = "sampled timing",
+	                                      [METHOD_SAMPLED] = "timing a sample",
 	                                      [METHOD_FULL] = "timing every call",
-	                                      [METHOD_OBSERVER] = "the observer"};
+	                                      [METHOD_OBSERVER] =
+	                                              "the observer, which watches from outside"};
 	const struct allocator_time *time = &profile->allocator;
-	const struct log_process *process = profile_main_process(profile);
-	fprintf(out, "allocator  %s%s of %s time%s (95%% interval %s to %s)%s, by %s\n",
-	        style(out, BOLD), AS_PERCENT(profile->share.value),
-	        profile->threads > profile->processes->len ? "thread" : "wall", style(out, PLAIN),
-	        AS_PERCENT(profile->share.low), AS_PERCENT(profile->share.high),
-	        time->best.few ? ", from too few samples" : "", methods[time->method]);
-	fprintf(out, "           %s", AS_TIME(time->best.value));
-	/* An unfinished process's CPU time is milliseconds old, which spoils a short run. */
-	const double cpu_ns = (double)profile->cpu_ns, long_run_ns = 200e6, mostly_busy = 0.75;
-	const bool cpu_known = cpu_ns > 0 && process && (process->complete || cpu_ns > long_run_ns);
-	if (cpu_known)
-		fprintf(out, ", %s of CPU time", AS_PERCENT(time->best.value / cpu_ns));
-	const char *separator = "; of which ";
-	for (size_t op = 0; op < OP_LEAF && !profile->unlisted.total_ns; op++) {
-		if (time->by_op[op].value <= time->sampled.value / HALF_PERCENTS)
-			continue;
-		fprintf(out, "%s%s %.0f%%", separator, op_names[op],
-		        100 * time->by_op[op].value / time->sampled.value);
-		separator = ", ";
+	print_labelled(out, "  in calls", "%s, %s of %s time (95%% interval %s to %s)%s",
+	               AS_TIME(time->best.value), AS_PERCENT(profile->share.value),
+	               profile->threads > 1 ? "thread" : "wall", AS_PERCENT(profile->share.low),
+	               AS_PERCENT(profile->share.high),
+	               time->best.few ? ", from too few samples" : "");
+	g_autoptr(GString) parts = g_string_new(NULL);
+	for (size_t op = 0; op < OP_LEAF && !profile->unlisted.total_ns; op++)
+		if (time->by_op[op].value > time->sampled.value / HALF_PERCENTS)
+			g_string_append_printf(parts, "%s%s %.0f%%", parts->len ? ", " : "; ",
+			                       op_names[op],
+			                       100 * time->by_op[op].value / time->sampled.value);
+	print_labelled(out, "", "by %s%s", methods[time->method], parts->str);
+}
+
+static void print_cost(const struct profile *profile, FILE *out)
+{
+	const struct headline *headline = &profile->headline;
+	if (profile->blind_spot)
+		print_labelled(out, "blind spot", "%s", profile->blind_spot);
+	if (!profile->allocator.best.known || profile->work_is_unseen) {
+		print_labelled(out, "allocator", "time not measured");
+		return;
 	}
-	fputc('\n', out);
-	if (cpu_known && cpu_ns < mostly_busy * (double)profile->thread_ns)
-		fprintf(out,
-		        "           threads were idle or waiting for a CPU for %s of their time, "
-		        "so the share of CPU time says more\n",
-		        AS_PERCENT(1 - cpu_ns / (double)profile->thread_ns));
+	if (headline->share.known)
+		print_labelled(out, "allocator", "%s, %s of working time (95%% interval %s to %s)",
+		               AS_TIME(headline->time.value), AS_PERCENT(headline->share.value),
+		               AS_PERCENT(headline->share.low), AS_PERCENT(headline->share.high));
+	else
+		print_labelled(out, "allocator", "whole cost not measured");
+	print_calls(profile, out);
+	if (!headline->first_touch.known)
+		print_labelled(out, "  first touch", "not measured");
+	else
+		print_labelled(out, "  first touch", "%s, in %s page faults on first using blocks",
+		               human_estimate(UNIT_NS, headline->first_touch).text,
+		               AS_COUNT(round(headline->touched_pages.value)));
 }
 
 void print_headline(const struct profile *profile, FILE *out)
@@ -61,32 +103,47 @@ void print_headline(const struct profile *profile, FILE *out)
 	fprintf(out, "%s%s", style(out, BOLD), safe_title);
 	if (process)
 		fprintf(out, ": %s allocator, %s mode", allocator, process->mode);
-	fprintf(out, "%s\ntime       wall %s", style(out, PLAIN), AS_TIME(profile->wall_ns));
-	if (profile->cpu_ns)
-		fprintf(out, ", CPU %s", AS_TIME(profile->cpu_ns));
-	if (process && profile->threads > profile->processes->len)
-		fprintf(out,
-		        ", thread time %s (%" PRIu64 " threads' lifetimes summed, on %" PRIu64
-		        " cores)",
-		        AS_TIME(profile->thread_ns), profile->threads, process->cores);
-	fputc('\n', out);
-	if (profile->allocator.best.known)
-		print_allocator(profile, out);
-	else if (process && process->bypassed)
-		fputs("allocator  time not seen: the program has its own malloc\n", out);
-	else
-		fputs("allocator  time not measured\n", out);
+	fprintf(out, "%s\n", style(out, PLAIN));
+	print_time(profile, out);
+	print_cost(profile, out);
 	if (process && (profile->allocations || !process->bypassed))
-		fprintf(out, "calls      %s allocations of %s, %s frees\n",
-		        AS_COUNT(profile->allocations), AS_BYTES(profile->bytes),
-		        AS_COUNT(profile->frees));
-	const struct estimate peak = heap_estimate(profile, profile->heap_peak);
-	const struct estimate live = heap_estimate(profile, profile->heap.live);
+		print_labelled(out, "calls", "%s allocations of %s, %s frees",
+		               AS_COUNT(profile->allocations), AS_BYTES(profile->bytes),
+		               AS_COUNT(profile->frees));
+	if (profile->headline.has_faults)
+		print_labelled(out, "page faults", "%s minor, %s major",
+		               AS_COUNT(profile->headline.minor_faults),
+		               AS_COUNT(profile->headline.major_faults));
 	if (profile->has_heap)
-		fprintf(out, "heap       peak %s, not freed at exit %s%s\n",
-		        human_estimate(UNIT_BYTES, peak).text,
-		        human_estimate(UNIT_BYTES, live).text,
+		print_labelled(
+		        out, "heap", "peak %s, not freed at exit %s%s",
+		        human_estimate(UNIT_BYTES, heap_estimate(profile, profile->heap_peak)).text,
+		        human_estimate(UNIT_BYTES, heap_estimate(profile, profile->heap.live)).text,
 		        profile->processes->len > 1 ? " (summed over processes)" : "");
+}
+
+static void add_split(Table *table, const char *moment, struct rss_parts parts)
+{
+	table_add(table, moment);
+	table_add(table, parts.known ? AS_BYTES(parts.rss) : "not measured");
+	if (parts.known) {
+		table_add_estimate(table, UNIT_BYTES, parts.live);
+		table_add_estimate(table, UNIT_BYTES, parts.held);
+		table_add(table, AS_BYTES(parts.mapped));
+		table_add(table, AS_BYTES(parts.file));
+		table_add(table, AS_BYTES(parts.other));
+	}
+	table_end_row(table);
+}
+
+static void print_memory(const struct profile *profile, FILE *out)
+{
+	if (!profile->memory.rss_bytes)
+		return;
+	g_autoptr(Table) table = table_new("RSS|all>|live>|held>|mapped>|files>|other>");
+	add_split(table, "peak", rss_parts_of(profile, &profile->memory.peak));
+	add_split(table, "end", rss_parts_of(profile, &profile->memory.end));
+	table_print(table, out);
 }
 
 /* Adds a time, and its share of the work, which leaves out idle, gc, system and ignored time. */
@@ -127,6 +184,9 @@ static void add_node_row(Table *table, const struct profile *profile, const stru
 		table_add(table, "");
 		table_add(table, "");
 	}
+	table_add(table, subtree->first_touch.value > 0
+	                         ? human_estimate(UNIT_NS, subtree->first_touch).text
+	                         : "");
 	const bool show_method = profile->observation.looks && subtree->allocator.high > 0;
 	table_add(table, show_method ? method_names[subtree->method] : "");
 	table_add_nonzero(table, UNIT_COUNT, (double)subtree->allocations);
@@ -140,8 +200,9 @@ static void add_node_row(Table *table, const struct profile *profile, const stru
 
 static void print_tree(const struct view *view, const struct profile *profile, FILE *out)
 {
-	g_autoptr(Table) table = table_new("stage tree|calls>|total>|%>|own>|%>|other threads>|"
-	                                   "allocator>|%>|method|allocations>|bytes>|%>|RSS>");
+	g_autoptr(Table) table = table_new("stage tree|calls>|total>|total %>|own>|own %>|other "
+	                                   "threads>|allocator>|allocator %>|"
+	                                   "first touch>|method|allocations>|bytes>|bytes %>|RSS>");
 	guint left_out;
 	g_autoptr(GPtrArray) nodes = view_nodes(view, profile, &left_out);
 	EACH (const struct node, node, nodes)
@@ -166,7 +227,7 @@ static void print_tree(const struct view *view, const struct profile *profile, F
 static void print_names(const GPtrArray *names, const struct profile *profile, FILE *out)
 {
 	g_autoptr(Table) table =
-	        table_new("name|self>|%>|total>|calls>|cache hits>|blocked>|load>|source");
+	        table_new("name|self>|self %>|total>|calls>|cache hits>|blocked>|load>|source");
 	EACH (const struct name, name, names) {
 		table_add(table, name->text);
 		add_time(table, profile, name->exclusive, 0, kind_is_work(name->kind));
@@ -260,10 +321,10 @@ static void print_sparkline(const char *label, enum unit unit, const char *per,
 
 static void print_timeline(const struct profile *profile, FILE *out)
 {
-	enum { FEWEST_POINTS = 8, COLUMNS = 48 };
+	enum { FEWEST_POINTS = 8, COLUMNS = 44 };
 	const struct log_timeline *points = (const void *)profile->timeline->data;
 	const guint count = profile->timeline->len, columns = MIN(count, COLUMNS);
-	double shares[COLUMNS], rates[COLUMNS], sizes[COLUMNS];
+	double shares[COLUMNS], rates[COLUMNS], sizes[COLUMNS], live[COLUMNS];
 	if (count < FEWEST_POINTS)
 		return;
 	for (guint column = 0, i = 0; column < columns; column++) {
@@ -275,12 +336,15 @@ static void print_timeline(const struct profile *profile, FILE *out)
 		shares[column] = sum.allocator_ns / fmax(sum.watched_ns, 1);
 		rates[column] = (double)sum.allocations * NS_PER_SECOND / length_ns;
 		sizes[column] = (double)sum.rss_bytes;
+		live[column] = (double)sum.live_bytes.value;
 	}
 	fprintf(out, "\n%stimeline    0 to %s%s\n", style(out, BOLD),
 	        AS_TIME(points[count - 1].end_ns), style(out, PLAIN));
 	print_sparkline("allocator", UNIT_SHARE, "", shares, columns, out);
 	print_sparkline("allocations", UNIT_COUNT, "/s", rates, columns, out);
 	print_sparkline("RSS", UNIT_BYTES, "", sizes, columns, out);
+	if (points->live_bytes.present)
+		print_sparkline("live heap", UNIT_BYTES, "", live, columns, out);
 }
 
 void print_tables(const struct view *view, const struct profile *profile, FILE *out)
@@ -288,6 +352,7 @@ void print_tables(const struct view *view, const struct profile *profile, FILE *
 	struct view half = *view; /* Names fill two tables. */
 	half.top -= view->top / 2;
 	g_autoptr(GPtrArray) names = view_names(&half, profile);
+	print_memory(profile, out);
 	print_tree(view, profile, out);
 	print_names(names, profile, out);
 	print_durations(names, out);

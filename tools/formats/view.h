@@ -22,6 +22,7 @@ struct view {
 	enum sort sort;
 	const char *filter; /* a glob or a substring; null for all */
 	guint top;          /* rows in each table; 0 for all */
+	char **logs;        /* what the commands in advice read; may be null */
 };
 
 struct counter_row {

@@ -7,9 +7,11 @@ CREATE TABLE IF NOT EXISTS wallprof (
     path String, kind String, calls UInt64, inclusive_ns UInt64, exclusive_ns UInt64,
     allocations UInt64, frees UInt64, bytes UInt64,
     allocator_ns UInt64, allocator_ns_low UInt64, allocator_ns_high UInt64,
+    first_touch_ns Nullable(UInt64),
     -- kind = 'process': the whole process
     wall_ns UInt64, cpu_ns UInt64, thread_ns UInt64, timed UInt8,
     process_allocator_ns UInt64, random_error_ns Float64, systematic_error_ns Float64,
+    process_first_touch_ns Nullable(UInt64), working_ns Nullable(UInt64), peak_rss_bytes Nullable(UInt64),
     -- record = 'counter'
     name String, key String, total UInt64, max UInt64
 ) ENGINE = MergeTree() ORDER BY (build, host, start_ns);

@@ -9,6 +9,7 @@ enum { ALTERNATIVES = 12, ROUNDS = 8, RACES = 400 };
 struct machine {
 	double ratios[1 + ALTERNATIVES]; /* These are the true costs over the baseline's. */
 	double noise;                    /* This is the standard deviation of a run's log. */
+	guint changes[1 + ALTERNATIVES];
 	enum aim aim;
 	double baseline_cost;
 	guint fails_at_run; /* The first alternative does, unless this is 0. */
@@ -40,14 +41,14 @@ static void measure(struct variant *variant, double cost[AIMS], void *context)
 }
 
 static void announce(G_GNUC_UNUSED const struct race *race, G_GNUC_UNUSED const GPtrArray *runners,
-                     G_GNUC_UNUSED guint round)
+                     G_GNUC_UNUSED guint round, G_GNUC_UNUSED void *context)
 {
 }
 
 /* The first alternative costs `first`, and the others `rest`. */
 static struct machine machine_of(double first, double rest, double noise)
 {
-	struct machine machine = {.ratios = {1, first}, .noise = noise, .baseline_cost = 1e9};
+	struct machine machine = {.ratios = {1, first}, .noise = noise, .baseline_cost = 1e8};
 	for (int i = 2; i <= ALTERNATIVES; i++)
 		machine.ratios[i] = rest;
 	return machine;
@@ -63,7 +64,7 @@ static struct result race_on(struct machine *machine, guint32 seed)
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 	g_autoptr(GPtrArray) variants = variants_new();
 	for (int i = 0; i <= ALTERNATIVES; i++)
-		variants_add(variants, "variant", NULL);
+		variants_add(variants, "variant", NULL)->changes = machine->changes[i];
 	machine->random = random;
 	machine->variants = variants;
 	struct race race = {.aim = machine->aim, .rounds = ROUNDS, .variants = variants};
@@ -137,6 +138,35 @@ START_TEST(clear_losers_leave_after_two_runs)
 }
 END_TEST
 
+START_TEST(a_long_run_that_is_far_behind_is_not_repeated)
+{
+	struct machine quick = machine_of(0.2, 0.8, 0.01), slow = quick;
+	slow.baseline_cost = 10e9;
+	quick.baseline_cost = 10e6;
+	ck_assert_uint_eq(race_on(&slow, 1).winner, 1);
+	ck_assert_uint_eq(race_on(&quick, 1).winner, 1);
+	for (int i = 2; i <= ALTERNATIVES; i++) {
+		ck_assert_uint_eq(slow.runs[i], 1);
+		ck_assert_uint_eq(quick.runs[i], 2);
+	}
+}
+END_TEST
+
+/* The first alternative is a setting, and the second is another allocator with a setting. */
+START_TEST(a_larger_change_must_earn_its_place)
+{
+	static const struct {
+		double setting, allocator;
+		guint winner;
+	} cases[] = {{0.5, 0.49, 1}, {0.5, 0.45, 2}, {0.98, 0.96, 2}};
+	struct machine machine = machine_of(cases[_i].setting, 1, 0.001);
+	machine.ratios[2] = cases[_i].allocator;
+	machine.changes[1] = 1;
+	machine.changes[2] = 3;
+	ck_assert_uint_eq(race_on(&machine, 1).winner, cases[_i].winner);
+}
+END_TEST
+
 /* The fastest fails in the search or in the confirmation, after it has put the second out. */
 START_TEST(one_that_fails_gives_way_to_the_next)
 {
@@ -158,6 +188,8 @@ Suite *race_suite(void)
 	tcase_add_test(tests, a_sure_but_small_gain_is_no_win);
 	tcase_add_test(tests, a_gain_in_memory_must_reach_a_mebibyte);
 	tcase_add_test(tests, clear_losers_leave_after_two_runs);
+	tcase_add_test(tests, a_long_run_that_is_far_behind_is_not_repeated);
+	tcase_add_loop_test(tests, a_larger_change_must_earn_its_place, 0, 3);
 	tcase_add_loop_test(tests, one_that_fails_gives_way_to_the_next, 1, 2 + ROUNDS + 1);
 	suite_add_tcase(suite, tests);
 	return suite;

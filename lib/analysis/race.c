@@ -110,10 +110,22 @@ static bool is_ahead(const struct race *race, const struct variant *variant)
 	return 1 - search_ratio(variant, race->aim).value >= race_least_gain(race);
 }
 
-static int by_cost(const void *a, const void *b, void *aim)
+/* Among near equals the smallest change should win, so each change has to earn its place. */
+static double handicap(const struct variant *variant)
 {
-	return COMPARE(search_ratio(*(struct variant *const *)a, *(enum aim *)aim).value,
-	               search_ratio(*(struct variant *const *)b, *(enum aim *)aim).value);
+	const double per_change = 1.03;
+	return pow(per_change, variant->changes);
+}
+
+static int by_merit(const void *a, const void *b, void *context)
+{
+	const struct race *race = context;
+	const struct variant *first = *(struct variant *const *)a;
+	const struct variant *second = *(struct variant *const *)b;
+	if (is_ahead(race, first) != is_ahead(race, second))
+		return is_ahead(race, first) ? -1 : 1;
+	return COMPARE(search_ratio(first, race->aim).value * handicap(first),
+	               search_ratio(second, race->aim).value * handicap(second));
 }
 
 /* Keeps the variants that could still win, the best first. */
@@ -122,7 +134,20 @@ static void rank(struct race *race, GPtrArray *runners)
 	for (guint i = runners->len; i--;)
 		if (!could_win(race, runners->pdata[i]))
 			g_ptr_array_remove_index(runners, i);
-	g_ptr_array_sort_with_data(runners, by_cost, &race->aim);
+	g_ptr_array_sort_with_data(runners, by_merit, race);
+}
+
+static bool is_clear_loser(const struct race *race, const struct variant *variant,
+                           const struct variant *leader)
+{
+	const double far_behind = 2, long_run_ns = 1e9;
+	const struct estimate ratio = ratio_to(variant, leader, race->aim, dropping_alpha);
+	/* A passing delay can double a short run, but seldom a long one, which is dear to repeat.
+	 */
+	if (ratio.value >= far_behind &&
+	    variant->cost[AIM_TIME].sum >= long_run_ns * variant->cost[AIM_TIME].runs)
+		return true;
+	return ratio.low * handicap(variant) > handicap(leader);
 }
 
 static void drop_losers(struct race *race, GPtrArray *runners, guint round)
@@ -132,8 +157,7 @@ static void drop_losers(struct race *race, GPtrArray *runners, guint round)
 	if (round >= MAX(race->rounds / 2, FEWEST_ROUNDS))
 		g_ptr_array_set_size(runners, (gint)(runners->len + 1) / 2);
 	for (guint i = runners->len; i-- > 1;)
-		if (ratio_to(runners->pdata[i], runners->pdata[0], race->aim, dropping_alpha).low >
-		    1)
+		if (is_clear_loser(race, runners->pdata[i], runners->pdata[0]))
 			g_ptr_array_remove_index(runners, i);
 }
 
@@ -158,7 +182,7 @@ static void search(struct race *race, const struct race_driver *driver)
 {
 	g_autoptr(GPtrArray) runners = last_runners(race);
 	for (guint round = 1; round <= race->rounds && runners->len; round++) {
-		driver->announce(race, runners, round);
+		driver->announce(race, runners, round, driver->context);
 		run_round(race, driver, runners);
 		drop_losers(race, runners, round);
 		if (round >= FEWEST_ROUNDS && runners->len == 1 &&
@@ -189,7 +213,7 @@ static void confirm(const struct race *race, const struct race_driver *driver)
 	forget_figures(race->variants->pdata[0]);
 	forget_figures(race->finalist);
 	for (guint round = 1; round <= race->rounds && !race->finalist->problem; round++) {
-		driver->announce(race, runners, round);
+		driver->announce(race, runners, round, driver->context);
 		run_round(race, driver, runners);
 	}
 }

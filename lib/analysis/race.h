@@ -13,6 +13,7 @@ enum aim { AIM_TIME, AIM_MEMORY, AIMS };
 struct variant {
 	char *name;
 	char **variables;         /* These NAME=VALUE are all that concern the allocator. */
+	guint changes;            /* A setting counts as one, and another allocator as two. */
 	char *problem;            /* It says why the variant cannot win, or is null. */
 	struct spread cost[AIMS]; /* These are wall time in nanoseconds and peak RSS in bytes. */
 	GArray *log_ratios[AIMS]; /* Each round adds the log of the cost over the baseline's. */
@@ -35,7 +36,8 @@ struct race_driver {
 	void (*measure)(struct variant *variant, double cost[AIMS], void *context);
 	/* This is called before each round, with the variants in it other than the baseline. The
 	 * race has a finalist only in the rounds that confirm it. */
-	void (*announce)(const struct race *race, const GPtrArray *runners, guint round);
+	void (*announce)(const struct race *race, const GPtrArray *runners, guint round,
+	                 void *context);
 	void *context;
 	GRand *random;
 };

@@ -17,6 +17,7 @@ double timeval_ns(struct timeval time)
 	return (double)time.tv_sec * 1e9 + (double)time.tv_usec * 1e3;
 }
 
+/* This guess stands in where the profile missed the allocator, as when it is in the program. */
 static unsigned causes_in_faults(const struct profile *profile, const struct rusage *usage)
 {
 	const double slowest_fault_ns = 10e3, least_ns = 20e6, least_share = 0.1;
@@ -53,8 +54,10 @@ unsigned causes_to_tune(const struct profile *profile, const struct rusage *usag
 	unsigned causes = 0;
 	EACH_VALUE (const struct finding, finding, findings)
 		causes |= 1U << finding->cause;
+	if (aim == AIM_TIME && (profile->blind_spot || !profile->headline.first_touch.known))
+		causes |= causes_in_faults(profile, usage);
 	if (aim == AIM_TIME)
-		return (causes & TIME_CAUSES) | causes_in_faults(profile, usage);
+		return causes & TIME_CAUSES;
 	if (!(causes & HELD_CAUSES) && !may_hold_memory(profile, usage))
 		return 0;
 	/* A finding names only the largest kind, and the kinds differ between allocators. */
@@ -116,6 +119,8 @@ void add_settings(GPtrArray *variants, const struct variant *plain, const char *
 		if (strcmp(setting->allocator, allocator) != 0 || !(setting->causes & causes))
 			continue;
 		g_autofree char *name = g_strdup_printf("%s, %s", plain->name, setting->label);
-		variants_add(variants, name, with_setting(plain->variables, setting));
+		struct variant *variant =
+		        variants_add(variants, name, with_setting(plain->variables, setting));
+		variant->changes = plain->changes + 1;
 	}
 }

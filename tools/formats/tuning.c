@@ -45,7 +45,7 @@ static bool has_tried_any(const struct race *race)
 	return false;
 }
 
-static void explain_no_winner(const struct race *race, GString *text)
+static void explain_no_winner(const struct race *race, bool has_evidence, GString *text)
 {
 	const double least_gain = race_least_gain(race);
 	g_string_append(text, "Nothing to recommend: ");
@@ -57,9 +57,13 @@ static void explain_no_winner(const struct race *race, GString *text)
 	                       cost_names[race->aim]);
 	if (!race->finalist)
 		return;
+	const struct estimate ratio = variant_ratio(race->finalist, race->aim);
+	/* With no problem in the profile and no gain in sight, more runs would be wasted. */
+	if (!has_evidence && 1 - ratio.value < least_gain)
+		return;
 	g_autofree char *result = finalist_text(race, race->aim);
 	g_string_append_printf(text, "\nClosest: %s.\nResult: %s.", race->finalist->name, result);
-	if (1 - variant_ratio(race->finalist, race->aim).low >= least_gain)
+	if (1 - ratio.low >= least_gain)
 		g_string_append(text, "\nA gain could hide in the noise; more --runs would tell.");
 }
 
@@ -75,7 +79,7 @@ static char *verdict_text(const struct race *race, bool has_evidence)
 		                       race->finalist->name, race->rounds);
 		g_string_append_printf(text, "Gain: %s.\nPrice: %s.", gain, price);
 	} else {
-		explain_no_winner(race, text);
+		explain_no_winner(race, has_evidence, text);
 	}
 	if (!has_evidence)
 		g_string_append(

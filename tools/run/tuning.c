@@ -14,6 +14,8 @@ struct job {
 	char **command;
 	const struct variant *baseline;
 	double limit_ns; /* An allocator can make a program hang, or crawl. */
+	guint runs_done,
+	        runs_due; /* These are of one round of the search, or of the confirmation. */
 };
 
 static char **environment_of(const struct variant *variant)
@@ -26,17 +28,25 @@ static char **environment_of(const struct variant *variant)
 	return environment;
 }
 
+static void clear_progress(void)
+{
+	show_progress("", 1, 1);
+}
+
 static void measure(struct variant *variant, double cost[AIMS], void *context)
 {
-	const struct job *job = context;
+	struct job *job = context;
 	const bool is_baseline = variant == job->baseline;
 	g_auto(GStrv) environment = environment_of(variant);
 	struct trial trial;
+	show_progress("running", job->runs_done++, job->runs_due);
 	run_unprofiled(job->command, environment, is_baseline ? INFINITY : job->limit_ns, &trial);
 	cost[AIM_TIME] = trial.wall_ns;
 	cost[AIM_MEMORY] = (double)trial.program.usage.ru_maxrss * 1024;
-	if (is_baseline)
+	if (is_baseline && trial.status) {
+		clear_progress();
 		require_success(&trial);
+	}
 	if (!trial.status)
 		return;
 	g_autofree char *status = status_text(trial.status);
@@ -47,22 +57,18 @@ static void measure(struct variant *variant, double cost[AIMS], void *context)
 		variant->problem = g_strdup_printf("the command failed on it (%s)", status);
 }
 
-static void clear_progress(void)
+static void announce(const struct race *race, const GPtrArray *runners, guint round, void *context)
 {
-	show_progress("", 1, 1);
-}
-
-static void announce(const struct race *race, const GPtrArray *runners, guint round)
-{
-	if (!race->finalist) {
-		say("round %u: %u candidate%s", round, runners->len, runners->len == 1 ? "" : "s");
+	struct job *job = context;
+	if (race->finalist && round > 1)
 		return;
-	}
-	if (round == 1) {
-		clear_progress();
+	clear_progress();
+	job->runs_done = 0;
+	job->runs_due = (runners->len + 1) * (race->finalist ? race->rounds : 1);
+	if (race->finalist)
 		say("confirming %s on %u fresh runs", race->finalist->name, race->rounds);
-	}
-	show_progress("confirming", round - 1, race->rounds);
+	else
+		say("round %u: %u candidate%s", round, runners->len, runners->len == 1 ? "" : "s");
 }
 
 /* A jemalloc that is part of the executable cannot be replaced, but it reads its settings. Its
@@ -86,6 +92,7 @@ static void add_library(GPtrArray *variants, const struct library *library, cons
 	        run_profiled((char *[]){"true", NULL}, library->path, PROFILE_TIME, &trial);
 	struct variant *variant = variants_add(variants, library->name,
 	                                       with_library(baseline->variables, library->path));
+	variant->changes = 2;
 	if (strpbrk(library->path, " :"))
 		variant->problem =
 		        g_strdup("LD_PRELOAD cannot hold a path with a space or a colon");
@@ -125,8 +132,7 @@ static void say_evidence(unsigned causes, const struct rusage *usage)
 		say("no evidence points to a setting, so only other allocators are tried");
 }
 
-/* Makes the profiled run, which also warms the caches, and adds the variants. Returns the causes.
- */
+/* Makes the profiled run, which also warms up, and adds the variants. Returns the causes. */
 static unsigned choose_variants(struct job *job, const GPtrArray *libraries, struct race *race)
 {
 	const double slowest_ratio = 10, grace_ns = 5e9;

@@ -134,7 +134,8 @@ END_TEST
 
 START_TEST(a_thread_is_read_only_where_it_is_aligned)
 {
-	static _Alignas(struct record) char bytes[2 * sizeof(struct record)];
+	static _Alignas(
+	        struct record) char bytes[sizeof(struct record) + 2 * sizeof(struct record_thread)];
 	struct record *record = (struct record *)bytes;
 	record->threads = (record_offset)(sizeof *record + (size_t)_i * RECORD_ALIGNMENT);
 	record->ns_per_tick = 1;

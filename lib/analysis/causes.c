@@ -46,6 +46,14 @@ static void find_faults(GArray *findings, const struct profile *profile, double 
 	         fmin(faults_ns * (1 - repeated), once * slowest_fault_ns), least_time_share);
 }
 
+static double cost_of(const GArray *findings, enum cause cause)
+{
+	EACH_VALUE (const struct finding, finding, findings)
+		if (finding->cause == cause)
+			return finding->cost;
+	return 0;
+}
+
 static void find_time(GArray *findings, const struct profile *profile)
 {
 	const double long_stall_ns = 5e6, many_calls = 1e5;
@@ -61,7 +69,10 @@ static void find_time(GArray *findings, const struct profile *profile)
 		add_time(findings, profile, CAUSE_CONTENTION, blocked_ns, least_time_share / 2);
 	/* One long pause matters at a smaller share than a steady cost does. */
 	const struct stall *slowest = profile->stalls->len ? (void *)profile->stalls->data : NULL;
-	if (slowest && (double)slowest->line.duration_ns >= long_stall_ns)
+	/* Mapping and unmapping large blocks is slow, and belongs to the refaults that follow. */
+	if (slowest && (double)slowest->line.duration_ns >= long_stall_ns &&
+	    !(slowest->line.bytes >= HUGE_FROM_BYTES &&
+	      cost_of(findings, CAUSE_REFAULTS) > (double)threads->stalled_ns))
 		add_time(findings, profile, CAUSE_STALLS, (double)threads->stalled_ns - blocked_ns,
 		         least_time_share / 2);
 }
@@ -77,13 +88,25 @@ static void add_memory(GArray *findings, enum cause cause, struct estimate bytes
 		g_array_append_val(findings, finding);
 }
 
+/* At the peak, room that the live heap filled at some other moment was not wasted. */
+static struct estimate wasted_at(const struct profile *profile, const struct log_split *split)
+{
+	struct rss_parts parts = rss_parts_of(profile, split);
+	const double filled = split == &profile->memory.peak
+	                              ? fmax(profile->heap_peak.sum - parts.live.value, 0)
+	                              : 0;
+	parts.held.value = fmax(parts.held.value - filled, 0);
+	parts.held.low -= filled;
+	return parts.held;
+}
+
 const struct log_split *worse_split(const struct profile *profile)
 {
-	const struct log_memory *memory = &profile->memory;
-	const struct rss_parts peak = rss_parts_of(profile, &memory->peak);
-	const struct rss_parts end = rss_parts_of(profile, &memory->end);
-	return peak.held.value + peak.mapped > end.held.value + end.mapped ? &memory->peak
-	                                                                   : &memory->end;
+	const struct log_split *peak = &profile->memory.peak, *end = &profile->memory.end;
+	return wasted_at(profile, peak).value + (double)peak->mapped_bytes >
+	                       wasted_at(profile, end).value + (double)end->mapped_bytes
+	               ? peak
+	               : end;
 }
 
 static enum cause kind_of_held(const struct log_memory *memory, const struct log_split *split,
@@ -130,20 +153,27 @@ static bool is_teardown(const struct profile *profile, const struct rss_parts *p
 	       widely_pinned_bytes(profile) < held / 4 && !was_held_for_long(profile, held);
 }
 
+/* One step, early or late in the second half, is not a trend. */
+static bool is_rising(const struct log_memory *memory)
+{
+	const double shortest_trend_ns = 200e6, recent = (double)memory->recent_growth_bytes;
+	return (double)memory->wall_ns >= shortest_trend_ns && recent > 0.1 * memory->growth.sum &&
+	       recent < 0.9 * memory->growth.sum;
+}
+
 static void find_memory(GArray *findings, const struct profile *profile)
 {
-	const double shortest_trend_ns = 200e6;
 	const struct log_memory *memory = &profile->memory;
 	const struct log_split *split = worse_split(profile);
 	const struct rss_parts parts = rss_parts_of(profile, split);
-	if ((double)memory->wall_ns >= shortest_trend_ns)
+	if (is_rising(memory))
 		add_memory(findings, CAUSE_GROWTH, growth_estimate(profile, memory->growth),
 		           fmax((double)memory->rss_bytes, memory->growth.sum));
 	if (!parts.known)
 		return;
 	if (!is_teardown(profile, &parts))
-		add_memory(findings, kind_of_held(memory, split, parts.held.value), parts.held,
-		           (double)memory->rss_bytes);
+		add_memory(findings, kind_of_held(memory, split, parts.held.value),
+		           wasted_at(profile, split), (double)memory->rss_bytes);
 	add_memory(findings, CAUSE_MAPPED, estimate_exact(parts.mapped), (double)memory->rss_bytes);
 }
 

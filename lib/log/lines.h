@@ -186,7 +186,7 @@ struct log_split {
 };
 
 struct log_memory {
-	uint64_t rss_bytes, wall_ns, threads, inherited_bytes, top_bytes;
+	uint64_t rss_bytes, wall_ns, threads, inherited_bytes, top_bytes, recent_growth_bytes;
 	struct weighted growth;
 	struct log_split peak, end;
 };

@@ -174,7 +174,7 @@ static const struct log_key touch_keys[] = {
 	WEIGHTED(#moment "_live_bytes", #moment "_live_var", memory, moment.live)
 static const struct log_key memory_keys[] = {
 	KEY(memory, rss_bytes, REQUIRED), KEY(memory, wall_ns, 0),   KEY(memory, threads, 0),
-	KEY(memory, inherited_bytes, 0),  KEY(memory, top_bytes, 0),
+	KEY(memory, inherited_bytes, 0),  KEY(memory, top_bytes, 0), KEY(memory, recent_growth_bytes, 0),
 	WEIGHTED("growth_bytes", "growth_var", memory, growth), SPLIT(peak), SPLIT(end),
 };
 static const struct log_key size_keys[] = {

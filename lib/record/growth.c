@@ -60,3 +60,8 @@ struct weighted growth_of(const struct record_site *site, uint64_t age)
 	                         .variance = GREATER(longer.variance, shorter.variance) +
 	                                     place * (1 - place) * step * step};
 }
+
+double recent_growth_of(const struct record_site *site, uint64_t age)
+{
+	return change_since(site, (uint32_t)rise_between(2, epoch_at(age))).sum;
+}

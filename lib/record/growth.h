@@ -12,3 +12,5 @@ void growth_catch_up(struct record_site *site, uint64_t age);
 /* Notes that a sample with this variance, which was taken at `age`, is no longer live. */
 void growth_note_free(struct record_site *site, uint64_t age, double variance);
 struct weighted growth_of(const struct record_site *site, uint64_t age);
+/* Returns the change over the last two epochs, which are an eighth to a third of the run. */
+double recent_growth_of(const struct record_site *site, uint64_t age);

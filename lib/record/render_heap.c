@@ -74,7 +74,7 @@ static struct weighted render_site(struct rendering *r, const struct record_site
 	return measures[SITE_GROWTH];
 }
 
-static void render_memory(struct rendering *r, struct weighted growth)
+static void render_memory(struct rendering *r, struct weighted growth, double recent_growth)
 {
 	const struct record *record = r->view.record;
 	const struct record_memory *memory = &record->memory;
@@ -85,6 +85,7 @@ static void render_memory(struct rendering *r, struct weighted growth)
 	                          .inherited_bytes = round_unsigned(record->heap.inherited),
 	                          .top_bytes = memory->top_bytes,
 	                          .growth = growth,
+	                          .recent_growth_bytes = round_unsigned(recent_growth),
 	                          .peak = memory->peak,
 	                          .end = memory->end};
 	/* An end that is as high as the peak stands for it, unless the observer came as close. */
@@ -116,7 +117,10 @@ void render_heap(struct rendering *r)
 			log_write(&r->out, LOG_SIZE, &sizes[i]);
 	const double touch_price_ns = render_touch(r);
 	struct weighted growth = {0};
-	RECORD_EACH (const struct record_site, site, &r->view, heap->sites, next)
+	double recent_growth = 0;
+	RECORD_EACH (const struct record_site, site, &r->view, heap->sites, next) {
 		weighted_add(&growth, render_site(r, site, touch_price_ns));
-	render_memory(r, growth);
+		recent_growth += recent_growth_of(site, rise_between(record->since, r->now));
+	}
+	render_memory(r, growth, recent_growth);
 }

@@ -9,12 +9,13 @@
 #include "record/touch.h"
 #include "store/store.h"
 
-enum { FIRST_PRICED_PAGES = 1024, MOST_PAGES_PER_PRICE = 16384, HUGE_PAGES_PER_PRICE = 128 };
+enum { FIRST_PRICED_PAGES = 1024, MOST_PAGES_PER_PRICE = 8192, PRICE_REST_NS = 1000000 };
+enum { FIRST_PRICED_HUGE = 16, MOST_HUGE_PER_PRICE = 128 };
 enum { SWEEP_NS = 100000, REST_PER_SWEEP = 1000, LEAST_REST_NS = 20000000 };
 
 static struct {
 	record_offset unused, swept;
-	uint64_t sweep_due;
+	uint64_t sweep_due, timed_at;
 	struct lock pricing;
 	struct price {
 		double due, weights; /* It is timed again when this much has been touched. */
@@ -32,18 +33,16 @@ static uint64_t page_from(uint64_t address)
 }
 
 /* Each timing counts for the pages that it stands for. One that was interrupted is clipped. */
-static void add_timing(double *mean, struct price *price, double ticks, double touched,
-                       double stride)
+static void add_timing(double *mean, struct price *price, double ticks, double pages)
 {
-	price->due = touched + stride;
 	if (ticks <= 0)
 		return;
 	if (*mean > 4 * ticks)
 		price->weights = 0;
 	else if (*mean > 0)
 		ticks = LESSER(ticks, 4 * *mean);
-	price->weights += stride;
-	*mean += (ticks - *mean) * stride / price->weights;
+	price->weights += pages;
+	*mean += (ticks - *mean) * pages / price->weights;
 }
 
 /* The price of a fault drifts, so it is timed as the pages add up: often at first, then steadily.
@@ -54,13 +53,23 @@ static void update_prices(double more_pages, double more_huge)
 	const double pages = touch->pages.sum + more_pages;
 	if ((pages < state.small.due && more_huge == 0) || !lock_try(&state.pricing))
 		return;
-	if (pages >= state.small.due)
-		add_timing(&touch->fault_ticks, &state.small, pages_time_fault(), pages,
-		           LESSER(GREATER(pages, FIRST_PRICED_PAGES), MOST_PAGES_PER_PRICE));
+	/* Soon after a timing, the next would get the same pages back, still in the cache. */
+	const bool is_thorough = pages >= FIRST_PRICED_PAGES;
+	if (pages >= state.small.due && clock_ns(clock_now() - state.timed_at) > PRICE_REST_NS) {
+		const double stride =
+		        LESSER(GREATER(pages / 3, FIRST_PRICED_PAGES), MOST_PAGES_PER_PRICE);
+		add_timing(&touch->fault_ticks, &state.small, pages_time_fault(is_thorough),
+		           is_thorough ? stride : 1);
+		state.small.due = pages + stride;
+		state.timed_at = clock_now();
+	}
 	state.huge.due -= more_huge;
-	if (state.huge.due < 0)
-		add_timing(&touch->huge_ticks, &state.huge, pages_time_huge_fault(), 0,
-		           HUGE_PAGES_PER_PRICE);
+	if (state.huge.due < 0) {
+		state.huge.due =
+		        LESSER(GREATER(state.huge.weights, FIRST_PRICED_HUGE), MOST_HUGE_PER_PRICE);
+		add_timing(&touch->huge_ticks, &state.huge, pages_time_huge_fault(),
+		           state.huge.due);
+	}
 	lock_release(&state.pricing);
 }
 

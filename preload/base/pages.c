@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 
 /* The first round builds page tables and warms the kernel's code, so it does not count. */
-enum { ROUNDS = 4, FAULTS_PER_ROUND = 8, SCRATCH_PAGES = ROUNDS * FAULTS_PER_ROUND };
+enum { ROUNDS = 5, SHORT_ROUND = 4, LONG_ROUND = 16, SCRATCH_PAGES = ROUNDS * LONG_ROUND };
 
 static volatile char *scratch;
 static size_t page_bytes;
@@ -70,18 +70,22 @@ static double time_touches(volatile char *first, size_t count, size_t stride)
 	return (double)(clock_now_fenced() - start) / (double)count;
 }
 
-double pages_time_fault(void)
+/* The kernel does some work only once in many faults, so the mean is taken and not the median. */
+double pages_time_fault(bool is_thorough)
 {
-	double rounds[ROUNDS];
-	for (size_t i = 0; i < ROUNDS; i++)
-		rounds[i] = time_touches(scratch + i * FAULTS_PER_ROUND * page_bytes,
-		                         FAULTS_PER_ROUND, page_bytes);
+	const size_t faults = is_thorough ? LONG_ROUND : SHORT_ROUND;
+	const double interrupted_ratio = 3;
+	double rounds[ROUNDS], quickest = __builtin_inf(), sum = 0;
+	for (size_t i = 0; i < ROUNDS; i++) {
+		rounds[i] = time_touches(scratch + i * faults * page_bytes, faults, page_bytes);
+		quickest = LESSER(quickest, rounds[i]);
+	}
 	/* Pages that cannot be dropped are locked, and were resident all along. */
 	if (sys(madvise, scratch, SCRATCH_PAGES * page_bytes, MADV_DONTNEED) != 0)
 		return 0;
-	const double lower = LESSER(rounds[1], rounds[2]), higher = GREATER(rounds[1], rounds[2]);
-	const double median = GREATER(lower, LESSER(higher, rounds[3]));
-	return median;
+	for (size_t i = 1; i < ROUNDS; i++)
+		sum += LESSER(rounds[i], interrupted_ratio * quickest);
+	return sum / (ROUNDS - 1);
 }
 
 double pages_time_huge_fault(void)

@@ -9,5 +9,5 @@ bool pages_init(void);
 struct residency pages_residency(uint8_t *vector);
 /* These return the ticks that one fault takes now, or 0 if it cannot be timed. Only one thread at a
  * time may call them. */
-double pages_time_fault(void);
+double pages_time_fault(bool is_thorough);
 double pages_time_huge_fault(void);

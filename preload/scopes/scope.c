@@ -34,9 +34,9 @@ void hook_call_end(struct hook_call *call)
 	                                : NULL;
 	if (leaf)
 		timer_prepare(&thread->timer, &leaf->timing, call->start);
-	arch_restore_floats(&call->floats);
 	const uint64_t now = leaf ? clock_now_fenced() : clock_now();
 	thread_charge_probe(thread, now - call->start);
+	arch_restore_floats(&call->floats);
 	if (leaf) {
 		leaf->start = now;
 		leaf->probe_ticks = thread->probe_ticks;

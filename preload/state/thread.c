@@ -54,6 +54,7 @@ void thread_run_aside(void (*job)(void))
 	struct thread *const thread = thread_enter();
 	if (!thread)
 		return;
+	HOLD_FLOATS;
 	const int saved_errno = errno;
 	const uint64_t start = clock_now();
 	struct cell *const cell = self.cell;

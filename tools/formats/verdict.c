@@ -53,8 +53,8 @@ static void add_cost(GString *text, const struct profile *profile)
 		add_text(text, 1, "The allocator cost %s, or %s of working time (likely %s to %s):",
 		         AS_TIME(headline->time.value), AS_PERCENT(headline->share.value),
 		         AS_PERCENT(headline->share.low), AS_PERCENT(headline->share.high));
-		add_text(text, 1, "  %s in calls: %s allocations and their frees", calls.text,
-		         AS_COUNT(profile->allocations));
+		add_text(text, 1, "  %s in %s calls to allocate and free", calls.text,
+		         AS_COUNT(profile->allocations + profile->frees));
 		add_text(text, 1, "  %s in first touch: page faults on first using its blocks",
 		         human_estimate(UNIT_NS, headline->first_touch).text);
 	}
@@ -63,16 +63,20 @@ static void add_cost(GString *text, const struct profile *profile)
 static void add_memory(GString *text, const struct profile *profile, bool is_at_fault)
 {
 	const struct log_memory *memory = &profile->memory;
-	const struct log_split *split =
-	        is_at_fault || !memory->peak.rss_bytes ? worse_split(profile) : &memory->peak;
+	const struct log_split *split = worse_split(profile);
 	const struct rss_parts parts = rss_parts_of(profile, split);
-	if (parts.known)
+	if (is_at_fault)
 		add_text(text, 2,
 		         "Memory at the %s was %s: %s in use, %s more held by the allocator, %s "
 		         "mapped by the program, %s of files and the rest.",
 		         split == &memory->peak ? "peak" : "end", AS_BYTES(parts.rss),
 		         AS_BYTES(parts.live.value), AS_BYTES(parts.held.value),
 		         AS_BYTES(parts.mapped), AS_BYTES(parts.file + parts.other));
+	else if (memory->rss_bytes && !profile->work_is_unseen)
+		add_text(text, 1, "Peak memory: %s resident, %s of blocks in use.",
+		         AS_BYTES(memory->rss_bytes),
+		         human_estimate(UNIT_BYTES, heap_estimate(profile, profile->heap_peak))
+		                 .text);
 }
 
 static bool fits(const char *command, int most_lines)

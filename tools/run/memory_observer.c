@@ -100,6 +100,18 @@ static GArray *check_fresh_blocks(struct census *census)
 	return checks;
 }
 
+/* RSS often stays at its peak while blocks come and go. The fullest moment then explains it best.
+ */
+static bool is_better_peak(const struct record *record, const struct log_split *split)
+{
+	const struct log_split *peak = &record->memory.peak;
+	const uint64_t margin = peak->rss_bytes / 50;
+	if (split->rss_bytes > peak->rss_bytes + margin)
+		return true;
+	return split->rss_bytes + margin >= MAX(record->peak_rss_bytes, peak->rss_bytes) &&
+	       split->live.sum > peak->live.sum;
+}
+
 static void take_census(struct memory_observer *observer, struct record_view *view,
                         const char *directory, struct rss before)
 {
@@ -132,7 +144,7 @@ static void take_census(struct memory_observer *observer, struct record_view *vi
 	if (moved > before.bytes / 16)
 		return;
 	record->memory.end = split;
-	if (split.rss_bytes > record->memory.peak.rss_bytes)
+	if (is_better_peak(record, &split))
 		record->memory.peak = split;
 }
 
@@ -142,7 +154,7 @@ static bool is_census_due(const struct memory_observer *observer, const struct r
 	const uint64_t rest_ns = now - observer->census_at, peak = record->memory.peak.rss_bytes;
 	if (!record->memory.is_measured || now - record->identity.start_monotonic_ns < YOUNG_NS)
 		return false;
-	if (rss_bytes <= peak + peak / 100)
+	if (rss_bytes <= peak + peak / 50)
 		return rest_ns > LEAST_REST_NS + REST_OTHERWISE * observer->census_ns;
 	const bool is_growing = rss_bytes > record->observed_rss_bytes;
 	return rest_ns > (is_growing ? REST_WHILE_GROWING : REST_AT_PEAK) * observer->census_ns;

@@ -14,7 +14,6 @@ const struct metric_traits metrics[] = {
         [METRIC_LIVE_HEAP] = {"live-heap", NOISE_SMALL, .needs_calls = true},
         [METRIC_PAGE_FAULTS] = {"page-faults", NOISE_SMALL, .needs_calls = false},
         [METRIC_P99] = {"p99", NOISE_LARGE, .needs_calls = false},
-        [METRIC_GROWTH] = {"growth", NOISE_SMALL, .needs_calls = true},
         [METRIC_COUNTER] = {"counter", NOISE_NONE, .needs_calls = false},
 };
 const char *const side_names[] = {"base", "new"};

@@ -16,7 +16,6 @@ enum metric {
 	METRIC_LIVE_HEAP,
 	METRIC_PAGE_FAULTS,
 	METRIC_P99,
-	METRIC_GROWTH,
 	METRIC_COUNTER,
 	METRICS,
 	/* Nodes have the first few metrics, and the whole program some more. */

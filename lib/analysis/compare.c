@@ -71,8 +71,8 @@ static void estimate_changes(const struct comparison *comparison)
 		    (metrics[change->metric].noise != NOISE_NONE || change->kind == ROW_SITE))
 			uncertain_rows++;
 	}
-	const double alpha =
-	        ALPHA_95 / fmax(uncertain_rows, 1); /* This is Bonferroni's correction. */
+	/* This is Bonferroni's correction. */
+	const double alpha = ALPHA_95 / fmax(uncertain_rows, 1);
 	EACH (struct change, change, changes) {
 		if (change->difference.known)
 			change->difference = change_difference(change, alpha);

@@ -146,7 +146,6 @@ static void note_unmeasured(bool *unmeasured, const struct profile *log)
 	unmeasured[METRIC_PEAK_HEAP] |= !has_heap || (peaks == 0 && log->heap.peak.sum > 0);
 	unmeasured[METRIC_LIVE_HEAP] |= !has_heap;
 	unmeasured[METRIC_PAGE_FAULTS] |= is_headerless;
-	unmeasured[METRIC_GROWTH] |= !has_heap || !log->heap.has_growth;
 }
 
 /* The copy outlives the profile that holds the original's strings. */

@@ -44,9 +44,9 @@ static bool is_usual_status(const struct log_process *process, const struct run_
 /* Returns the process that used the most CPU time on either side, or null. */
 static const struct log_process *busiest_process(const struct comparison *comparison)
 {
-	const struct log_process *base = profile_main_process(comparison->sides[BASE].profile);
-	const struct log_process *new = profile_main_process(comparison->sides[NEW].profile);
-	return !base || (new &&new->cpu_ns > base->cpu_ns) ? new : base;
+	const struct log_process *before = profile_main_process(comparison->sides[BASE].profile);
+	const struct log_process *after = profile_main_process(comparison->sides[NEW].profile);
+	return !before || (after && after->cpu_ns > before->cpu_ns) ? after : before;
 }
 
 /* An exception or a panic ends in an ordinary exit. Scripts expect their helpers to fail at times,
@@ -79,6 +79,8 @@ static bool problem_spoils(enum problem problem, const struct change *change)
 		return true;
 	case PROBLEM_HEAP:
 		return change->metric == METRIC_PEAK_HEAP || change->metric == METRIC_LIVE_HEAP;
+	case PROBLEM_RAW_EXIT:
+		return change->metric == METRIC_PEAK_RSS || change->metric == METRIC_PAGE_FAULTS;
 	case PROBLEM_NODES:
 	case PROBLEM_NAMES:
 	case PROBLEM_RECORD_FULL:

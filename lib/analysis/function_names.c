@@ -37,8 +37,7 @@ size_t length_without_clone_suffix(const char *symbol)
 	return start > 0 ? (size_t)start : strlen(symbol);
 }
 
-/* Returns the length of the operator or arrow at `at`, whose angle brackets open or close nothing.
- */
+/* Returns the length of an operator or arrow, whose angle brackets open or close nothing. */
 static size_t operator_length(const char *at)
 {
 	static const char *const operators[] = {"operator<=>", "operator<<", "operator>>",

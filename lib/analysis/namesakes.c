@@ -27,8 +27,7 @@ static bool has_origin(const struct named_frame *frame)
 	return frame->symbol.origin && *frame->symbol.origin;
 }
 
-/* Returns a table from a function's name to its distinct origins. Both are the profile's strings.
- */
+/* Maps a function's name to its distinct origins. Both are the profile's strings. */
 static GHashTable *origins_by_function(const GPtrArray *stacks)
 {
 	GHashTable *table =

@@ -15,20 +15,14 @@ static char *path_without_usr(const char *path)
 	return g_strdup(g_str_has_prefix(real, "/usr/") ? real + strlen("/usr") : real);
 }
 
-static bool is_listed(const char *list_name, const char *line)
+/* A list has a path on each line, and its first line is the root. */
+static bool is_listed(const char *list_name, const char *short_path)
 {
 	g_autofree char *path = g_build_filename(DPKG_LISTS, list_name, NULL), *list = NULL;
-	if (!g_file_get_contents(path, &list, NULL, NULL))
-		return false;
-	for (const char *at = strstr(list, line); at; at = strstr(at + 1, line)) {
-		const char *start = at;
-		while (start > list && start[-1] != '\n')
-			start--;
-		if (start == at ||
-		    (g_str_has_prefix(start, "/usr") && start + strlen("/usr") == at))
-			return true;
-	}
-	return false;
+	g_autofree char *line = g_strconcat("\n", short_path, "\n", NULL);
+	g_autofree char *usr_line = g_strconcat("\n/usr", short_path, "\n", NULL);
+	return g_file_get_contents(path, &list, NULL, NULL) &&
+	       (strstr(list, line) || strstr(list, usr_line));
 }
 
 static char *owner_of(const char *path)
@@ -37,9 +31,8 @@ static char *owner_of(const char *path)
 	g_autoptr(GDir) lists = short_path ? g_dir_open(DPKG_LISTS, 0, NULL) : NULL;
 	if (!lists)
 		return NULL;
-	g_autofree char *line = g_strconcat(short_path, "\n", NULL);
 	for (const char *name = g_dir_read_name(lists); name; name = g_dir_read_name(lists))
-		if (g_str_has_suffix(name, ".list") && is_listed(name, line))
+		if (g_str_has_suffix(name, ".list") && is_listed(name, short_path))
 			return g_strndup(name,
 			                 MIN(strcspn(name, ":"), strlen(name) - strlen(".list")));
 	return NULL;

@@ -6,10 +6,9 @@
 
 /* These parts of glibc's source set up state for the whole process. */
 static const char state_sources[] =
-        "*libio/*filedoalloc.c|*locale/setlocale.c|*locale/findlocale.c|*intl/*|*iconv/"
-        "gconv_conf.c|"
-        "*wcsmbs/wcsmbsload.c|*nss/nss_*|*nss/getXX*yYY.c|*time/tz*|*stdlib/setenv.c|"
-        "*stdlib/cxa_atexit.c";
+        "*libio/*filedoalloc.c|*locale/setlocale.c|*locale/findlocale.c|*intl/*|"
+        "*iconv/gconv_conf.c|*wcsmbs/wcsmbsload.c|*nss/nss_*|*nss/getXX*yYY.c|*time/tz*|"
+        "*stdlib/setenv.c|*stdlib/cxa_atexit.c";
 
 /* libc allocates a caller's result within a call or two, and its own state further down. */
 enum { OWN_STATE_DEPTH = 4 };
@@ -38,8 +37,7 @@ bool is_kept_by_runtime(const struct profile *profile, const struct stack *stack
 			break;
 		if (g_str_has_prefix(frame->module, "ld-linux"))
 			return true;
-		/* This gives the standard streams buffers of their own, in code that files use too.
-		 */
+		/* This allocates the standard streams' buffers, in code that files use too. */
 		is_state |= g_str_equal(frame->symbol.function, "std::ios_base::sync_with_stdio");
 		if (!g_str_has_prefix(frame->module, "libc.so"))
 			continue;

@@ -11,7 +11,7 @@ static const struct site_metric {
 } site_metrics[] = {
         {METRIC_ALLOCATIONS, SITE_ALLOCATIONS}, {METRIC_BYTES, SITE_BYTES},
         {METRIC_FIRST_TOUCH, SITE_FIRST_TOUCH}, {METRIC_HEADLINE, SITE_COST},
-        {METRIC_GROWTH, SITE_GROWTH},
+        {METRIC_LIVE_HEAP, SITE_LIVE},
 };
 
 static bool is_skipped(GHashTable *wrappers, const struct named_frame *frame)
@@ -56,8 +56,7 @@ static struct estimate side_estimate(const struct comparison *comparison,
 	const struct run_set *sets = comparison->sides;
 	if (measure == SITE_FIRST_TOUCH || measure == SITE_COST)
 		return site_estimate(sets[side].profile, pair->measures[side], measure);
-	/* A side that was hardly sampled reads a variance that is too low, so both get the larger.
-	 */
+	/* A side with few samples reads too low a variance, so both get the larger. */
 	const double deviation =
 	        fmax(sqrt(fmax(pair->measures[BASE][measure].variance, 0)) / sets[BASE].all_runs,
 	             sqrt(fmax(pair->measures[NEW][measure].variance, 0)) / sets[NEW].all_runs);

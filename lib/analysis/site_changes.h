@@ -1,5 +1,4 @@
-/* Compares the call sites of two sides, by function, since lines and offsets move between builds.
- */
+/* Compares two sides' call sites by function, since lines and offsets move between builds. */
 #pragma once
 
 #include "analysis/changes.h"

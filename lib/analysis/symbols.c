@@ -109,17 +109,3 @@ char *debug_data_hint(const struct module *module)
 	return g_strdup_printf("Install the debug package of %.21s, or set DEBUGINFOD_URLS.",
 	                       binary->name);
 }
-
-static gboolean has_line(void *offset, void *symbols, void *unused)
-{
-	(void)offset, (void)unused;
-	return ((GArray *)symbols)->len && g_array_index((GArray *)symbols, struct symbol, 0).line;
-}
-
-char *missing_names_hint(const struct module *module)
-{
-	if (!module || g_hash_table_find(module->symbols, has_line, NULL) ||
-	    binary_of(module)->units->len)
-		return NULL;
-	return debug_data_hint(module);
-}

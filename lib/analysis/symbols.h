@@ -9,8 +9,6 @@
 const GArray *symbolize(struct profile *profile, struct address address);
 /* Returns the name of the function that starts at the address, or null. */
 const char *symbolize_function(struct profile *profile, struct address address);
-/* Returns a new sentence of at most 76 columns that says how to get a module's names and lines. It
- * is null if the module has them, or is null itself. */
-char *missing_names_hint(const struct module *module);
-/* Does the same for a frame that lacks its line, though other code in its module may have lines. */
+/* Returns a new sentence of at most 76 columns that says how to get a module's names and lines, or
+ * null if nothing would help. */
 char *debug_data_hint(const struct module *module);

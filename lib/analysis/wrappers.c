@@ -8,12 +8,10 @@ enum { LAYER_LIMIT = 6, CALLER_DISTANCE_LIMIT = 3 };
 
 /* A list is of globs, separated by bars. */
 static const char runtime_modules[] = "libc.so*|libstdc++.so*|libc++*.so*|libgcc_s.so*|ld-linux*";
-/* Parts of the C, C++ and Rust libraries are compiled into the program, from sources in these
- * places.
- */
+/* Parts of the C, C++ and Rust libraries are compiled into the program, from these sources. */
 static const char standard_sources[] =
-        "*/include/bits/*|*/include/*/bits/*|*/include/c++/*|*/include/*/c++/*|*/libstdc++-v3/*|*/"
-        "libcxx/*|"
+        "*/include/bits/*|*/include/*/bits/*|*/include/c++/*|*/include/*/c++/*|"
+        "*/libstdc++-v3/*|*/libcxx/*|"
         "/rustc/*|/rust/deps/*|*/rustlib/src/*|*/rustc-[0-9]*/library/*|*/rustc-[0-9]*/vendor/*";
 /* Without debug data only their namespaces are left to tell them by. In Rust, nobody else may give
  * one of their traits to a built-in type. This is a regular expression. */
@@ -102,6 +100,19 @@ static struct callers callers_of(const GPtrArray *stacks, guint distance, enum c
 	                        .size_ratio = largest / fmax(smallest, 1)};
 }
 
+/* Allocators come in layers, as in Python, that are too many for the callers to show beyond them.
+ */
+static bool is_inner_layer(const GPtrArray *stacks)
+{
+	EACH (const struct stack, stack, stacks) {
+		const struct named_frame *caller = stack_frame(stack, stack->site + 1);
+		if (!caller || !is_named_like_wrapper(caller) ||
+		    !is_named_like_wrapper(stack_frame(stack, stack->site)))
+			return false;
+	}
+	return true;
+}
+
 /* The stacks have their call sites in one function. It is a wrapper if it has several callers, and
  * it is named like one, or nearly every call goes through it, or the callers choose its sizes. The
  * callers may lie beyond a short chain of other wrappers. */
@@ -164,7 +175,7 @@ static bool skip_one_layer(const GPtrArray *stacks)
 	bool skipped = false;
 	g_autoptr(GPtrArray) groups = sorted_values(by_function, NULL);
 	EACH (const GPtrArray, group, groups) {
-		if (!is_wrapper(group, totals))
+		if (!is_inner_layer(group) && !is_wrapper(group, totals))
 			continue;
 		EACH (struct stack, stack, group)
 			skip_known_wrappers(stack, stack->site + 1);

@@ -41,7 +41,7 @@ test_memory_gates_on_a_real_program() {
 	record base "$PROGRAMS/gated" hold 16
 	record again "$PROGRAMS/gated" hold 16
 	record new "$PROGRAMS/gated" hold 48
-	for metric in peak-rss peak-heap live-heap; do
+	for metric in peak-rss peak-heap live-heap page-faults; do
 		gives passed $metric=25% base again
 		gives failed $metric=25% base new
 		gives passed $metric=0% new base
@@ -49,7 +49,40 @@ test_memory_gates_on_a_real_program() {
 	exits 0 wallprof diff --format json base new
 	holds out "$(total peak-heap) | [.base, .new] == [16 * 1048576, 48 * 1048576]" \
 		"$(total live-heap) | [.base, .new] == [4 * 1048576, 12 * 1048576]" \
-		"$(total peak-rss) | [28, (.new - .base) / 1048576, 36] | ascending"
+		"$(total peak-rss) | [28, (.new - .base) / 1048576, 36] | ascending" \
+		"$(total page-faults) | [31, (.new - .base) * $(getconf PAGESIZE) / 1048576, 36] | ascending" \
+		'[.changes[] | select(.row == "site" and .metric == "live-heap") | [.name, .new - .base]]
+			== [["scenario_hold", 8 * 1048576]]'
+	wallprof summary --format json new >summary.json
+	holds out "$(total first-touch).new | . > 0 and (. - $(jq .first_touch.time_ns.estimate summary.json) | fabs) <= 1"
+}
+
+test_memory_gates_on_a_real_script() {
+	wallprof run -q -o once -- sh -c '"$0" hold 32; :' "$PROGRAMS/gated"
+	wallprof run -q -o twice -- sh -c '"$0" hold 32; "$0" hold 32; :' "$PROGRAMS/gated"
+	gives passed peak-rss=10% once twice
+	gives passed peak-heap=10% once twice
+	gives failed live-heap=80% once twice
+	gives failed page-faults=80% once twice
+	gives passed page-faults=110% once twice
+}
+
+test_p99_of_a_real_program() {
+	for _ in 1 2; do
+		record rare "$PROGRAMS/gated" serve 1
+		record often "$PROGRAMS/gated" serve 4
+	done
+	wallprof diff --format json --fail-on p99=10%@request rare often >out || same $? 1
+	# One slow request in 200 lies beyond the percentile, and four do not.
+	holds out '.gates[0] | .result | IN("failed", "inconclusive")' '.gates[0].change | [.base, 96e6, .new] | ascending'
+}
+
+test_a_raw_exit_leaves_no_final_rss_or_faults() {
+	needs_x86
+	wallprof run -q -o raw -- "$PROGRAMS/gated" leave 0
+	gives passed allocations=0% raw raw
+	refuses peak-rss=5% raw raw 'ran no exit handlers'
+	refuses page-faults=5% raw raw 'ran no exit handlers'
 }
 
 test_each_run_of_many_processes_has_one_figure() {
@@ -121,8 +154,8 @@ test_p99_is_that_of_each_run() {
 	done
 }
 
-test_first_touch_and_growth_are_listed() {
-	# sites DIRECTORY TOUCH_MS GROWTH SMALL_CALLS
+test_first_touch_and_live_bytes_are_listed_by_site() {
+	# sites DIRECTORY TOUCH_MS LIVE_BYTES SMALL_CALLS
 	sites() {
 		for pid in 10 20; do
 			write_log $1 $pid mode=full 'wall.module module=1 path=app build=1' \
@@ -130,12 +163,12 @@ test_first_touch_and_growth_are_listed() {
 				'wall.symbol module=1 offset=32 parent=0 function=small file=a.c line=2' \
 				"$(node_line load "allocations=$4 bytes=9000")" \
 				'wall.sample stage=load bucket=allocation total_ns=1 events=1 samples=1 raw_ns=2000000 corrected_ns=2000000 squares_ns2=4e12 weight=1 thread=0' \
-				'wall.heap has_growth=1' "wall.touch pages=1000 time_ns=${2}000000 processes=1" \
-				"wall.site stage=load bucket=other allocations=1 bytes=1000 allocator_ns=1000000 touch_ns=${2}000000 growth_bytes=$3 frames=1+10" \
+				"wall.heap live_bytes=$3" "wall.touch pages=1000 time_ns=${2}000000 processes=1" \
+				"wall.site stage=load bucket=other allocations=1 bytes=1000 allocator_ns=1000000 touch_ns=${2}000000 live_bytes=$3 frames=1+10" \
 				"wall.site stage=load bucket=other allocations=$4 bytes=8000 allocator_ns=1000000 frames=1+20"
 		done
 	}
-	sites base 10 -100 10
+	sites base 10 100 10
 	sites new 80 500 1000
 	exits 0 wallprof diff --format json base new
 	holds out "$(total first-touch)"' | [.base, .new, .verdict] == [1e7, 8e7, "up"]' \
@@ -143,7 +176,7 @@ test_first_touch_and_growth_are_listed() {
 		'[.changes[] | select(.row == "node" and .metric == "headline") | [.name, .base, .new]] == [["load", 12e6, 82e6]]' \
 		'[.changes[] | select(.row == "site") | .name] == ["big", "big", "big", "small"]' \
 		'[.changes[] | select(.name == "big") | [.metric, .base, .new]] | sort
-			== [["first-touch", 1e7, 8e7], ["growth", -100, 500], ["headline", 11e6, 81e6]]'
+			== [["first-touch", 1e7, 8e7], ["headline", 11e6, 81e6], ["live-heap", 100, 500]]'
 	gives failed first-touch=50%@load base new
 	gives failed headline=50% base new
 	gives passed headline=0% new base

@@ -122,6 +122,25 @@ test_the_cxx_library_is_known_by_its_sources() {
 	done
 }
 
+test_layers_of_wrappers_are_looked_through() {
+	cat >app.c <<-'END'
+		#include <stdlib.h>
+		void *volatile kept;
+		void *system_malloc(size_t size) { return malloc(size); }
+		void *raw_malloc(size_t size) { return system_malloc(size); }
+		void *pool_malloc(size_t size) { return raw_malloc(size); }
+		void *object_malloc(size_t size) { return pool_malloc(size); }
+		void rows(void) { for (int i = 0; i < 700; i++) kept = object_malloc(64); }
+		void columns(void) { for (int i = 0; i < 300; i++) kept = object_malloc(64); }
+		int main(void) { rows(); columns(); }
+	END
+	gcc -O0 -g app.c -o app
+	record ./app
+	table logs
+	has out '^rows \(app.c:7\) .* 700 '
+	has out '^columns \(app.c:8\) .* 300 '
+}
+
 test_long_names_are_short_in_text_and_whole_in_json() {
 	columns=$(seq -s ', ' -f 'column_of_the_table_%g' 60)
 	cat >app.cpp <<-END
@@ -266,18 +285,15 @@ test_blocks_that_the_runtimes_keep_are_told_apart() {
 }
 
 test_a_raw_exit_is_complete_under_run() {
-	echo '#include <signal.h>
-		#include <sys/syscall.h>
-		int main(int argc, char **argv) {
-			if (argc > 1) raise(SIGKILL);
-			__asm__ volatile("syscall" : : "a"(SYS_exit_group), "D"(3));
-		}' >app.c
 	needs_x86
-	gcc app.c -o app
-	exits 3 wallprof run -q -o logs -- ./app
+	exits 3 wallprof run -q -o logs -- "$PROGRAMS/gated" leave 3
 	expect '[.processes[].complete] == [true]' 'warns("killed") | not' 'warns("ran no exit handlers, as in Go")'
+	# With a pattern for its log, the record lies in the temporary directory.
+	rm -r logs
+	exits 0 wallprof run -q -o logs -- env WALLPROF_OUT="$PWD/logs/%p.log" "$PROGRAMS/gated" leave 0
+	expect '[.processes[] | select(.exe | endswith("/gated")).complete] == [true]'
 	# The shell's own exit says nothing of its child.
 	rm -r logs
-	exits 0 wallprof run -q -o logs -- sh -c './app killed; exit 0'
-	expect '[.processes[] | select(.exe | endswith("/app")).complete] == [false]'
+	exits 0 wallprof run -q -o logs -- sh -c '"$0" end signal; exit 0' "$PROGRAMS/gated"
+	expect '[.processes[] | select(.exe | endswith("/gated")).complete] == [false]'
 }

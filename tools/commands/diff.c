@@ -25,9 +25,7 @@ static const GOptionEntry options[] = {
 /* Different metrics are compared by their share of the whole. */
 static double relative_size(const struct comparison *comparison, const struct change *change)
 {
-	const enum metric metric =
-	        change->metric == METRIC_GROWTH ? METRIC_PEAK_HEAP : change->metric;
-	const struct change *total = comparison_find(comparison, ROW_TOTAL, metric, "");
+	const struct change *total = comparison_find(comparison, ROW_TOTAL, change->metric, "");
 	const struct change *whole = total ? total : change;
 	const double larger = fmax(change_mean(whole, BASE), change_mean(whole, NEW));
 	return fabs(change->difference.value) / fmax(larger, 1);

@@ -24,7 +24,6 @@ static const enum unit units[METRICS] = {
         [METRIC_LIVE_HEAP] = UNIT_BYTES,
         [METRIC_PAGE_FAULTS] = UNIT_COUNT,
         [METRIC_P99] = UNIT_NS,
-        [METRIC_GROWTH] = UNIT_BYTES,
         [METRIC_COUNTER] = UNIT_COUNT,
 };
 

@@ -29,6 +29,7 @@ void note_raw_exit(const char *directory, uint64_t run, pid_t child)
 	g_autoptr(GPtrArray) paths = list_directory(directory, NULL);
 	if (!paths)
 		return;
+	add_records_meant_for(directory, run, paths);
 	EACH (const char, path, paths)
 		if (g_str_has_suffix(path, RECORD_SUFFIX))
 			complete_if_of_child(path, run, child);

@@ -186,11 +186,10 @@ static void check_live_block(struct record_fresh_block *fresh, uint8_t *vector)
 	live_blocks_unlock();
 }
 
-void first_touch_sweep(struct thread *thread, uint64_t about_now)
+uint64_t first_touch_sweep(struct thread *thread, uint64_t now)
 {
-	if (about_now < state.sweep_due || !record->touch.blocks)
-		return;
-	const uint64_t now = clock_now();
+	if (now < state.sweep_due || !record->touch.blocks)
+		return 0;
 	state.sweep_due = now + clock_ticks(LEAST_REST_NS);
 	const record_offset first = state.swept ? state.swept : record->touch.blocks;
 	uint64_t spent = 0;
@@ -202,6 +201,7 @@ void first_touch_sweep(struct thread *thread, uint64_t about_now)
 			break;
 	}
 	state.sweep_due += REST_PER_SWEEP * spent;
+	return spent;
 }
 
 void first_touch_settle(uint8_t *vector)

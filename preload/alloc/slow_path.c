@@ -190,13 +190,12 @@ static void end_call(struct call *call)
 {
 	struct timer *const timer = &call->thread->timer;
 	charge_site(call);
-	first_touch_sweep(call->thread, call->start + call->allocator_ticks);
 	const uint64_t now = clock_now();
 	const uint64_t cost = now - call->start - call->allocator_ticks;
 	if (config.stacks == STACKS_SAMPLED && (call->block.address || call->old.site))
 		budget_spend(&timer->budgets[BUDGET_STACKS], UINT32_MAX, cost,
 		             preemption_cpu_ticks(&timer->preemption, now));
-	thread_charge_probe(call->thread, cost);
+	thread_charge_probe(call->thread, cost + first_touch_sweep(call->thread, now));
 	thread_leave();
 }
 

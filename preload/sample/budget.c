@@ -5,21 +5,20 @@
 /* Below COARSE_LEVELS the level rises two at a time, to leave dense sampling quickly. */
 enum { COARSE_LEVELS = 6, TOP_LEVEL = 18 };
 
-static const double full_credit_ns = 1e5;
-
 void budgets_init(struct budget budgets[BUDGETS], uint64_t now)
 {
 	static const struct {
-		double share, first_credit_ns;
+		double share, first_credit_ns, full_credit_ns;
 	} allowances[BUDGETS] = {
-	        [CLASS_SMALL] = {0.006, 1e5},   [CLASS_LARGE] = {0.0015, 3e5},
-	        [CLASS_HUGE] = {0.003, 1e6},    [CLASS_INSPECTED] = {0.0025, 1e5},
-	        [CLASS_TOP] = {0.001, 2e5},     [CLASS_MERGE] = {0.001, 2e5},
-	        [BUDGET_LEAVES] = {0.005, 5e5}, [BUDGET_STACKS] = {0.02, 5e6},
+	        [CLASS_SMALL] = {0.006, 1e5, 1e5},   [CLASS_LARGE] = {0.0015, 3e5, 1e5},
+	        [CLASS_HUGE] = {0.003, 1e6, 1e5},    [CLASS_INSPECTED] = {0.0025, 1e5, 1e5},
+	        [CLASS_TOP] = {0.001, 2e5, 1e5},     [CLASS_MERGE] = {0.001, 2e5, 1e5},
+	        [BUDGET_LEAVES] = {0.005, 5e5, 1e5}, [BUDGET_STACKS] = {0.02, 5e6, 4e6},
 	};
 	for (size_t i = 0; i < BUDGETS; i++)
 		budgets[i] = (struct budget){.share = allowances[i].share,
 		                             .credit_ns = allowances[i].first_credit_ns,
+		                             .full_credit_ns = allowances[i].full_credit_ns,
 		                             .usual_cost_ns = 500,
 		                             .paid_until = now};
 }
@@ -42,6 +41,7 @@ static uint32_t raised(uint32_t level)
 
 void budget_spend(struct budget *budget, uint32_t weight, uint64_t ticks, uint64_t now)
 {
+	const double full_credit_ns = budget->full_credit_ns;
 	const double ceiling = GREATER(budget->credit_ns, full_credit_ns);
 	/* A sample that cost far more than usual was interrupted. */
 	const double cost_ns = LESSER(clock_ns(ticks), 4 * budget->usual_cost_ns);

@@ -11,6 +11,8 @@ enum { BUDGET_LEAVES = CLASSES, BUDGET_STACKS, BUDGETS };
 
 struct budget {
 	double share, credit_ns, usual_cost_ns, age_ns;
+	double full_credit_ns; /* It pays for many samples, or a few dear ones would move the level.
+	                        */
 	uint64_t paid_until;
 	uint32_t level;
 };

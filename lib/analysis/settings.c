@@ -29,7 +29,7 @@ const struct setting allocator_settings[] = {
          "larger cache",
          SMALL_CALLS | CONTENTION,
          {{"GLIBC_TUNABLES", "glibc.malloc.tcache_count=4096"}}},
-        {"glibc", "more arenas", CONTENTION, {{"GLIBC_TUNABLES", "glibc.malloc.arena_max=256"}}},
+        {"glibc", "more arenas", CONTENTION, {{"GLIBC_TUNABLES", "glibc.malloc.arena_max=4096"}}},
         /* This is the default, but setting it stops the trim and mmap thresholds from rising. */
         {"glibc",
          "trim early",

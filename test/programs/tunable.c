@@ -1,18 +1,9 @@
 /* Programs that one allocator setting helps a great deal. */
 #include "scenario.h"
 
+#include "blocks.h"
+
 #include <pthread.h>
-
-enum { PAGE = 4096, MIB = 1 << 20 };
-
-static void *touched(size_t size)
-{
-	volatile char *block = malloc(size);
-	CHECK(block);
-	for (size_t at = 0; at < size; at += PAGE)
-		block[at] = 1;
-	return (void *)block;
-}
 
 /* glibc and jemalloc give a block of this size back to the kernel as soon as it is freed. */
 SCENARIO(refaults)

@@ -1,5 +1,6 @@
 #include "formats/tuning.h"
 
+#include "cli/shell.h"
 #include "cli/table.h"
 #include "formats/json.h"
 
@@ -119,33 +120,6 @@ static void print_problems(const struct race *race)
 	}
 }
 
-/* Quotes only where it must. What a terminal would obey is written as an escape. */
-static char *shell_word(const char *text, bool may_hold_equals)
-{
-	if (g_regex_match_simple("^[\\w@%+:,./-][\\w@%+=:,./-]*\\z", text, G_REGEX_RAW, 0) &&
-	    g_str_is_ascii(text) && (may_hold_equals || !strchr(text, '=')))
-		return g_strdup(text);
-	g_autofree char *one_line = g_strdelimit(g_strdup(text), "\n", ' '),
-	                *safe = printable(one_line);
-	if (strcmp(one_line, safe) == 0)
-		return g_shell_quote(text);
-	g_autofree char *escaped = g_strescape(text, "\"");
-	g_autoptr(GString) word = g_string_new(escaped);
-	g_string_replace(word, "'", "\\'", 0);
-	return g_strconcat("$'", word->str, "'", NULL);
-}
-
-/* Continues the line where a word would not fit. A word is never split. */
-static void add_word(GString *text, const char *word)
-{
-	const char *newline = strrchr(text->str, '\n'), *line = newline ? newline + 1 : text->str;
-	if (*line)
-		g_string_append(text, strlen(line) + strlen(word) + strlen("  \\") > COLUMNS
-		                              ? " \\\n"
-		                              : " ");
-	g_string_append(text, word);
-}
-
 static void print_line_to_paste(char **variables, char **command)
 {
 	g_autoptr(GString) settings = g_string_new(NULL);
@@ -154,13 +128,13 @@ static void print_line_to_paste(char **variables, char **command)
 		g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);
 		g_autofree char *name = printable(parts[0]), *value = shell_word(parts[1], true);
 		g_autofree char *assignment = g_strconcat(name, "=", value, NULL);
-		add_word(settings, assignment);
+		shell_append(settings, assignment, COLUMNS);
 	}
 	for (char **argument = command; *argument; argument++) {
 		g_autofree char *word = shell_word(*argument, argument != command);
-		add_word(words, word);
+		shell_append(words, word, COLUMNS);
 	}
-	add_word(settings, words->str);
+	shell_append(settings, words->str, COLUMNS);
 	puts(settings->str);
 }
 

@@ -2,7 +2,7 @@ wallprof(1)
 
 # NAME
 
-wallprof - how much of a program's time is the allocator, and where
+wallprof - what the allocator costs a program, where, and what to change
 
 # SYNOPSIS
 
@@ -28,8 +28,9 @@ standard input. Every command takes *--help*, and all but *recover* and
 ## run [--] CMD...
 
 Runs _CMD_ and all that it starts under the profiler and the observer, recovers
-processes that were killed, and prints the summary on standard error. Streams,
-signals and the exit status pass through.
+processes that were killed, and prints a verdict on standard error: what the
+allocator cost, where, the likely cause and the next command. Streams, signals
+and the exit status pass through.
 
 *-o*, *--output* _DIR_
 	Keep the logs in _DIR_. The default is WALLPROF_OUT if that is a
@@ -42,12 +43,13 @@ signals and the exit status pass through.
 	Run on glibc, jemalloc, mimalloc, tcmalloc or a library.
 
 *-q*, *--quiet*
-	Print no summary.
+	Print no verdict.
 
 ## summary LOG...
 
-Prints time, the allocator's share, the stage tree, the top names, counters and
-call sites, and warnings. In the text, "±" is a 95% interval, and the tree's
+Prints the cost of allocator calls and of first touch (page faults on first
+using a block), the parts of RSS, advice, the stage tree, the top names, counters
+and call sites, and warnings. In the text, "±" is a 95% interval, and the tree's
 allocator, allocation and byte columns include each node's descendants.
 
 *-f*, *--format* text|json|csv
@@ -69,8 +71,10 @@ allocator, allocation and byte columns include each node's descendants.
 
 Ranks call sites, looking through allocation wrappers.
 
-*-s*, *--sort* time|calls|bytes|peak|at-exit|short-lived
-	What to rank by.
+*-s*, *--sort* time|calls|bytes|peak|at-exit|short-lived|first-touch|growth|pinned
+	What to rank by; the default is time and first touch together. *growth* is
+	the rise in live bytes over the second half of the run. *pinned* is the
+	free memory that a site's blocks keep from going back.
 
 *--view* flat|top-down|bottom-up|nodes|sizes
 	How to group the text.
@@ -160,7 +164,7 @@ discarded. Takes *--format* text|json.
 *-f*, *--format* chrome|pprof|folded|jsonl, *-o*, *--output* _FILE_
 	The format, and where it goes.
 
-*--value* time|allocator|allocations|bytes
+*--value* time|allocator|allocations|bytes|first-touch|live|peak|growth
 	What folded stacks hold, and what pprof shows first.
 
 *--sites*

@@ -39,7 +39,8 @@ error, and the default is used.
 	budget, and alone looks for the frees that stall.
 
 *WALLPROF_STACKS*
-	*sampled* (default); *all*, which makes sites and the heap exact; or *off*.
+	*sampled* (default); *all*, which makes sites and the heap exact; or *off*,
+	which also leaves first touch and the parts of RSS unmeasured.
 
 *WALLPROF_UNWINDER*
 	*auto* (default), *libunwind* or *libgcc*.

@@ -27,6 +27,21 @@ static struct estimate cost_estimate(const struct profile *profile, const struct
 	return touch.known ? estimate_sum(time, touch) : time;
 }
 
+/* No site pins more than the allocator holds, which is known for one process only. */
+static struct estimate pinned_estimate(const struct profile *profile, struct weighted bytes)
+{
+	const struct rss_parts parts = rss_parts_of(profile, &profile->memory.end);
+	struct estimate pinned = estimate_of_weighted(bytes);
+	pinned.high = fmax(pinned.high, unsampled_bytes(profile));
+	pinned.known = profile->heap.has_pinned > 0;
+	if (parts.known && profile->processes->len == 1) {
+		pinned.value = fmin(pinned.value, parts.held.value);
+		pinned.low = fmin(pinned.low, parts.held.low);
+		pinned.high = fmin(pinned.high, parts.held.high);
+	}
+	return pinned;
+}
+
 struct estimate site_estimate(const struct profile *profile, const struct weighted *measures,
                               enum site_measure measure)
 {
@@ -34,12 +49,13 @@ struct estimate site_estimate(const struct profile *profile, const struct weight
 		return time_estimate(profile, measures[measure]);
 	if (measure == SITE_FIRST_TOUCH)
 		return first_touch_estimate(profile, measures[measure]);
+	if (measure == SITE_PINNED)
+		return pinned_estimate(profile, measures[measure]);
 	if (measure == SITE_COST)
 		return cost_estimate(profile, measures);
 	struct estimate estimate = measure == SITE_GROWTH
 	                                   ? growth_estimate(profile, measures[measure])
 	                                   : estimate_of_weighted(measures[measure]);
-	estimate.known &= measure != SITE_PINNED || profile->heap.has_pinned;
 	/* What no sample hit is not known to be nothing, unless every call here was sampled. */
 	const bool all_were_sampled =
 	        measures[SITE_BYTES].sum > 0 && measures[SITE_BYTES].variance <= 0;

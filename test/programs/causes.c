@@ -64,7 +64,7 @@ SCENARIO(contention)
 	static void *blocks[BLOCKS];
 	pthread_t threads[THREADS];
 	for (size_t i = 0; i < BLOCKS; i++)
-		blocks[i] = malloc(i % 2 ? 1100 : 16);
+		blocks[i] = malloc(i % 2 ? 160 : 16);
 	for (size_t i = 1; i < BLOCKS; i += 2)
 		free(blocks[i]);
 	for (int i = 0; i < THREADS; i++)

@@ -15,6 +15,14 @@ SCENARIO(old_kernel)
 	CHECK(!"exec");
 }
 
+/* Runs a shell command under a filter like systemd's usual one for a service. */
+SCENARIO(no_mincore)
+{
+	install_filter(syscall, SYS_mincore, ANY_ARGUMENT, SECCOMP_RET_KILL_PROCESS);
+	execl("/bin/sh", "sh", "-c", argument, NULL);
+	CHECK(!"exec");
+}
+
 /* The argument says whether wallprof sees the filter being installed. */
 SCENARIO(no_mmap)
 {

@@ -1,0 +1,93 @@
+# The verdict and its advice. Each planted cause is many times the least that is reported, so no case needs a quiet
+# machine.
+
+# verdict [VARIABLE=VALUE...] COMMAND...: leaves the verdict in err, and its words on one line in words.
+verdict() {
+	rm -rf logs
+	exits 0 wallprof run -o logs -- env "$@"
+	between 3 "$(wc -l <err)" 24
+	between 20 "$(LC_ALL=C.UTF-8 wc -L <err)" 80
+	tr -s ' \n' ' ' <err >words
+}
+advises() { expect "any(.advice[]; .cause == \"$1\" and .text != \"\" and .try != \"\")"; }
+
+test_refaults_are_named_with_their_stage_and_a_command_to_paste() {
+	verdict "$PROGRAMS/causes" refaults
+	expect '.advice[0].cause == "refaults"'
+	has words 'The allocator cost .* first touch.* convert .* Likely cause: .* repeats.* allocators --tune -- env '
+	lacks words observer
+	# The advice is a setting that works without wallprof.
+	before=$(jq .page_faults.minor summary.json)
+	setting=$(jq -r '.advice[0].try' summary.json | grep -oE 'GLIBC_TUNABLES=[^ ]+')
+	profile "$setting" "$PROGRAMS/causes" refaults
+	expect ".page_faults.minor < $before / 10"
+}
+
+test_each_cause_of_time_is_found() {
+	verdict "$PROGRAMS/causes" first_touch
+	expect '[.advice[].cause] == ["first-touch"]'
+	verdict "$PROGRAMS/causes" small_calls
+	advises small-calls
+	has words 'free in scenario_small_calls|scenario_small_calls \(free'
+	verdict "$PROGRAMS/causes" stalls
+	advises stalls
+	verdict MALLOC_ARENA_MAX=1 "$PROGRAMS/causes" contention
+	[ "$(nproc)" -gt 1 ] || skip 'one core'
+	advises contention
+}
+
+test_the_verdict_on_memory_names_the_site() {
+	verdict "$PROGRAMS/memory" growth
+	has words 'growth in use at the end leak .* still rising .* sites --sort growth logs'
+	verdict "$PROGRAMS/memory" top
+	has words 'held by the allocator.* free at the top'
+}
+
+test_a_calm_program_gets_a_few_lines_and_no_advice() {
+	for scenario in computes waits; do
+		verdict "$PROGRAMS/causes" $scenario
+		expect '.advice == []'
+		has words 'No problem with the allocator was found'
+		between 3 "$(wc -l <err)" 9
+	done
+}
+
+test_long_and_odd_names_neither_widen_the_verdict_nor_reach_the_terminal() {
+	name=$(printf "a'b \033[31m%0150d" 0)
+	cp "$PROGRAMS/causes" "$name"
+	verdict "./$name" refaults
+	lacks err "$(printf '\033')"
+	has words 'allocators --tune -- COMMAND'
+}
+
+test_sites_without_names_say_what_would_give_them() {
+	echo '#include <stdlib.h>
+		#include <string.h>
+		int main(void) { for (int i = 0; i < 16; i++) free(memset(malloc(36 << 20), 1, 36 << 20)); }' >plain.c
+	cc -s -fno-builtin plain.c -o plain
+	verdict ./plain
+	has words 'plain\+0x[0-9a-f]+ .* -g'
+}
+
+test_work_that_was_not_seen_comes_first() {
+	echo 'int main(void) { for (volatile long i = 0; i < 200000000; i++); }' >busy.c
+	cc -static busy.c -o static
+	verdict sh -c './static; true'
+	head -n 4 err >first
+	has first "cost was not measured"
+	lacks words 'No problem'
+
+	echo 'void *_rjem_mallocx(unsigned long size) { return 0; }' >>busy.c
+	cc busy.c -o linked
+	verdict ./linked
+	has words "cost was not measured: linked has jemalloc linked in"
+}
+
+test_the_summary_fits_the_terminal() {
+	profile "$PROGRAMS/causes" refaults
+	for columns in 80 120; do
+		script -qec "stty cols $columns; NO_COLOR=1 '$BUILD/wallprof' summary logs" /dev/null | tr -d '\r' >out
+		has out '^ *convert '
+		between 60 "$(LC_ALL=C.UTF-8 wc -L <out)" $columns
+	done
+}

@@ -139,6 +139,7 @@ START_TEST(a_thread_is_read_only_where_it_is_aligned)
 	struct record *record = (struct record *)bytes;
 	record->threads = (record_offset)(sizeof *record + (size_t)_i * RECORD_ALIGNMENT);
 	record->ns_per_tick = 1;
+	record->identity.page_bytes = 4096;
 	record_seal(record);
 	g_auto(RecordFile) file = {0};
 	ck_assert(record_file_render(bytes, sizeof bytes, &file, NULL) == (_i == 0));

@@ -110,11 +110,13 @@ static bool is_ahead(const struct race *race, const struct variant *variant)
 	return 1 - search_ratio(variant, race->aim).value >= race_least_gain(race);
 }
 
-/* Among near equals the smallest change should win, so each change has to earn its place. */
-static double handicap(const struct variant *variant)
+/* Among near equals the smallest change and the lowest price should win. */
+static double handicap(const struct race *race, const struct variant *variant)
 {
-	const double per_change = 1.03;
-	return pow(per_change, variant->changes);
+	const double per_change = 1.03, per_doubled_price = 1.1;
+	const double price =
+	        search_ratio(variant, race->aim == AIM_TIME ? AIM_MEMORY : AIM_TIME).value;
+	return pow(per_change, variant->changes) * pow(per_doubled_price, log2(fmax(price, 1)));
 }
 
 static int by_merit(const void *a, const void *b, void *context)
@@ -124,8 +126,8 @@ static int by_merit(const void *a, const void *b, void *context)
 	const struct variant *second = *(struct variant *const *)b;
 	if (is_ahead(race, first) != is_ahead(race, second))
 		return is_ahead(race, first) ? -1 : 1;
-	return COMPARE(search_ratio(first, race->aim).value * handicap(first),
-	               search_ratio(second, race->aim).value * handicap(second));
+	return COMPARE(search_ratio(first, race->aim).value * handicap(race, first),
+	               search_ratio(second, race->aim).value * handicap(race, second));
 }
 
 /* Keeps the variants that could still win, the best first. */
@@ -147,7 +149,7 @@ static bool is_clear_loser(const struct race *race, const struct variant *varian
 	if (ratio.value >= far_behind &&
 	    variant->cost[AIM_TIME].sum >= long_run_ns * variant->cost[AIM_TIME].runs)
 		return true;
-	return ratio.low * handicap(variant) > handicap(leader);
+	return ratio.low * handicap(race, variant) > handicap(race, leader);
 }
 
 static void drop_losers(struct race *race, GPtrArray *runners, guint round)

@@ -59,6 +59,10 @@ static struct stack *stack_new(struct profile *profile, const struct site *site,
 	weighted_add(&stack->measures[SITE_COST], site->measures[SITE_TIME]);
 	weighted_add(&stack->measures[SITE_COST], site->measures[SITE_FIRST_TOUCH]);
 	stack->frees = site->frees;
+	if (naming == NAME_NOTHING) {
+		add_placeholder(stack->frames, "", false);
+		return stack;
+	}
 	/* A stack that never leaves the runtime has its call site there, which needs a name. */
 	bool all_runtime = true;
 	for (uint32_t i = 0; i < site->depth; i++)

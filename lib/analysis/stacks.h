@@ -29,7 +29,7 @@ struct stack {
 };
 
 /* A table of sites shows none of libc's frames, whose debug file takes longest to load. */
-enum naming { NAME_ALL_FRAMES, NAME_SITES };
+enum naming { NAME_ALL_FRAMES, NAME_SITES, NAME_NOTHING };
 
 /* Returns an array of struct stack, one for each of the profile's sites. */
 GPtrArray *profile_stacks(struct profile *profile, enum naming naming);

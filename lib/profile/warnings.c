@@ -99,7 +99,7 @@ void profile_add_blind_spot(struct profile *profile, bool is_most, const char *f
 
 static void warn_of_unseen_programs(struct profile *profile)
 {
-	const double noticeable_ns = 20e6, launcher_ns = 200e6;
+	const double noticeable_ns = 50e6, launcher_ns = 200e6;
 	const double seen_ns = (double)profile->cpu_ns, unseen_ns = lives_unlogged_cpu_ns(profile);
 	const struct log_process *launcher = lives_lost_exec(profile);
 	if (launcher)

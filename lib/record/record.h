@@ -234,6 +234,9 @@ struct record_heap {
 	uint64_t peak_number, longest_period;
 	double live_mapped; /* This much of `live` is in blocks that glibc maps one by one. */
 	double inherited, inherited_mapped; /* These were live and resident at the fork. */
+	/* A block leaves `live` before its pages go. These sum the sampled blocks whose free or
+	 * realloc has begun and ended, so that a census can tell that it overlapped one. */
+	uint64_t release_begun, release_ended;
 	bool has_pinned;
 	record_offset sites, modules;
 	record_offset sizes; /* It has a struct log_size for each power of two. */

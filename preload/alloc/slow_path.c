@@ -190,6 +190,8 @@ static void end_call(struct call *call)
 {
 	struct timer *const timer = &call->thread->timer;
 	charge_site(call);
+	if (call->old.size >= HUGE_FROM_BYTES)
+		__atomic_fetch_add(&record->heap.release_ended, call->old.size, __ATOMIC_SEQ_CST);
 	const uint64_t now = clock_now();
 	const uint64_t cost = now - call->start - call->allocator_ticks;
 	if (config.stacks == STACKS_SAMPLED && (call->block.address || call->old.site))
@@ -202,8 +204,11 @@ static void end_call(struct call *call)
 static void stop_following(struct call *call, word block)
 {
 	heap_remove_block(block, call->start, &call->old);
-	if (call->old.site)
-		call->resident = first_touch_end(call->thread, &call->old);
+	if (!call->old.site)
+		return;
+	if (call->old.size >= HUGE_FROM_BYTES)
+		__atomic_fetch_add(&record->heap.release_begun, call->old.size, __ATOMIC_SEQ_CST);
+	call->resident = first_touch_end(call->thread, &call->old);
 }
 
 /* Returns the block that a request has yielded, or 0. */
@@ -264,14 +269,14 @@ word slow_free(word block, word b, word c, word d, enum entry entry)
 		stop_following(&call, block);
 	const bool is_huge = call.old.size >= HUGE_FROM_BYTES;
 	count_call(&call, is_huge ? STREAM_FREE_HUGE : stream_of_free(call.cell, block), is_huge);
-	if (!call.timing.sample.timed) {
+	if (!call.timing.sample.timed && !is_huge) {
 		end_call(&call);
 		return real_allocator.call[entry](block, b, c, d);
 	}
 	call.block.size = call.old.size;
 	if (!call.old.site && real_allocator.is_glibc)
 		call.block.size = chunk_size(block) - sizeof(word);
-	const word result = timed_call(&call);
+	const word result = call.timing.sample.timed ? timed_call(&call) : untimed_call(&call);
 	end_call(&call);
 	return result;
 }

@@ -72,7 +72,8 @@ test_first_touch_adds_up_in_merge_and_reaches_every_export() {
 
 test_the_observer_finds_first_touch_in_a_killed_process() {
 	"$BUILD/wallprof" run -q -o logs -- sh -c 'echo $$ >pid; exec "$0" passing_peak never' "$PROGRAMS/memory" &
-	eventually sh -c "'$BUILD/wallprof' summary --format json logs | jq -e '.memory.end.live_bytes.estimate > 100e6'"
+	is_seen() { (expect '.memory.end.live_bytes.estimate > 100e6'); }
+	eventually is_seen
 	kill -9 "$(cat pid)"
 	wait $! || true
 	expect '[96 * 256 - 64, .first_touch.pages.estimate, 96 * 256 + 256] | ascending'

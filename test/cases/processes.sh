@@ -72,7 +72,7 @@ test_output_trouble_costs_one_warning() {
 
 test_memory_that_malloc_does_not_explain_is_reported() {
 	profile "$PROGRAMS/lives" mmap
-	expect 'warns("does not explain")'
+	expect 'warns("came from mmap")'
 	profile "$PROGRAMS/scopes" rss
 	expect '.warnings == []'
 }
@@ -81,13 +81,13 @@ test_run_passes_everything_through() {
 	echo input | exits 7 wallprof run -o logs -- sh -c 'cat; echo noise >&2; (kill -9 $(sh -c "echo \$PPID")); exit 7'
 	same "$(cat out)" input
 	has err noise
-	has err 'allocator +[0-9.]+% of'
+	has err 'The allocator cost .*% of'
 	expect 'any(.processes[]; .complete == false) and any(.processes[]; .exe | endswith("/cat"))'
 	exits 143 wallprof run -q -- "$HOSTS/exit_sigterm"
 	exits 127 wallprof run -- ./absent
 	exits 0 env LD_PRELOAD=libm.so.6 "$BUILD/wallprof" run --allocator jemalloc -- sh -c 'echo $LD_PRELOAD'
 	has out 'libwallprof.so .*libjemalloc.so.2 libm.so.6$'
-	has err 'jemalloc allocator'
+	has err ' on jemalloc$'
 	exits 2 wallprof run --allocator absent -- true
 }
 
@@ -116,7 +116,7 @@ test_top_and_the_observer_see_a_running_process() {
 	wallprof top --once logs >out
 	has out '^  linger +\* '
 	wallprof top --once "$(sed -n '1s/.*pid \([0-9]*\).*/\1/p' out)" >by_pid
-	has by_pid '^allocator +[0-9.]+%'
+	has by_pid '^allocator .* [0-9.]+% of'
 	python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' "$BUILD/wallprof" top logs </dev/null >screen &
 	refreshed() { [ "$(grep -c '^allocator ' screen)" -ge 2 ]; }
 	eventually refreshed

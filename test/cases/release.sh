@@ -49,24 +49,23 @@ test_the_examples_of_the_hooks() {
 }
 
 test_the_tutorial() {
-	needs_x86
-	run_examples tutorial
-	sed -n '/^site jv_string_concat$/,/^[^ ]/p' out >site
-	has site '^  bytes +3\.[0-9]+ GiB '
-	has out '^bytes=10% .* passed'
-	has out '^bytes=10% .* failed'
+		run_examples tutorial
+	has err 'faulting it in again'
+	has out '^glibc, keep memory '
+	has out '^page-faults=10% .* passed'
+	has out '^page-faults=10% .* failed'
 }
 
 test_the_example_in_python() {
 	run_examples languages 1
-	has err '^  load +1 '
+	has out '^  load +1 '
 }
 
 test_the_example_in_rust() {
 	needs_rustc
 	rustc --edition 2024 --print sysroot >/dev/null 2>&1 || skip 'rustc lacks edition 2024'
 	run_examples languages 2
-	has err '^  crunch +1 '
+	has out '^  crunch +1 '
 }
 
 test_an_install_works_by_itself() {

@@ -121,7 +121,7 @@ test_two_runs_in_one_folder_keep_to_their_own_programs() {
 	wait
 	wallprof summary --format json logs/*sleeper* >summary.json
 	holds summary.json '[0, node("inside").observed_ns.estimate, .wall_ns] | ascending'
-	has first.err '^allocator '
+	has first.err '^The allocator cost '
 	lacks first.err 'inside|sleeper'
-	has second.err '^sleeper, pid'
+	has second.err '^wallprof: sleeper, pid'
 }

@@ -70,7 +70,7 @@ test_each_row_chooses_its_method_and_the_observers_cost_is_taken_out() {
 
 test_methods_that_disagree_are_a_warning() {
 	write_log sampled "$(stratum malloc 1000 100 8 52000)" "$(watched 1000 0)" "$(hits work 200)"
-	expect '(.allocator.time_ns | ms) == 200' 'warns("20.0% by the observer, 5.2% by sampled timing")'
+	expect '(.allocator.time_ns | ms) == 200' 'warns("20.0% by watching from outside, 5.2% by timing a sample")'
 }
 
 build_sleeper() {

@@ -28,7 +28,7 @@ test_each_cause_of_time_is_found() {
 	expect '[.advice[].cause] == ["first-touch"]'
 	verdict "$PROGRAMS/causes" small_calls
 	advises small-calls
-	has words 'free in scenario_small_calls|scenario_small_calls \(free'
+	has words 'causes.c:[0-9]+\) \[free\]'
 	verdict "$PROGRAMS/causes" stalls
 	advises stalls
 	verdict MALLOC_ARENA_MAX=1 "$PROGRAMS/causes" contention
@@ -37,7 +37,7 @@ test_each_cause_of_time_is_found() {
 }
 
 test_the_verdict_on_memory_names_the_site() {
-	verdict "$PROGRAMS/memory" growth
+	verdict "$PROGRAMS/memory" slow_leak
 	has words 'growth in use at the end leak .* still rising .* sites --sort growth logs'
 	verdict "$PROGRAMS/memory" top
 	has words 'held by the allocator.* free at the top'
@@ -48,7 +48,7 @@ test_a_calm_program_gets_a_few_lines_and_no_advice() {
 		verdict "$PROGRAMS/causes" $scenario
 		expect '.advice == []'
 		has words 'No problem with the allocator was found'
-		between 3 "$(wc -l <err)" 9
+		between 3 "$(sed '/^warning/,$d' err | wc -l)" 8
 	done
 }
 

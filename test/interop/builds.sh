@@ -63,7 +63,7 @@ test_the_package_holds_a_working_install() {
 	has depends libglib2.0
 	rm -r made
 	exits 0 root/usr/bin/wallprof run -- "$PROGRAMS/scopes" tree
-	has err '^    parse +3 '
+	has err '^The allocator cost '
 	. "$ROOT/test/interop/cmake.sh"
 	builds_and_profiles root/usr
 }

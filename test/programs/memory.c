@@ -63,6 +63,15 @@ SCENARIO(growth)
 	}
 }
 
+/* Its time is nearly all sleep, so the leak is all that there is to say. */
+SCENARIO(slow_leak)
+{
+	for (int i = 0; i < 256; i++) {
+		leak(256 << 10);
+		nap(8);
+	}
+}
+
 /* One block in 64 outlives its neighbours, and keeps about 126 MiB from going back. A dense table
  * of blocks of the same size keeps nothing. */
 SCENARIO(pinned)

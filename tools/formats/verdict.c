@@ -130,7 +130,7 @@ static GString *warnings_within(const struct profile *profile, int room)
 	return text;
 }
 
-/* A row is worth its line if it has a twentieth of what the first row has. */
+/* A row is worth its line if it has a twentieth of what the first row has. Returns the rows. */
 static int print_places(const struct site_view *view, stack_labeller *label_of, const char *title,
                         int rows, FILE *out)
 {
@@ -167,23 +167,31 @@ static int print_places(const struct site_view *view, stack_labeller *label_of, 
 		shown++;
 	}
 	table_print_within(table, WIDTH, out);
-	return shown ? shown + 2 : 0;
+	return shown;
 }
 
-/* A table takes two lines besides its rows. Sites come first where there is room for only one. */
-static void print_where(struct profile *profile, enum cause cause, int room, FILE *out)
+/* Sites come first where there is room for only one table. A calm program gets only its stages. */
+static void print_where(struct profile *profile, const struct finding *finding, int room, FILE *out)
 {
-	g_autoptr(GPtrArray) stacks = profile_stacks(profile, NAME_SITES);
-	const struct site_view view = {.profile = profile,
-	                               .stacks = stacks,
-	                               .rank = advice_measure(profile, cause),
-	                               .top = MOST_ROWS};
-	g_autoptr(GPtrArray) hints = site_hints(&view, 1);
-	room -= (int)hints->len;
-	if (profile->nodes->len > 1)
-		room -= print_places(&view, label_by_node, "stage", (room - 4) / 2, out);
-	if (!print_places(&view, label_by_site, "call site", room - 2, out))
+	const int heading_lines = 2;
+	g_autoptr(GPtrArray) stacks = profile_stacks(profile, finding ? NAME_SITES : NAME_NOTHING);
+	struct site_view view = {.profile = profile,
+	                         .stacks = stacks,
+	                         .rank = finding ? advice_measure(profile, finding->cause)
+	                                         : SITE_COST};
+	room--; /* This line is for a hint. */
+	if (profile->nodes->len > 1) {
+		const int rows =
+		        print_places(&view, label_by_node, "stage", room / 2 - heading_lines, out);
+		room -= rows ? rows + heading_lines : 0;
+	}
+	if (!finding)
 		return;
+	view.top =
+	        (guint)print_places(&view, label_by_site, "call site", room - heading_lines, out);
+	if (!view.top)
+		return;
+	g_autoptr(GPtrArray) hints = site_hints(&view, 1);
 	EACH (const char, hint, hints) {
 		g_autofree char *line = wrapped(hint, WIDTH, INDENT, 1);
 		fputs(line, out);
@@ -227,8 +235,8 @@ void print_verdict(struct profile *profile, const struct subject *subject, FILE 
 	g_autoptr(GString) warnings = warnings_within(
 	        profile, MIN(room - (first ? least_for_places : 0), most_for_warnings));
 	fprintf(out, "\n%s%s%s%s", style(out, BOLD), title->str, style(out, PLAIN), top->str);
-	if (first && first->cause != CAUSE_MAPPED)
-		print_where(profile, first->cause, room - count_lines(warnings->str), out);
+	if (first ? first->cause != CAUSE_MAPPED : profile->nodes->len > 1)
+		print_where(profile, first, room - count_lines(warnings->str), out);
 	fprintf(out, "%s%s%s%s%s", advice->str, style(out, YELLOW), warnings->str,
 	        style(out, PLAIN), end->str);
 }

@@ -14,7 +14,8 @@ group() {
 		jq python3 git ;;
 	lint) echo clang-format clang-tidy ;;
 	fuzz) echo clang libclang-rt-dev ;;
-	bench) echo lua5.4 valgrind heaptrack uftrace libc-devtools libc6-dbg linux-tools-generic/linux-perf ;;
+	bench) echo lua5.4 valgrind heaptrack uftrace libc-devtools libc6-dbg linux-tools-generic/linux-perf \
+		perl cmake graphicsmagick redis-server ;;
 	interop) echo cmake chromium nodejs golang-go miller clickhouse-server/ clickhouse-client/ redis-server \
 		qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross git gcc-11/ patchelf dwz \
 		libdebuginfod1t64/libdebuginfod1 ;;

@@ -113,9 +113,11 @@ static bool is_better_peak(const struct record *record, const struct log_split *
 }
 
 static void take_census(struct memory_observer *observer, struct record_view *view,
-                        const char *directory, struct rss before)
+                        const char *directory)
 {
 	struct record *record = view->record;
+	const uint64_t released = __atomic_load_n(&record->heap.release_ended, __ATOMIC_SEQ_CST);
+	const struct rss before = read_rss(directory);
 	uint8_t vector[RESIDENCY_PAGES];
 	const struct residency residency = {.read = read_pagemap,
 	                                    .vector = vector,
@@ -134,7 +136,8 @@ static void take_census(struct memory_observer *observer, struct record_view *vi
 	const struct rss after = read_rss(directory);
 	const struct log_split split = census_end(&census, after.bytes, after.file_bytes);
 	/* The host runs on meanwhile. Where its RSS moved far, the parts would not fit together. */
-	const uint64_t moved = MAX(after.bytes, before.bytes) - MIN(after.bytes, before.bytes);
+	const uint64_t moved = MAX(after.bytes, before.bytes) - MIN(after.bytes, before.bytes) +
+	                       rise_between(released, record->heap.release_begun);
 	if (!census.files || !after.bytes || record->state != RECORD_RUNNING)
 		return;
 	EACH_VALUE (struct check, check, checks)
@@ -170,7 +173,7 @@ bool memory_observer_look(struct memory_observer *observer, struct record_view *
 	if (is_census_due(observer, record, rss.bytes, now)) {
 		/* The observer's own CPU clock leaves out the time that it had to wait. */
 		const clock_t start = clock();
-		take_census(observer, view, directory, rss);
+		take_census(observer, view, directory);
 		observer->census_ns = (uint64_t)(clock() - start) * (1000000000 / CLOCKS_PER_SEC);
 		observer->census_at = monotonic_ns();
 	}

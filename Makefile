@@ -58,7 +58,7 @@ $(BUILD)/libwallprof.so: $(PRELOAD_SOURCES:%=$(BUILD)/host/%.o)
 
 CLI_PACKAGES := glib-2.0 libdw libelf jansson zlib libprotobuf-c
 MODEL_SOURCES := $(wildcard lib/*/*.c)
-CLI_SOURCES := $(MODEL_SOURCES) $(wildcard tools/*/*.c)
+CLI_SOURCES := $(MODEL_SOURCES) $(wildcard tools/*/*.c tools/formats/report/*.c)
 CLI_FLAGS = -isystem $(BUILD)/generated -DWALLPROF_VERSION='"$(VERSION)"' -DWALLPROF_LIBDIR='"$(LIBDIR)"' \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CLI_PACKAGES)))
 CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -liberty -lm
@@ -76,7 +76,7 @@ $(BUILD)/cli/%.o: %.c | prerequisites
 	$(call step,CC) $(COMPILE) $(CLI_FLAGS) -c $< -o $@
 
 $(BUILD)/cli/tools/formats/pprof.o: $(BUILD)/generated/pprof.pb-c.c
-$(BUILD)/cli/tools/commands/report.o: $(wildcard tools/formats/report/*)
+$(BUILD)/cli/tools/commands/report.o: $(wildcard tools/formats/report/page.*)
 $(BUILD)/cli/tools/commands/report.o: CLI_FLAGS += -fno-lto
 
 $(BUILD)/wallprof: $(CLI_SOURCES:%.c=$(BUILD)/cli/%.o) $(BUILD)/cli/pprof.o

@@ -13,7 +13,7 @@ host_name = $(BUILD)/hosts/$(basename $(notdir $(1)))
 TEST_PROGRAMS := $(foreach source,$(HOST_SOURCES),$(call host_name,$(source))) \
 	$(addprefix $(BUILD)/programs/,scopes contexts lives gated heap operators first.so second.so) \
 	$(addprefix $(BUILD)/programs/,children extensions interruptions sandbox trims tunable) \
-	$(addprefix $(BUILD)/programs/,causes memory touches)
+	$(addprefix $(BUILD)/programs/,causes memory page touches)
 
 define BUILD_HOST
 @mkdir -p $@.d
@@ -100,7 +100,7 @@ fuzz: library $(FUZZ)/log $(FUZZ)/record $(BUILD)/programs/lives
 
 PRODUCT := $(sort $(filter %.c,$(PRELOAD_SOURCES)) $(CLI_SOURCES))
 LINTED := $(PRODUCT) $(wildcard test/*.c test/*/*.c test/*/*.cpp)
-HEADERS := $(wildcard lib/*/*.h preload/*/*.h tools/*/*.h test/*.h test/*/*.h)
+HEADERS := $(wildcard lib/*/*.h preload/*/*.h tools/*/*.h tools/formats/report/*.h test/*.h test/*/*.h)
 
 $(BUILD)/lint/%.ok: % $(HEADERS) .clang-tidy $(BUILD)/generated/pprof.pb-c.c
 	@mkdir -p $(@D)

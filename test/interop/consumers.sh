@@ -68,7 +68,16 @@ test_clickhouse_agrees_with_the_summary() {
 
 # SCREENSHOTS may name a directory to keep pictures of the page in.
 test_the_report_works_in_chromium() {
-	profile "$PROGRAMS/scopes" names
-	wallprof report -o report.html "$STORED" logs
-	node "$ROOT/test/interop/drive_report.js" "$PWD/report.html"
+	WALLPROF_STACKS=all "$BUILD/wallprof" run -q -o logs -- sh -c '"$0" server; "$1" names; true' "$PROGRAMS/page" "$PROGRAMS/scopes"
+	wallprof summary --top 0 logs >summary.txt
+	wallprof spikes logs >spikes.txt
+	wallprof sites --top 0 --sort bytes logs >sites-bytes.txt
+	wallprof sites --top 0 logs >sites.txt
+	wallprof sites --top 0 --view top-down logs >top-down.txt
+	wallprof report -o report.html logs
+	wallprof report -o stored.html "$STORED"
+	wallprof report -o headerless.html "$ROOT/test/logs/headerless-sampled.log"
+	echo 'wall.profile stage=long total_ns=1110000000000 calls=1 inclusive_ns=1110000000000 exclusive_ns=1110000000000' >long.log
+	wallprof report -o long.html long.log
+	node "$ROOT/test/interop/drive_report.js"
 }

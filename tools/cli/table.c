@@ -4,8 +4,14 @@
 
 enum { WIDEST_CELL = 72, COLUMN_LIMIT = 24, GAP = 2 };
 
+struct figure {
+	enum unit unit;
+	struct estimate estimate;
+};
+
 struct table {
 	GPtrArray *cells; /* the titles, then each row */
+	GArray *figures;  /* a struct figure for each cell, up to the last that has one */
 	guint columns;
 	bool right_aligned[COLUMN_LIMIT];
 	int widths[COLUMN_LIMIT]; /* 0 while a column has nothing but its title */
@@ -16,6 +22,7 @@ Table *table_new(const char *titles)
 	g_auto(GStrv) list = g_strsplit(titles, "|", COLUMN_LIMIT);
 	Table *table = g_new0(Table, 1);
 	table->cells = g_ptr_array_new_with_free_func(g_free);
+	table->figures = g_array_new(false, true, sizeof(struct figure));
 	for (char **title = list; *title; title++) {
 		table->right_aligned[table->columns++] = g_str_has_suffix(*title, ">");
 		g_ptr_array_add(table->cells, g_strndup(*title, strcspn(*title, ">")));
@@ -26,6 +33,7 @@ Table *table_new(const char *titles)
 void table_free(Table *table)
 {
 	g_ptr_array_unref(table->cells);
+	g_array_unref(table->figures);
 	g_free(table);
 }
 
@@ -48,19 +56,36 @@ void table_add_if(Table *table, bool shown, const char *format, ...)
 	table_add(table, shown ? text : "");
 }
 
+void table_set_figure(Table *table, enum unit unit, struct estimate figure)
+{
+	g_array_set_size(table->figures, table->cells->len);
+	g_array_index(table->figures, struct figure, table->cells->len - 1) =
+	        (struct figure){unit, figure};
+}
+
 void table_add_nonzero(Table *table, enum unit unit, double value)
 {
 	table_add(table, value != 0 ? human(unit, value).text : "");
+	table_set_figure(table, unit, estimate_exact(value));
 }
 
 void table_add_share(Table *table, double part, double whole)
 {
 	table_add(table, whole > 0 ? AS_PERCENT(part / whole) : "");
+	if (whole > 0)
+		table_set_figure(table, UNIT_SHARE, estimate_exact(part / whole));
 }
 
 void table_add_estimate(Table *table, enum unit unit, struct estimate estimate)
 {
 	table_add(table, human_estimate(unit, estimate).text);
+	table_set_figure(table, unit, estimate);
+}
+
+void table_add_exact(Table *table, enum unit unit, double value)
+{
+	table_add(table, human(unit, value).text);
+	table_set_figure(table, unit, estimate_exact(value));
 }
 
 void table_add_heading(Table *table, const char *text)
@@ -73,6 +98,29 @@ void table_end_row(Table *table)
 {
 	while (table->cells->len % table->columns)
 		table_add(table, "");
+}
+
+guint table_rows(const Table *table)
+{
+	return table->cells->len / table->columns;
+}
+
+guint table_columns(const Table *table)
+{
+	return table->columns;
+}
+
+struct table_cell table_cell(const Table *table, guint row, guint column)
+{
+	const guint index = row * table->columns + column;
+	struct figure figure = {0};
+	if (index < table->figures->len)
+		figure = g_array_index(table->figures, struct figure, index);
+	return (struct table_cell){.text = table->widths[column] ? table->cells->pdata[index]
+	                                                         : NULL,
+	                           .right_aligned = table->right_aligned[column],
+	                           .unit = figure.unit,
+	                           .figure = figure.estimate};
 }
 
 /* A panel is the first column, and as many of the others as fit beside it. */
@@ -105,7 +153,7 @@ static bool has_cells(const Table *table, guint row, guint from, guint to)
 
 static void print_panel(const Table *table, const struct panel *panel, FILE *out)
 {
-	for (guint row = 0; row < table->cells->len / table->columns; row++) {
+	for (guint row = 0; row < table_rows(table); row++) {
 		const bool is_heading = !has_cells(table, row, 1, table->columns);
 		if (panel->from > 1 && row && !is_heading &&
 		    !has_cells(table, row, panel->from, panel->to))
@@ -166,7 +214,7 @@ static void print_markdown_cell(const char *text, FILE *out)
 
 void table_print_markdown(const Table *table, FILE *out)
 {
-	const guint rows = table->cells->len / table->columns;
+	const guint rows = table_rows(table);
 	for (guint row = 0; rows > 1 && row < rows; row++) {
 		void *const *cells = &table->cells->pdata[(size_t)row * table->columns];
 		fputs(row == 0 ? "\n|" : "|", out);

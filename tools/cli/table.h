@@ -19,6 +19,9 @@ void table_add_if(Table *table, bool shown, const char *format, ...) G_GNUC_PRIN
 void table_add_nonzero(Table *table, enum unit unit, double value);
 void table_add_share(Table *table, double part, double whole);
 void table_add_estimate(Table *table, enum unit unit, struct estimate estimate);
+void table_add_exact(Table *table, enum unit unit, double value);
+/* Says what number the last cell's text stands for. The functions above that take one do so. */
+void table_set_figure(Table *table, enum unit unit, struct estimate figure);
 /* Adds a row of one text, which does not widen the first column. */
 void table_add_heading(Table *table, const char *text);
 /* Fills the rest of the row with empty cells. */
@@ -28,3 +31,14 @@ void table_end_row(Table *table);
 void table_print(const Table *table, FILE *out);
 void table_print_within(const Table *table, int width, FILE *out);
 void table_print_markdown(const Table *table, FILE *out);
+
+/* These read a table back, for a format that lays it out by itself. Row 0 has the titles. */
+struct table_cell {
+	const char *text; /* It is null in a column that is left out. */
+	bool right_aligned;
+	enum unit unit;
+	struct estimate figure; /* It is unknown in a cell of plain text. */
+};
+guint table_rows(const Table *table);
+guint table_columns(const Table *table);
+struct table_cell table_cell(const Table *table, guint row, guint column);

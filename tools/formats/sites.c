@@ -4,7 +4,6 @@
 #include "analysis/site_estimate.h"
 #include "analysis/symbols.h"
 #include "analysis/wrappers.h"
-#include "cli/table.h"
 
 #include <math.h>
 
@@ -74,11 +73,10 @@ static void add_measures(Table *table, const struct site_view *view, const struc
 	}
 }
 
-void print_sites(const struct site_view *view, FILE *out)
+Table *sites_table(const struct site_view *view)
 {
-	g_autoptr(Table) table =
-	        table_new(view->by_node ? "node|" MEASURE_TITLES "|"
-	                                : "call site|" MEASURE_TITLES "|mostly from");
+	Table *table = table_new(view->by_node ? "node|" MEASURE_TITLES "|"
+	                                       : "call site|" MEASURE_TITLES "|mostly from");
 	g_autoptr(GPtrArray) groups =
 	        top_groups(view, view->by_node ? label_by_node : label_by_site);
 	EACH (const struct stack_group, group, groups) {
@@ -88,6 +86,12 @@ void print_sites(const struct site_view *view, FILE *out)
 		add_measures(table, view, group->measures);
 		table_add(table, view->by_node ? "" : caller);
 	}
+	return table;
+}
+
+void print_sites(const struct site_view *view, FILE *out)
+{
+	g_autoptr(Table) table = sites_table(view);
 	table_print(table, out);
 }
 
@@ -209,20 +213,6 @@ json_t *json_of_stacks(const struct site_view *view)
 		}
 		set_count(row, "site_frame", group->heaviest->site);
 		set_json(row, "kept_by_runtime", json_boolean(group->heaviest->kept_by_runtime));
-		set_measures(row, view->profile, group->measures);
-	}
-	return list;
-}
-
-json_t *json_of_sites(const struct site_view *view)
-{
-	json_t *list = json_array();
-	g_autoptr(GPtrArray) groups = group_stacks(view->stacks, label_by_site, view->rank);
-	for (guint i = 0; i < MIN(view->top, groups->len); i++) {
-		const struct stack_group *group = groups->pdata[i];
-		json_t *row = append_json(list, json_object());
-		set_text(row, "site", group->label);
-		set_text(row, "caller", caller_of(group->heaviest));
 		set_measures(row, view->profile, group->measures);
 	}
 	return list;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/groups.h"
+#include "cli/table.h"
 #include "formats/json.h"
 
 struct site_view {
@@ -13,6 +14,8 @@ struct site_view {
 	bool brief;   /* leaves out the columns about blocks' lifetimes */
 };
 
+/* The rows are in the order of group_stacks(). */
+Table *sites_table(const struct site_view *view);
 void print_sites(const struct site_view *view, FILE *out);
 /* Returns up to `limit` strings that say how to get the names or lines that those rows lack. */
 GPtrArray *site_hints(const struct site_view *view, guint limit);
@@ -22,5 +25,3 @@ struct estimate runtime_bytes(const struct site_view *view);
 void print_site_tree(const struct site_view *view, bool top_down, FILE *out);
 void print_sizes(const struct profile *profile, FILE *out);
 json_t *json_of_stacks(const struct site_view *view);
-/* Gives the first `top` rows of print_sites(), however small they are. */
-json_t *json_of_sites(const struct site_view *view);

@@ -125,25 +125,27 @@ void print_headline(const struct profile *profile, FILE *out)
 static void add_split(Table *table, const char *moment, struct rss_parts parts)
 {
 	table_add(table, moment);
-	table_add(table, parts.known ? AS_BYTES(parts.rss) : "not measured");
-	if (parts.known) {
+	if (!parts.known) {
+		table_add(table, "not measured");
+	} else {
+		table_add_exact(table, UNIT_BYTES, parts.rss);
 		table_add_estimate(table, UNIT_BYTES, parts.live);
 		table_add_estimate(table, UNIT_BYTES, parts.held);
-		table_add(table, AS_BYTES(parts.mapped));
-		table_add(table, AS_BYTES(parts.file));
-		table_add(table, AS_BYTES(parts.other));
+		table_add_exact(table, UNIT_BYTES, parts.mapped);
+		table_add_exact(table, UNIT_BYTES, parts.file);
+		table_add_exact(table, UNIT_BYTES, parts.other);
 	}
 	table_end_row(table);
 }
 
-static void print_memory(const struct profile *profile, FILE *out)
+Table *memory_table(const struct profile *profile)
 {
+	Table *table = table_new("RSS|all>|live>|held>|mapped>|files>|other>");
 	if (!profile->memory.rss_bytes)
-		return;
-	g_autoptr(Table) table = table_new("RSS|all>|live>|held>|mapped>|files>|other>");
+		return table;
 	add_split(table, "peak", rss_parts_of(profile, &profile->memory.peak));
 	add_split(table, "end", rss_parts_of(profile, &profile->memory.end));
-	table_print(table, out);
+	return table;
 }
 
 /* Adds a time, and its share of the work, which leaves out idle, gc, system and ignored time. */
@@ -158,23 +160,31 @@ static void add_time(Table *table, const struct profile *profile, struct estimat
 		table_add(table, "-");
 }
 
+const char *kind_mark(enum kind kind)
+{
+	return kind <= KIND_STAGE || kind == KIND_OVERFLOW ? NULL : kind_names[kind];
+}
+
+char *marked_name(const char *name, const char *mark)
+{
+	return mark && !g_str_equal(name, mark) ? g_strdup_printf("%s [%s]", name, mark)
+	                                        : g_strdup(name);
+}
+
 void table_add_node(Table *table, const struct node *node, const char *kind)
 {
 	enum { DEEPEST_INDENT = 20 };
 	const int indent = 2 * (int)MIN(node->depth, DEEPEST_INDENT);
-	const char *name = node->name ? node->name->text : ROOT_NAME;
-	if (kind && !g_str_equal(name, kind))
-		table_add_format(table, "%*s%s [%s]", indent, "", name, kind);
-	else
-		table_add_format(table, "%*s%s", indent, "", name);
+	g_autofree char *name = marked_name(node->name ? node->name->text : ROOT_NAME, kind);
+	table_add_format(table, "%*s%s", indent, "", name);
 }
 
 static void add_node_row(Table *table, const struct profile *profile, const struct node *node)
 {
 	const struct subtree *subtree = &node->subtree;
-	const bool ordinary = node->kind <= KIND_STAGE || node->kind == KIND_OVERFLOW;
-	table_add_node(table, node, ordinary ? NULL : kind_names[node->kind]);
+	table_add_node(table, node, kind_mark(node->kind));
 	table_add(table, node->parent ? AS_COUNT(node->calls) : "");
+	table_set_figure(table, UNIT_COUNT, estimate_exact((double)node->calls));
 	add_time(table, profile, node->inclusive, subtree->off_work_ns, node->is_work);
 	add_time(table, profile, node->exclusive, 0, node->is_work);
 	table_add_nonzero(table, UNIT_NS, node->other_threads_ns);
@@ -187,6 +197,7 @@ static void add_node_row(Table *table, const struct profile *profile, const stru
 	table_add(table, subtree->first_touch.value > 0
 	                         ? human_estimate(UNIT_NS, subtree->first_touch).text
 	                         : "");
+	table_set_figure(table, UNIT_NS, subtree->first_touch);
 	const bool show_method = profile->observation.looks && subtree->allocator.high > 0;
 	table_add(table, show_method ? method_names[subtree->method] : "");
 	table_add_nonzero(table, UNIT_COUNT, (double)subtree->allocations);
@@ -196,15 +207,14 @@ static void add_node_row(Table *table, const struct profile *profile, const stru
 	table_add_if(table, node->rss_delta_bytes.present, "%s%s",
 	             node->rss_delta_bytes.value > 0 ? "+" : "",
 	             AS_BYTES(node->rss_delta_bytes.value));
+	table_set_figure(table, UNIT_BYTES, estimate_exact((double)node->rss_delta_bytes.value));
 }
 
-static void print_tree(const struct view *view, const struct profile *profile, FILE *out)
+Table *tree_table(const GPtrArray *nodes, const struct profile *profile)
 {
-	g_autoptr(Table) table = table_new("stage tree|calls>|total>|total %>|own>|own %>|other "
-	                                   "threads>|allocator>|allocator %>|"
-	                                   "first touch>|method|allocations>|bytes>|bytes %>|RSS>");
-	guint left_out;
-	g_autoptr(GPtrArray) nodes = view_nodes(view, profile, &left_out);
+	Table *table = table_new("stage tree|calls>|total>|total %>|own>|own %>|other "
+	                         "threads>|allocator>|allocator %>|"
+	                         "first touch>|method|allocations>|bytes>|bytes %>|RSS>");
 	EACH (const struct node, node, nodes)
 		add_node_row(table, profile, node);
 	if (profile->probe_ns > 0) {
@@ -214,7 +224,20 @@ static void print_tree(const struct view *view, const struct profile *profile, F
 		add_time(table, profile, estimate_exact(profile->probe_ns), 0, true);
 		table_end_row(table);
 	}
+	return table;
+}
+
+static void print_and_free(Table *table, FILE *out)
+{
 	table_print(table, out);
+	table_free(table);
+}
+
+static void print_tree(const struct view *view, const struct profile *profile, FILE *out)
+{
+	guint left_out;
+	g_autoptr(GPtrArray) nodes = view_nodes(view, profile, &left_out);
+	print_and_free(tree_table(nodes, profile), out);
 	if (left_out)
 		fprintf(out, "... and %u smaller nodes (--top 0 shows all)\n", left_out);
 	if (profile->off_work_ns > 0)
@@ -224,15 +247,15 @@ static void print_tree(const struct view *view, const struct profile *profile, F
 		        AS_TIME(profile->off_work_ns));
 }
 
-static void print_names(const GPtrArray *names, const struct profile *profile, FILE *out)
+Table *names_table(const GPtrArray *names, const struct profile *profile)
 {
-	g_autoptr(Table) table =
+	Table *table =
 	        table_new("name|self>|self %>|total>|calls>|cache hits>|blocked>|load>|source");
 	EACH (const struct name, name, names) {
 		table_add(table, name->text);
 		add_time(table, profile, name->exclusive, 0, kind_is_work(name->kind));
 		table_add_estimate(table, UNIT_NS, name->inclusive);
-		table_add(table, AS_COUNT(name->calls));
+		table_add_exact(table, UNIT_COUNT, (double)name->calls);
 		table_add_nonzero(table, UNIT_COUNT, (double)name->cache_hits);
 		table_add_nonzero(table, UNIT_NS, (double)name->flat.blocked_ns);
 		table_add_nonzero(table, UNIT_NS, (double)name->flat.load_ns);
@@ -241,30 +264,31 @@ static void print_names(const GPtrArray *names, const struct profile *profile, F
 		table_add_if(table, name->source.file && *name->source.file, "%s:%" PRIu64, file,
 		             name->source.line);
 	}
-	table_print(table, out);
+	return table;
 }
 
-static void print_durations(const GPtrArray *names, FILE *out)
+Table *durations_table(const GPtrArray *names)
 {
-	g_autoptr(Table) table = table_new("duration of|runs>|p50>|p90>|p99>|max>|spikes>");
+	Table *table = table_new("duration of|runs>|p50>|p90>|p99>|max>|spikes>");
 	EACH (const struct name, name, names) {
 		if (!name->histogram || (name->calls < 2 && !name->spikes_seen))
 			continue;
 		table_add(table, name->text);
-		table_add(table, AS_COUNT(name->calls));
+		table_add_exact(table, UNIT_COUNT, (double)name->calls);
 		for (size_t i = 0; i < COUNT_OF(quantiles); i++)
-			table_add(table, AS_TIME(histogram_quantile(name, quantiles[i].fraction)));
-		table_add(table, AS_TIME(name->flat.max_ns));
+			table_add_exact(table, UNIT_NS,
+			                histogram_quantile(name, quantiles[i].fraction));
+		table_add_exact(table, UNIT_NS, (double)name->flat.max_ns);
 		table_add_nonzero(table, UNIT_COUNT, (double)name->spikes_seen);
 	}
-	table_print(table, out);
+	return table;
 }
 
-static void print_counters(const struct view *view, const struct profile *profile, FILE *out)
+Table *counters_table(const struct view *view, const struct profile *profile, guint *left_out)
 {
 	enum { ROWS_PER_NODE = 4 }; /* A counter takes a row for each key. */
 	const guint limit = view->top ? ROWS_PER_NODE * view->top : G_MAXUINT;
-	g_autoptr(Table) table = table_new("counter|key>|total>|count>|mean>|max>|hit rate>");
+	Table *table = table_new("counter|key>|total>|count>|mean>|max>|hit rate>");
 	g_autoptr(GArray) rows = view_counters(view, profile);
 	guint count = 0;
 	EACH_VALUE (const struct counter_row, row, rows) {
@@ -280,29 +304,37 @@ static void print_counters(const struct view *view, const struct profile *profil
 		table_add_if(table, counter->kind != KIND_HIGH_WATER, "%" PRIu64, amounts->total);
 		table_add_if(table, is_value, "%" PRIu64, amounts->count);
 		table_add(table, is_value && amounts->count ? AS_COUNT(mean) : "");
+		table_set_figure(table, UNIT_COUNT, estimate_exact(mean));
 		table_add_if(table, counter->kind >= KIND_VALUE, "%" PRIu64, amounts->max);
 		table_add(table, isnan(row->hit_rate) ? "" : AS_PERCENT(row->hit_rate));
 	}
-	table_print(table, out);
-	if (count > limit)
-		fprintf(out, "... and %u more counter rows (--top 0 shows all)\n", count - limit);
+	*left_out = count > limit ? count - limit : 0;
+	return table;
 }
 
-static void print_stalls(const struct view *view, const struct profile *profile, FILE *out)
+static void print_counters(const struct view *view, const struct profile *profile, FILE *out)
+{
+	guint left_out;
+	print_and_free(counters_table(view, profile, &left_out), out);
+	if (left_out)
+		fprintf(out, "... and %u more counter rows (--top 0 shows all)\n", left_out);
+}
+
+Table *stalls_table(const struct view *view, const struct profile *profile)
 {
 	enum { SHOWN = 3, WORTH_SHOWING_NS = 20000 };
-	g_autoptr(Table) table = table_new("slowest calls|time>|size>|in");
+	Table *table = table_new("slowest calls|time>|size>|in");
 	guint shown = 0;
 	EACH_VALUE (const struct stall, stall, profile->stalls) {
 		if (view->top && (shown++ >= SHOWN || stall->line.duration_ns < WORTH_SHOWING_NS))
 			break;
 		g_autofree char *path = node_path(stall->node, "/");
 		table_add(table, stall->line.op);
-		table_add(table, AS_TIME(stall->line.duration_ns));
+		table_add_exact(table, UNIT_NS, (double)stall->line.duration_ns);
 		table_add_nonzero(table, UNIT_BYTES, (double)stall->line.bytes);
 		table_add(table, *path ? path : ROOT_NAME);
 	}
-	table_print(table, out);
+	return table;
 }
 
 static void print_sparkline(const char *label, enum unit unit, const char *per,
@@ -352,13 +384,13 @@ void print_tables(const struct view *view, const struct profile *profile, FILE *
 	struct view half = *view; /* Names fill two tables. */
 	half.top -= view->top / 2;
 	g_autoptr(GPtrArray) names = view_names(&half, profile);
-	print_memory(profile, out);
+	print_and_free(memory_table(profile), out);
 	print_tree(view, profile, out);
-	print_names(names, profile, out);
-	print_durations(names, out);
+	print_and_free(names_table(names, profile), out);
+	print_and_free(durations_table(names), out);
 	print_counters(view, profile, out);
 	print_timeline(profile, out);
-	print_stalls(view, profile, out);
+	print_and_free(stalls_table(view, profile), out);
 }
 
 void print_warnings(const struct profile *profile, FILE *out)

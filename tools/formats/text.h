@@ -7,8 +7,21 @@
 
 void print_headline(const struct profile *profile, FILE *out);
 void print_tables(const struct view *view, const struct profile *profile, FILE *out);
+/* These make the tables that print_tables() prints, for the report page to show the same. `nodes`
+ * and `names` are a view's. The tree has a row for each node, and then may have one for wallprof.
+ */
+Table *memory_table(const struct profile *profile);
+Table *tree_table(const GPtrArray *nodes, const struct profile *profile);
+Table *names_table(const GPtrArray *names, const struct profile *profile);
+Table *durations_table(const GPtrArray *names);
+Table *counters_table(const struct view *view, const struct profile *profile, guint *left_out);
+Table *stalls_table(const struct view *view, const struct profile *profile);
 void print_warnings(const struct profile *profile, FILE *out);
 /* Returns a new string such as "sqlite3, pid 42" or "make and 12 more processes". */
 char *profile_title(const struct profile *profile);
+/* Returns the word that marks a node of this kind, or null for an ordinary one. */
+const char *kind_mark(enum kind kind);
+/* Returns a new string of the name, and of the mark in brackets if that is given and says more. */
+char *marked_name(const char *name, const char *mark);
 /* Adds a cell with the node's name, indented by its depth, and with its kind if that is given. */
 void table_add_node(Table *table, const struct node *node, const char *kind);

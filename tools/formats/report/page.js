@@ -1,4 +1,5 @@
-// Draws the page from its data. Names only ever become text nodes, never markup.
+// Lays out the figures that data.c has worked out and formatted. Numbers only give order and size.
+// Names only ever become text nodes, never markup.
 "use strict";
 
 const byId = (id) => document.getElementById(id);
@@ -6,225 +7,338 @@ const data = JSON.parse(byId("data").textContent);
 
 function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children.filter(Boolean));
+  return element;
+}
+
+const hint = (text) => make("p", { className: "hint" }, text);
+const percentOf = (fraction) => `${100 * fraction}%`;
+
+// This splits "1.2 ms ±5%" into the figure and its doubt, which is set in smaller type.
+function figureOf(text) {
+  const [, figure, doubt] = text.match(/^(.*?)(?: (±\d+%|\(few samples\)))?$/);
+  return [make("span", {}, figure), doubt && " ", doubt && make("small", {}, doubt)];
+}
+
+// The overview
+
+function causeOf({ cause, text, site, setting, command }, index) {
+  const item = (term, ...content) => (content[0] ? [make("dt", {}, term), make("dd", {}, ...content)] : []);
+  const code = (line) => line && make("code", {}, line);
+  return make("dl", {}, ...item(index ? "Also" : "Likely cause", make("span", { className: "tag" }, cause), " ", text),
+    ...item("Largest site", site), ...item("Try", code(setting)), ...item("Next", code(command)));
+}
+
+function drawOverview({ title, subtitle, cost, remarks, causes, cards, warnings }) {
+  document.title = `wallprof: ${title}`;
+  byId("title").append(title);
+  byId("subtitle").append(subtitle);
+  byId("verdict").append(...[cost, ...remarks].map((text) => make("p", {}, text)), ...causes.map(causeOf));
+  for (const { label, figure, note } of cards)
+    byId("headline").append(make("div", {}, make("dt", {}, label), make("dd", {}, ...figureOf(figure)), make("dd", {}, note)));
+  for (const warning of warnings) byId("warnings").append(make("li", {}, warning));
+}
+
+// Tables
+
+const textOf = (cell) => (Array.isArray(cell) ? cell[0] : cell);
+// A cell without a number of its own is a whole number in full, or is empty.
+const numberOf = (cell) => (Array.isArray(cell) ? cell[1] : parseFloat(cell)) || 0;
+
+function nameCell(row, caller) {
+  const text = row.depth ? row.cells[0].trimStart() : row.cells[0];
+  const [, name, tag] = text.match(/^(.*?)(?: (\[[a-z-]+\]))?$/);
+  const cell = make("td", { className: "text name", title: row.whole ?? "" }, make("span", {}, name),
+    tag && " ", tag && make("span", { className: "tag" }, tag), caller && make("small", {}, ` mostly from ${caller}`));
+  cell.style.setProperty("--depth", Math.min(row.depth ?? 0, 20));
+  return cell;
+}
+
+function cellOf(cell, column, hasBars) {
+  if (!column.numeric) return make("td", { className: "text" }, cell);
+  const element = make("td", { title: (Array.isArray(cell) && cell[2]) || "" }, ...figureOf(textOf(cell)));
+  if (hasBars && Array.isArray(cell) && /^[\d.]+%$/.test(cell[0])) {
+    element.className = "share";
+    element.style.setProperty("--share", Math.min(cell[1], 1));
+  }
+  return element;
+}
+
+// Rows with a depth form a tree, in which sorting orders each row's children.
+function sortedRows(rows, compare) {
+  const open = [{ children: [] }];
+  for (const row of rows) {
+    const depth = row.depth ?? 0;
+    open[depth].children.push((open[depth + 1] = { row, children: [] }));
+  }
+  const flatten = ({ children }) => children.sort((a, b) => compare(a.row, b.row)).flatMap((child) => [child.row, ...flatten(child)]);
+  return flatten(open[0]);
+}
+
+function sortingHead(column, index, onSort) {
+  const [first, second] = column.numeric ? ["descending", "ascending"] : ["ascending", "descending"];
+  const ascending = (a, b) => (column.numeric ? numberOf(a) - numberOf(b) : a.localeCompare(b));
+  const onclick = ({ target }) => {
+    const head = target.parentElement, order = head.getAttribute("aria-sort") === first ? second : first;
+    for (const each of head.parentElement.children) each.removeAttribute("aria-sort");
+    head.setAttribute("aria-sort", order);
+    onSort((a, b) => (order === "ascending" ? 1 : -1) * ascending(a.cells[index], b.cells[index]));
+  };
+  return make("button", { type: "button", onclick }, column.title);
+}
+
+// All rows are sorted, and then the first `limit` are shown.
+function tableOf({ columns: all, rows, notes }, { limit = 25, wide = false, sorts = true } = {}) {
+  const hasCallers = all.at(-1).title === "mostly from", columns = hasCallers ? all.slice(0, -1) : all;
+  const body = make("tbody"), more = make("button", { type: "button", className: "more" });
+  let ordered = rows;
+  const fill = () => {
+    body.replaceChildren();
+    for (const row of ordered.slice(0, limit))
+      body.append(make("tr", {}, nameCell(row, hasCallers && row.cells.at(-1)),
+        ...columns.slice(1).map((column, i) => cellOf(row.cells[i + 1], column, wide))));
+    more.hidden = limit >= rows.length;
+    more.textContent = `Show more (${limit} of ${rows.length} rows)`;
+  };
+  const onSort = (compare) => {
+    ordered = sortedRows(rows, compare);
+    fill();
+  };
+  more.onclick = () => {
+    limit *= 4;
+    fill();
+  };
+  const heads = columns.map((column, i) => make("th", { scope: "col", className: column.numeric ? "" : i ? "text" : "text name" },
+    sorts ? sortingHead(column, i, onSort) : column.title));
+  const table = make("table", { className: wide ? "wide" : "" }, make("thead", {}, make("tr", {}, ...heads)), body);
+  table.style.setProperty("--figures", columns.length - 1);
+  fill();
+  return [make("div", { className: "scroll" }, table), more, ...notes.map(hint)];
+}
+
+function splitOf(memory) {
+  const parts = memory.columns.slice(2).map((column) => column.title);
+  const measured = memory.rows.map((row) => row.cells).filter((cells) => Array.isArray(cells[1]));
+  const largest = Math.max(...measured.map((cells) => numberOf(cells[1])));
+  const bars = measured.map(([moment, , ...cells]) => make("div", { className: "split", ariaHidden: "true" }, make("small", {}, moment),
+    make("div", {}, ...cells.map((cell, i) => make("i", { className: parts[i], style: `width:${percentOf(numberOf(cell) / largest)}` })))));
+  const [table] = tableOf(memory, { sorts: false });
+  [...table.querySelectorAll("th")].slice(2).forEach((head, i) => head.classList.add("swatch", parts[i]));
+  return [...bars, table, hint("Live is the resident part of blocks in use. Held is what the allocator keeps besides. " +
+    "Mapped is what the program mapped itself.")];
+}
+
+function spikeOf(spike) {
+  const details = make("details", {}, make("summary", {}, spike.title));
+  const open = () => spike.rows.length && details.append(...tableOf(spike, { limit: Infinity, sorts: false }));
+  details.addEventListener("toggle", open, { once: true });
+  return details;
+}
+
+// Charts
+
+function shape(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const name in attributes) element.setAttribute(name, attributes[name]);
   element.append(...children);
   return element;
 }
 
-function scaled(step, units) {
-  return (value) => {
-    let scale = 0;
-    for (; Math.abs(value) >= 999.5 && scale < units.length - 1; scale++) value /= step;
-    return (scale ? value.toPrecision(3) : Math.round(value)) + units[scale];
-  };
-}
-const time = scaled(1000, [" ns", " µs", " ms", " s"]);
-const bytes = scaled(1024, [" B", " KiB", " MiB", " GiB", " TiB"]);
-const count = scaled(1000, ["", "k", "M", "G", "T"]);
-const percent = (share) => (100 * share).toFixed(1) + "%";
-const range = (figure, unit) => `${unit(figure.low)} to ${unit(figure.high)}`;
-
-function drawHeadline() {
-  const { allocator, heap } = data;
-  const cards = [
-    ["Allocator share", allocator.share ? percent(allocator.share.estimate) : "not measured",
-      allocator.share && `95%: ${range(allocator.share, percent)} (${allocator.method})`],
-    ["Allocator time", allocator.time_ns ? time(allocator.time_ns.estimate) : "not measured",
-      allocator.time_ns && `of ${time(data.thread_ns)} thread time`],
-    ["Wall time", time(data.wall_ns), data.cpu_ns && `CPU ${time(data.cpu_ns)}`],
-    ["Allocations", count(allocator.allocations), allocator.bytes && bytes(allocator.bytes)],
-    ["Peak heap", heap.peak_bytes ? bytes(heap.peak_bytes.estimate) : "not measured",
-      heap.at_exit_bytes && `${bytes(heap.at_exit_bytes.estimate)} not freed at exit`],
-  ];
-  for (const [label, value, note] of cards)
-    byId("headline").append(make("div", {}, make("dt", {}, label), make("dd", {}, value, make("small", {}, note || ""))));
-  for (const warning of data.warnings) byId("warnings").append(make("li", {}, warning));
-  document.title = byId("title").textContent = `wallprof: ${data.title}`;
-}
-
-// A column is [title, key, unit]. One without a unit holds text; an estimate gets an error bar.
-const figureOf = (value) => value?.estimate ?? value;
-
-function cellOf(value, unit, largest) {
-  if (value === null || value === undefined) return make("td", {}, unit ? "–" : "");
-  if (!unit) return make("td", { className: "text", title: value }, value);
-  if (value.estimate === undefined) return make("td", {}, unit(value));
-  const width = (part) => (100 * part) / (largest || 1) + "%";
-  const bar = make("b"), whisker = make("i", { hidden: value.low === value.high });
-  bar.style.width = width(value.estimate);
-  Object.assign(whisker.style, { left: width(value.low), width: width(value.high - value.low) });
-  return make("td", { title: "95%: " + range(value, unit) }, unit(value.estimate), make("span", { className: "bar" }, bar, whisker));
-}
-
-const flatten = (rows) => rows.flatMap((row) => [row, ...flatten(row.children ?? [])]);
-
-// Rows with `children` form a tree, and sorting orders each row's children.
-function tableOf(columns, rows) {
-  const body = make("tbody"), all = flatten(rows);
-  const largest = columns.map(([, key]) => all.reduce((most, row) => Math.max(most, row[key]?.high ?? 0), 0));
-  const fill = (siblings, depth, compare) => {
-    for (const row of [...siblings].sort(compare)) {
-      const line = make("tr", {}, ...columns.map(([, key, unit], i) => cellOf(row[key], unit, largest[i])));
-      line.firstChild.style.paddingLeft = 0.6 + Math.min(depth, 20) + "rem";
-      body.append(line);
-      fill(row.children ?? [], depth + 1, compare);
-    }
-  };
-  const heads = columns.map(([title, key, unit]) => {
-    const head = make("th", { scope: "col", className: unit ? "" : "text" });
-    const onclick = () => {
-      const first = unit ? "descending" : "ascending", other = unit ? "ascending" : "descending";
-      const order = head.getAttribute("aria-sort") === first ? other : first, sign = order === "ascending" ? 1 : -1;
-      for (const each of heads) each.removeAttribute("aria-sort");
-      head.setAttribute("aria-sort", order);
-      body.replaceChildren();
-      fill(rows, 0, (a, b) => sign * (unit ? figureOf(a[key]) - figureOf(b[key]) : String(a[key]).localeCompare(b[key])));
-    };
-    head.append(make("button", { type: "button", onclick }, title));
-    return head;
+// A value holds from the moment before it to its own. One that was not measured leaves a gap.
+function stepsOf(values, moments, colour) {
+  let line = "", area = "";
+  values.forEach((value, i) => {
+    if (!value) return;
+    const left = moments[i - 1]?.[0] ?? 0, right = moments[i][0], top = 1 - value[0];
+    line += `${values[i - 1] ? "L" : "M"}${left} ${top}H${right}`;
+    area += `M${left} 1V${top}H${right}V1Z`;
   });
-  fill(rows, 0, () => 0);
-  return make("div", { className: "scroll" }, make("table", {}, make("thead", {}, make("tr", {}, ...heads)), body));
+  return [shape("path", { class: `area ${colour}`, d: area }), shape("path", { class: `line ${colour}`, d: line })];
 }
 
-function section(id, present, content, otherwise) {
-  byId(id).append(...(present ? content() : [make("p", { className: "hint" }, otherwise)]));
+function chartOf({ x, y, moments, series }) {
+  const colourOf = ({ name }) => (name === "RSS" ? "rss" : "live");
+  const cursor = shape("path", { class: "cursor" }), caption = make("figcaption", { ariaLive: "polite" });
+  const picture = shape("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true },
+    shape("path", { d: y.slice(1).map(([place]) => `M0 ${1 - place}H1`).join("") }),
+    ...series.flatMap((each) => stepsOf(each.values, moments, colourOf(each))), cursor);
+  const plot = make("div", { className: "plot", tabIndex: 0, role: "img", ariaLabel: "Chart. Arrow keys move through time." }, picture,
+    ...x.map(([place, text]) => make("small", { className: "x", style: `left:${percentOf(place)}` }, text)),
+    ...y.map(([place, text]) => make("small", { className: "y", style: `bottom:${percentOf(place)}` }, text)));
+  let step;
+  const pointAt = (index) => {
+    step = index;
+    const reading = (each) => (step < 0 ? `up to ${each.most}` : each.values[step]?.[1] ?? "not measured");
+    caption.replaceChildren(...series.map((each) => make("span", { className: `swatch ${colourOf(each)}` }, `${each.name}: ${reading(each)}`)),
+      step < 0 ? "" : `at ${moments[step][1]}`);
+    cursor.setAttribute("d", step < 0 ? "" : `M${moments[step][0]} 0V1`);
+  };
+  plot.onpointermove = (event) => {
+    const box = picture.getBoundingClientRect();
+    pointAt(moments.findIndex(([place]) => place >= (event.clientX - box.left) / box.width));
+  };
+  plot.onkeydown = (event) => {
+    const index = { ArrowLeft: step - 1, ArrowRight: step + 1, Home: 0, End: moments.length - 1 }[event.key];
+    if (!moments[index] || event.altKey) return;
+    event.preventDefault();
+    pointAt(index);
+  };
+  plot.onpointerleave = plot.onblur = () => pointAt(-1);
+  pointAt(-1);
+  return [make("figure", {}, caption, plot)];
 }
 
-function stageTree() {
+// The flame graph. The address says which graph is shown and how it is zoomed, so Back works.
+
+const ROW_HEIGHT = 22, NARROWEST_FRAME = 0.001;
+const { graphs, names } = data.flames, choices = byId("choices");
+const flame = { of: null, by: null, frames: [], zoomed: null, shown: [] };
+
+function framesOf(graph) {
   const open = [];
-  for (const node of data.nodes) {
-    const depth = node.path.length;
-    open[depth] = { ...node, name: node.path.at(-1) ?? "process", children: [] };
-    open[depth - 1]?.children.push(open[depth]);
-  }
-  return [tableOf([["Stage", "name"], ["Calls", "calls", count], ["Total", "inclusive_ns", time], ["Own", "exclusive_ns", time],
-    ["Own allocator time", "allocator_ns", time], ["Own allocations", "allocations", count], ["Own bytes", "bytes", bytes]], [open[0]])];
-}
-
-function chartOf(title, unit, valueOf) {
-  const svg = (tag, attributes) => {
-    const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-    for (const name in attributes) element.setAttribute(name, attributes[name]);
-    return element;
-  };
-  const spans = data.timeline.map((point, i) => {
-    const start = data.timeline[i - 1]?.end_ns ?? 0;
-    return { start, end: point.end_ns, value: valueOf(point, Math.max(point.end_ns - start, 1)) };
+  return graph.map(([depth, name, width, figure, share, waits], index) => {
+    const parent = open[depth - 1], before = parent?.children.at(-1);
+    const left = before ? before.left + before.width : parent?.left ?? 0;
+    open[depth] = { index, depth, name: names[name], left, width, figure, share, waits, parent, children: [] };
+    parent?.children.push(open[depth]);
+    return open[depth];
   });
-  const highest = Math.max(...spans.map((span) => span.value)), end = spans.at(-1).end;
-  const label = `${title}, up to ${unit(highest)}`;
-  const steps = spans.map((span) => `V${100 - (100 * span.value) / (highest || 1)}H${(1000 * span.end) / end}`);
-  const chart = svg("svg", { viewBox: "0 0 1000 100", preserveAspectRatio: "none", role: "img", "aria-label": label });
-  chart.append(svg("path", { d: `M0 100${steps.join("")}V100Z` }));
-  const readout = make("span", {}, `0 to ${time(end)}`);
-  chart.onpointermove = (event) => {
-    const span = spans.find((each) => each.end >= (event.offsetX / chart.clientWidth) * end) ?? spans.at(-1);
-    readout.textContent = `${unit(span.value)} at ${time(span.end)}`;
-  };
-  return make("figure", {}, make("figcaption", {}, label, readout), chart);
 }
 
-function spikeOf(spike) {
-  const details = make("details", {}, make("summary", {},
-    `${spike.name}: ${time(spike.duration_ns)} (limit ${time(spike.limit_ns)}) ${spike.label ?? ""}`));
-  details.addEventListener("toggle", () => details.append(tableOf([["Scope", "name"], ["Runs", "calls", count],
-    ["Inclusive", "inclusive_ns", time], ["Exclusive", "exclusive_ns", time], ["Allocations", "allocations", count],
-    ["Stalls", "stalls", count], ["Label", "label"]], [spike])), { once: true });
-  return details;
+// The first graph is that of the likely cause, or else of the stages if the program has any.
+function firstGraph() {
+  const ofCause = { refaults: "first-touch", "first-touch": "first-touch", growth: "growth", held: "live", mapped: "peak" };
+  const cause = data.overview.causes[0]?.cause, hasStages = data.stages.rows.some((row) => row.depth);
+  const wanted = [...(cause ? [["stacks", ofCause[cause] ?? "allocator"]] : []), ...(hasStages ? [["stages", "time"]] : []),
+    ["stacks", "allocator"], ["stacks", "bytes"]];
+  return wanted.find(([of, by]) => graphs[of][by]?.length) ?? ["stages", "time"];
 }
 
-const flame = { units: [time, time, count, bytes], rowHeight: 22, root: null, zoomed: null };
-
-function buildFlame() {
-  const { names, rows } = data.flames[byId("source").value], index = byId("value").selectedIndex;
-  const top = { children: new Map(), depth: -1 };
-  for (const row of rows.filter((each) => each[index] > 0)) {
-    let frame = top;
-    for (const id of row.slice(flame.units.length)) {
-      if (!frame.children.has(id))
-        frame.children.set(id, { name: names[id], value: 0, children: new Map(), depth: frame.depth + 1, parent: frame === top ? null : frame });
-      frame = frame.children.get(id);
-      frame.value += row[index];
-    }
-  }
-  flame.root = top.children.values().next().value;
-  zoomTo(flame.root);
+function readAddress() {
+  let [of, by, zoom] = location.hash.slice(1).split("/");
+  if (!Object.hasOwn(graphs, of) || !Object.hasOwn(graphs[of], by)) [of, by, zoom] = firstGraph();
+  const isNew = of !== flame.of || by !== flame.by;
+  if (isNew) Object.assign(flame, { of, by, frames: framesOf(graphs[of][by] ?? []) });
+  const zoomed = flame.frames[Number(zoom)] ?? flame.frames[0];
+  if (!isNew && zoomed === flame.zoomed) return;
+  flame.zoomed = zoomed;
+  for (const input of choices.elements.of) Object.assign(input, { checked: input.value === of, disabled: !Object.keys(graphs[input.value]).length });
+  for (const input of choices.elements.by) Object.assign(input, { checked: input.value === by, disabled: !graphs[of][input.value] });
+  drawFlame();
 }
 
-const childrenOf = (frame) => [...frame.children.values()].sort((a, b) => b.value - a.value);
+function show(of, by, frame) {
+  location.hash = [of, by, ...(frame?.index ? [frame.index] : [])].join("/");
+  readAddress();
+}
+
+const zoomTo = (frame) => show(flame.of, flame.by, frame);
 const matches = (frame) => byId("search").value !== "" && frame.name.toLowerCase().includes(byId("search").value.toLowerCase());
-const matchedValue = (frame) => (matches(frame) ? frame.value : childrenOf(frame).reduce((sum, child) => sum + matchedValue(child), 0));
+const matchedWidth = (frame) => (matches(frame) ? frame.width : frame.children.reduce((sum, child) => sum + matchedWidth(child), 0));
+const describe = (frame) => `${frame.name}: ${frame.figure} (${frame.share} of the graph)`;
 
-function frameButton(frame, left, width, above) {
-  const text = `${frame.name}: ${flame.units[byId("value").selectedIndex](frame.value)} (${percent(frame.value / flame.root.value)})`;
-  const describe = () => (byId("detail").textContent = text);
-  const button = make("button", { type: "button", title: text, tabIndex: frame === flame.zoomed ? 0 : -1, frame,
-    className: matches(frame) ? "match" : above ? "above" : "", onfocus: describe, onpointerenter: describe,
-    onclick: () => zoomTo(frame, true) }, frame.name);
-  const hue = frame.name === "(allocator)" ? 8 : 165 + ([...frame.name].reduce((sum, c) => sum * 31 + c.codePointAt(0), 0) % 997 || 0) % 70;
-  button.style.cssText = `left:${left}%;width:${width}%;top:${frame.depth * flame.rowHeight}px;--hue:${hue}`;
+// Frames of time are warm and frames of memory are cool, in a shade that follows the name.
+function hueOf(name) {
+  const shade = [...name].reduce((sum, character) => (sum * 31 + character.codePointAt(0)) % 997, 0) % 36;
+  if (name === "(allocator)") return 350;
+  return (["time", "allocator", "first-touch"].includes(flame.by) ? 12 : 185) + shade;
+}
+
+function frameButton(frame, left, width) {
+  const explain = () => (byId("detail").textContent = describe(frame));
+  const button = make("button", { type: "button", title: describe(frame), ariaLabel: describe(frame), tabIndex: -1, frame,
+    onpointerenter: explain, onclick: () => zoomTo(frame) }, frame.name);
+  // The graph is one stop for Tab, which returns to the frame that was left.
+  button.onfocus = () => {
+    for (const each of flame.shown) each.button.tabIndex = each === frame ? 0 : -1;
+    explain();
+  };
+  button.classList.toggle("above", frame.depth < flame.zoomed.depth);
+  button.classList.toggle("waits", Boolean(frame.waits));
+  button.classList.toggle("match", matches(frame));
+  button.style.cssText = `left:${percentOf(left)};width:${percentOf(width)};top:${frame.depth * ROW_HEIGHT}px;--hue:${hueOf(frame.name)}`;
+  flame.shown.push(frame);
   return (frame.button = button);
 }
 
-function zoomTo(target, focus) {
-  const buttons = [];
-  const place = (frame, left) => {
-    const width = (100 * frame.value) / target.value;
-    if (width < 0.15) return;
-    buttons.push(frameButton(frame, left, width, false));
-    for (const child of childrenOf(frame)) {
-      place(child, left);
-      left += (100 * child.value) / target.value;
-    }
+function drawFlame() {
+  const { zoomed } = flame, focused = document.activeElement.frame, buttons = document.createDocumentFragment();
+  const place = (frame) => {
+    if (frame.width / zoomed.width < NARROWEST_FRAME) return;
+    buttons.append(frameButton(frame, (frame.left - zoomed.left) / zoomed.width, frame.width / zoomed.width));
+    frame.children.forEach(place);
   };
-  flame.zoomed = target;
-  for (let frame = target?.parent; frame; frame = frame.parent) buttons.unshift(frameButton(frame, 0, 100, true));
-  if (target) place(target, 0);
-  byId("flame").replaceChildren(...buttons);
-  byId("flame").style.height = buttons.reduce((rows, button) => Math.max(rows, button.frame.depth + 1), 0) * flame.rowHeight + "px";
-  byId("detail").textContent = target ? "" : "Nothing was recorded for this choice.";
-  byId("matched").value = target && byId("search").value ? `${percent(matchedValue(flame.root) / flame.root.value)} matched` : "";
-  if (focus) target?.button.focus();
+  flame.shown = [];
+  for (let frame = zoomed?.parent; frame; frame = frame.parent) buttons.prepend(frameButton(frame, 0, 1));
+  if (zoomed) place(zoomed);
+  byId("flame").replaceChildren(buttons);
+  byId("flame").style.height = `${flame.shown.reduce((rows, frame) => Math.max(rows, frame.depth + 1), 0) * ROW_HEIGHT}px`;
+  byId("detail").textContent = zoomed ? describe(zoomed) : "No sample had any of this.";
+  byId("matched").value = zoomed && byId("search").value ? `${(100 * matchedWidth(flame.frames[0])).toFixed(1)}% of the graph matches` : "";
+  if (zoomed) zoomed.button.tabIndex = 0;
+  if (focused) (flame.shown.includes(focused) ? focused : zoomed)?.button.focus();
 }
 
 function moveInFlame(event) {
-  const frame = event.target.frame, shown = (each) => each?.button?.isConnected;
-  const row = [...byId("flame").children].map((button) => button.frame).filter((each) => each.depth === frame.depth);
-  const moves = { ArrowUp: frame.parent, ArrowDown: childrenOf(frame).find(shown),
-    ArrowLeft: row[row.indexOf(frame) - 1], ArrowRight: row[row.indexOf(frame) + 1] };
-  if (event.key === "Escape") zoomTo(flame.zoomed.parent ?? flame.root, true);
-  if (event.key in moves) event.preventDefault();
+  const { frame } = event.target, row = flame.shown.filter((each) => each.depth === frame.depth);
+  const moves = { ArrowUp: frame.parent, ArrowDown: frame.children.find((child) => flame.shown.includes(child)),
+    ArrowLeft: row[row.indexOf(frame) - 1], ArrowRight: row[row.indexOf(frame) + 1], Home: row[0], End: row.at(-1) };
+  // Zooming out passes over callers that would give the same picture.
+  let wider = flame.zoomed;
+  while (wider.parent && wider.width === flame.zoomed.width) wider = wider.parent;
+  while (wider.parent?.width === wider.width) wider = wider.parent;
+  if (event.key === "Escape") zoomTo(wider);
+  if (!(event.key in moves) || event.altKey) return;
+  event.preventDefault();
   moves[event.key]?.button.focus();
+}
+
+function goToMatch(event) {
+  if (event.key !== "Enter") return;
+  event.preventDefault();
+  const [widest] = flame.frames.filter(matches).sort((a, b) => b.width - a.width);
+  if (widest && !flame.shown.includes(widest)) zoomTo(widest);
+  widest?.button.focus();
+}
+
+function chooseGraph({ target }) {
+  if (target.type !== "radio") return;
+  const of = choices.elements.of.value, by = choices.elements.by.value;
+  show(of, graphs[of][by] ? by : Object.keys(graphs[of])[0]);
+}
+
+// The page
+
+// A section with nothing to show gives the reason if there is one, and otherwise goes away.
+function section(id, present, content, otherwise) {
+  if (present) byId(id).append(...content());
+  else if (otherwise) byId(id).append(hint(otherwise));
+  else byId(id).remove();
 }
 
 document.documentElement.classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
 byId("theme").onclick = () => document.documentElement.classList.toggle("dark");
-byId("source").onchange = byId("value").onchange = buildFlame;
-byId("search").oninput = () => zoomTo(flame.zoomed);
-byId("reset").onclick = () => zoomTo(flame.root);
+choices.onchange = chooseGraph;
+byId("search").oninput = drawFlame;
+byId("search").onkeydown = goToMatch;
+byId("reset-zoom").onclick = () => zoomTo(flame.frames[0]);
 byId("flame").onkeydown = moveInFlame;
+window.onhashchange = readAddress;
 document.onkeydown = (event) => {
   if (event.key !== "/" || event.target === byId("search")) return;
   event.preventDefault();
+  byId("search").select();
   byId("search").focus();
 };
 
-drawHeadline();
-// A program without hooks has only its call stacks to show.
-if (data.nodes.length === 1 && data.sites.length) {
-  byId("source").value = "stacks";
-  byId("value").selectedIndex = data.allocator.time_ns ? 1 : 3;
-}
-buildFlame();
-section("stages", true, stageTree);
-section("timeline", data.timeline.length > 1, () => [
-  chartOf("Allocator share", percent, (point) => point.share),
-  chartOf("Allocations a second", count, (point, ns) => (point.allocations * 1e9) / ns),
-  chartOf("Resident memory", bytes, (point) => point.rss_bytes),
-], "A timeline is recorded under wallprof run.");
-section("sites", data.sites.length, () => [tableOf([["Site", "site"], ["Allocator time", "allocator_ns", time],
-  ["Allocations", "allocations", count], ["Bytes", "bytes", bytes], ["At peak", "peak_bytes", bytes],
-  ["Mostly from", "caller"]], data.sites)], "No call stacks were recorded.");
-section("spikes", data.spikes.length, () => [make("div", { className: "scroll" }, ...data.spikes.map(spikeOf))], "No scope reached a limit.");
-section("counters", data.counters.length, () => [tableOf([["Counter", "name"], ["Key", "key", String], ["Total", "total", String],
-  ["Count", "count", String], ["Max", "max", String], ["Hit rate", "hit_rate", percent]], data.counters)], "There are no counters.");
+drawOverview(data.overview);
+readAddress();
+section("memory", data.memory.rows.length, () => splitOf(data.memory), "Not measured in these logs.");
+section("heap", data.charts.memory, () => chartOf(data.charts.memory), "Not measured. A timeline is recorded under wallprof run.");
+for (const id of ["share", "rate"]) section(id, data.charts[id], () => chartOf(data.charts[id]));
+section("sites", data.sites.rows.length, () => tableOf(data.sites, { limit: 15, wide: true }), "No call stacks were recorded.");
+section("stages", true, () => [...tableOf(data.stages, { limit: 100, wide: true }),
+  hint("Every column but own, other threads and calls includes the stages below.")]);
+for (const id of ["names", "durations", "counters", "stalls"])
+  section(id, data[id].rows.length, () => tableOf(data[id], { limit: id === "stalls" ? 5 : 15 }));
+section("spikes", data.spikes.length, () => data.spikes.map(spikeOf));

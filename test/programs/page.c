@@ -1,0 +1,70 @@
+/* A program that fills every part of the report page. */
+#include "scenario.h"
+
+#include "blocks.h"
+
+#define SITE __attribute__((noinline)) static
+
+static void *volatile kept;
+
+/* The count keeps the compiler from making one function of them. */
+#define DEFINE_SITE(id)                                                                            \
+	SITE void fill_##id(void)                                                                  \
+	{                                                                                          \
+		static volatile int calls;                                                         \
+		calls++;                                                                           \
+		kept = touched(MIB / 4);                                                           \
+	}
+#define CALL_SITE(id) fill_##id();
+#define TIMES_4(X, id) X(id##0) X(id##1) X(id##2) X(id##3)
+#define TIMES_16(X, id) TIMES_4(X, id##0) TIMES_4(X, id##1) TIMES_4(X, id##2) TIMES_4(X, id##3)
+#define TIMES_64(X, id) TIMES_16(X, id##0) TIMES_16(X, id##1) TIMES_16(X, id##2) TIMES_16(X, id##3)
+#define TIMES_256(X) TIMES_64(X, 0) TIMES_64(X, 1) TIMES_64(X, 2) TIMES_64(X, 3)
+TIMES_256(DEFINE_SITE)
+
+/* It has the most bytes, and costs less time than any of the 256 above. */
+SITE void reserve(void)
+{
+	kept = malloc(96 * MIB);
+}
+
+SITE void leak(void)
+{
+	kept = touched(MIB);
+}
+
+/* The symbol's name is markup. */
+SITE void parse(void) __asm__("\"parse<img src=x onerror=alert(2)>\"");
+SITE void parse(void)
+{
+	WALLPROF_SCOPE("parse");
+	churn(20000, 100);
+}
+
+SITE void load(void)
+{
+	WALLPROF_STAGE("load");
+	reserve();
+	TIMES_256(CALL_SITE)
+}
+
+SITE void request(int number)
+{
+	WALLPROF_SPIKE("request", 20000);
+	parse();
+	leak();
+	WALLPROF_BLOCKED("database");
+	nap(number == 7 ? 30 : 8);
+}
+
+SCENARIO(server)
+{
+	load();
+	{
+		WALLPROF_STAGE("serve");
+		for (int i = 0; i < 64; i++)
+			request(i);
+	}
+	WALLPROF_IDLE();
+	nap(10);
+}

@@ -68,7 +68,8 @@ test_clickhouse_agrees_with_the_summary() {
 
 # SCREENSHOTS may name a directory to keep pictures of the page in.
 test_the_report_works_in_chromium() {
-	WALLPROF_STACKS=all "$BUILD/wallprof" run -q -o logs -- sh -c '"$0" server; "$1" names; true' "$PROGRAMS/page" "$PROGRAMS/scopes"
+	cp "$PROGRAMS/page" '<img src=exe>'
+	WALLPROF_STACKS=all "$BUILD/wallprof" run -q -o logs -- sh -c '"$0" server; "$1" names; true' './<img src=exe>' "$PROGRAMS/scopes"
 	wallprof summary --top 0 logs >summary.txt
 	wallprof spikes logs >spikes.txt
 	wallprof sites --top 0 --sort bytes logs >sites-bytes.txt
@@ -77,7 +78,7 @@ test_the_report_works_in_chromium() {
 	wallprof report -o report.html logs
 	wallprof report -o stored.html "$STORED"
 	wallprof report -o headerless.html "$ROOT/test/logs/headerless-sampled.log"
-	echo 'wall.profile stage=long total_ns=1110000000000 calls=1 inclusive_ns=1110000000000 exclusive_ns=1110000000000' >long.log
+	echo 'wall.profile stage=long bucket=other total_ns=1110000000000 exclusive_ns=1110000000000 inclusive_ns=0 calls=0 mode=4' >long.log
 	wallprof report -o long.html long.log
 	node "$ROOT/test/interop/drive_report.js"
 }

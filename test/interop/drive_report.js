@@ -38,7 +38,7 @@ const texts = (selector) => inPage((all) => [...document.querySelectorAll(all)].
 const text = async (selector) => (await texts(selector))[0];
 const focused = () => inPage(() => document.activeElement.textContent);
 const focus = (selector) => inPage((one) => document.querySelector(one).focus(), selector);
-const resize = (width) => send("Emulation.setDeviceMetricsOverride", { width, height: 900, deviceScaleFactor: 1, mobile: false });
+const resize = (width, height = 900) => send("Emulation.setDeviceMetricsOverride", { width, height, deviceScaleFactor: 1, mobile: false });
 
 async function open(name) {
   await send("Page.navigate", { url: `file://${process.cwd()}/${name}` });
@@ -66,8 +66,10 @@ async function press(...keys) {
 
 async function screenshot(name) {
   if (!process.env.SCREENSHOTS) return;
-  const clip = await inPage(() => (scrollTo(0, 0), { x: 0, y: 0, width: innerWidth, height: Math.min(document.body.scrollHeight, 4000), scale: 1 }));
-  const { data } = await send("Page.captureScreenshot", { captureBeyondViewport: true, clip });
+  const [width, height] = await inPage(() => [innerWidth, document.body.scrollHeight]);
+  await resize(width, height);
+  const { data } = await send("Page.captureScreenshot");
+  await resize(width);
   fs.writeFileSync(`${process.env.SCREENSHOTS}/${name}.png`, data, "base64");
 }
 
@@ -77,14 +79,14 @@ const printed = (name) => fs.readFileSync(`${name}.txt`, "utf8");
 const summary = printed("summary");
 
 // Returns the lines of the table with this first title, the titles first.
-const linesOf = (output, title) => output.split("\n\n").find((block) => block.startsWith(`${title}  `)).trimEnd().split("\n")
+const linesOf = (output, title) => `\n${output}`.split("\n\n").find((block) => block.startsWith(`${title}  `)).trimEnd().split("\n")
   .filter((line) => !line.startsWith("Percentages are of work"));
 const cellsOf = (line) => line.trim().split(/ {2,}/);
 const printedTable = (output, title) => linesOf(output, title).map(cellsOf);
 
 // A figure ends where its title does.
 function printedFigure(output, title, name, column) {
-  const lines = linesOf(output, title), end = lines[0].indexOf(`  ${column}  `) + 2 + column.length;
+  const lines = linesOf(output, title), end = `${lines[0]}  `.indexOf(`  ${column}  `) + 2 + column.length;
   return lines.find((line) => cellsOf(line)[0].startsWith(name)).slice(0, end).split(/ {2,}/).at(-1);
 }
 
@@ -114,7 +116,7 @@ const checks = {
     assert.equal(cards[0], printedFigure(summary, "stage tree", "process", "allocator"));
     for (const line of [`first touch  ${cards[2]}, in ${cards[3]}`, `${cards[4]} allocations ${cards[5]}`, `peak ${cards[6]}, ${cards[7]}`])
       assert(summary.includes(line), line);
-    assert.match(await text("h1"), /and \d+ more processes/);
+    assert.match(await text("h1"), /<img src=exe> and \d+ more processes/);
   },
 
   async "the tables are the summary's"() {
@@ -129,10 +131,10 @@ const checks = {
 
   async "all sites are sorted, and not only those that are shown"() {
     const byCost = printedTable(printed("sites"), "call site").slice(1);
-    assert(byCost.length > 256);
+    assert(byCost.findIndex(([name]) => name.startsWith("reserve ")) > 200);
     await click("#sites th button", "bytes");
     const [, ...rows] = await shownTable("sites");
-    assert.match(rows[0][0], /^parse<img/);
+    assert.match(rows[0][0], /^churn /);
     assert.match(rows[1][0], /^reserve /);
     assert.deepEqual(rows.slice(0, 3).map(([name]) => name), printedTable(printed("sites-bytes"), "call site").slice(1, 4).map(([name]) => name));
     await open("stored.html");
@@ -153,7 +155,7 @@ const checks = {
     const columns = { "in calls": "allocator", "first touch": "first touch", allocations: "allocations", bytes: "bytes",
       "live at peak": "at peak", "live at exit": "not freed at exit", growth: "growth" };
     for (const choice in columns) {
-      const name = ["in calls", "allocations"].includes(choice) ? "parse<img src=x onerror=alert(2)>" : "leak";
+      const name = ["in calls", "allocations"].includes(choice) ? "churn" : "leak";
       await click("#choices label", choice);
       assert.equal(await frameFigure(name), printedFigure(printed("top-down"), "caller, then callees", name, columns[choice]));
     }
@@ -166,10 +168,10 @@ const checks = {
 
   async "waiting is marked, also in spikes"() {
     await open("report.html#stages/time");
-    await until(() => document.querySelector("#flame .waits"));
+    await until(() => document.querySelector("#flame .waits") !== null);
     assert.deepEqual(await texts("#flame .waits"), ["database [blocked]", "idle"]);
     await click("#spikes summary");
-    await until(() => document.querySelector("#spikes td"));
+    await until(() => document.querySelector("#spikes td") !== null);
     const [title, ...lines] = printed("spikes").split("\n\n")[0].split("\n");
     assert.equal(await text("#spikes summary"), title);
     assert.deepEqual(await shownTable("spikes"), lines.map(cellsOf));
@@ -206,18 +208,18 @@ const checks = {
   async "the flame graph works by keyboard"() {
     const width = () => inPage(() => document.activeElement.style.width);
     await open("report.html#stages/time");
-    await until(() => document.querySelector("#flame .waits"));
+    await until(() => document.querySelector("#flame .waits") !== null);
     await focus("[name=by]:checked");
     await press("ArrowRight", "ArrowRight", "ArrowRight", "ArrowRight");
     assert.equal(await text("label:has([name=by]:checked)"), "bytes");
     await press("Tab", "Tab", "Tab", "ArrowDown", "ArrowRight");
-    assert.equal(await focused(), "load");
-    assert.match(await text("#detail"), /^load: 160 MiB/);
-    assert.deepEqual(await texts("#flame [tabindex='0']"), ["load"]);
+    assert.equal(await focused(), "<img src=load>");
+    assert.match(await text("#detail"), /^<img src=load>: 160 MiB/);
+    assert.deepEqual(await texts("#flame [tabindex='0']"), ["<img src=load>"]);
     await press("Enter");
-    assert.deepEqual([await focused(), await width()], ["load", "100%"]);
+    assert.deepEqual([await focused(), await width()], ["<img src=load>", "100%"]);
     await press("Escape");
-    assert.equal(await focused(), "load");
+    assert.equal(await focused(), "<img src=load>");
     assert.notEqual(await width(), "100%");
     await press("Enter", "/", ..."PARSE", "Enter");
     assert.deepEqual([await focused(), await texts("#flame .match")], ["parse", ["parse"]]);
@@ -270,7 +272,8 @@ const checks = {
     await open("report.html#stacks/bytes");
     await until(() => document.querySelector("[value=bytes]").checked);
     assert((await texts("#stages .name")).includes("</script><img src=x onerror=alert(1)>"));
-    assert((await texts("#flame button")).includes("parse<img src=x onerror=alert(2)>"));
+    assert((await texts("#flame button")).includes("<img src=load>"));
+    for (const id of ["verdict", "sites"]) assert((await text(`#${id}`)).includes("leak (<img src=x onerror=alert(2)>.c:3)"));
     assert.equal(await inPage(() => document.images.length), 0);
   },
 

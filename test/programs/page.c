@@ -1,4 +1,4 @@
-/* A program that fills every part of the report page. */
+/* A program that fills every part of the report page. Some of its names are markup. */
 #include "scenario.h"
 
 #include "blocks.h"
@@ -28,13 +28,8 @@ SITE void reserve(void)
 	kept = malloc(96 * MIB);
 }
 
-SITE void leak(void)
-{
-	kept = touched(MIB);
-}
+SITE void leak(void);
 
-/* The symbol's name is markup. */
-SITE void parse(void) __asm__("\"parse<img src=x onerror=alert(2)>\"");
 SITE void parse(void)
 {
 	WALLPROF_SCOPE("parse");
@@ -43,7 +38,7 @@ SITE void parse(void)
 
 SITE void load(void)
 {
-	WALLPROF_STAGE("load");
+	WALLPROF_STAGE("<img src=load>");
 	reserve();
 	TIMES_256(CALL_SITE)
 }
@@ -67,4 +62,10 @@ SCENARIO(server)
 	}
 	WALLPROF_IDLE();
 	nap(10);
+}
+
+#line 1 "<img src=x onerror=alert(2)>.c"
+SITE void leak(void)
+{
+	kept = touched(MIB);
 }

@@ -334,7 +334,8 @@ document.onkeydown = (event) => {
 drawOverview(data.overview);
 readAddress();
 section("memory", data.memory.rows.length, () => splitOf(data.memory), "Not measured in these logs.");
-section("heap", data.charts.memory, () => chartOf(data.charts.memory), "Not measured. A timeline is recorded under wallprof run.");
+section("heap", data.charts.memory, () => [...chartOf(data.charts.memory),
+  hint("The live heap is estimated from samples, and counts pages that were never touched.")], "Not measured. A timeline is recorded under wallprof run.");
 for (const id of ["share", "rate"]) section(id, data.charts[id], () => chartOf(data.charts[id]));
 section("sites", data.sites.rows.length, () => tableOf(data.sites, { limit: 15, wide: true }), "No call stacks were recorded.");
 section("stages", true, () => [...tableOf(data.stages, { limit: 100, wide: true }),

@@ -40,10 +40,10 @@ struct short_text human_estimate(enum unit unit, struct estimate estimate)
 	struct short_text out = figure;
 	if (estimate.few)
 		g_strlcat(out.text, " (few samples)", sizeof out.text);
-	else if (margin > estimate.value)
+	else if (margin > fabs(estimate.value))
 		g_snprintf(out.text, sizeof out.text, "< %s", human(unit, estimate.high).text);
-	else if (margin > estimate.value / HALF_PERCENTS)
+	else if (margin > fabs(estimate.value) / HALF_PERCENTS)
 		g_snprintf(out.text, sizeof out.text, "%s ±%.0f%%", figure.text,
-		           100 * margin / estimate.value);
+		           100 * margin / fabs(estimate.value));
 	return out;
 }

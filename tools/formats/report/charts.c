@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* A point has too few looks for a share of its own, so points are pooled, as in the summary. */
-enum { POOLED_STEPS = 44, Y_TICKS = 4, X_TICKS = 6 };
+enum { POOLED_STEPS = 44, Y_TICKS = 5, X_TICKS = 6 };
 
 /* Gives NaN for what was not measured. */
 typedef double step_reader(const struct log_timeline *step, double length_ns);

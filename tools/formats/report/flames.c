@@ -174,21 +174,34 @@ static int wider_frame(const void *left, const void *right, void *value)
 	return order ? order : strcmp(a->name, b->name);
 }
 
+static const char *look_of(const struct frame *frame)
+{
+	if (!frame->node || frame->is_allocator)
+		return "";
+	return frame->node->kind == KIND_BLOCKED || !frame->node->is_work ? "waits" : "stage";
+}
+
 static void add_frames(struct graph *graph, struct frame *frame, int depth)
 {
 	const double width = frame->widths[graph->value] / graph->width;
 	if (width * FINEST_PART < 1)
 		return;
-	const struct node *node = frame->node;
-	const bool waits =
-	        node && !frame->is_allocator && (node->kind == KIND_BLOCKED || !node->is_work);
 	append_json(graph->frames,
-	            json_pack("[i O o o s i]", depth, index_of_name(graph, frame->name),
+	            json_pack("[i O o o s s]", depth, index_of_name(graph, frame->name),
 	                      json_of_real(width), json_of_figure(graph, frame), AS_PERCENT(width),
-	                      waits));
+	                      look_of(frame)));
 	g_ptr_array_sort_with_data(frame->children, wider_frame, &graph->value);
 	EACH (struct frame, child, frame->children)
 		add_frames(graph, child, depth + 1);
+}
+
+static bool is_measured(const struct graph *graph, const struct frame *root)
+{
+	/* Only the log of a process is sure to have counted bytes. */
+	if (graph->value == VALUE_BYTES && !graph->profile->processes->len &&
+	    !graph->profile->bytes)
+		return false;
+	return value_is_measured(graph->profile, graph->value) && estimate_at(graph, root).known;
 }
 
 /* A measure that was not measured gets no graph, and one that came to nothing gets an empty one. */
@@ -198,8 +211,7 @@ static json_t *json_of_graphs(struct graph graph, const GPtrArray *stacks)
 	struct frame *root = frame_tree(graph.profile, stacks, graph.of_stacks);
 	for (graph.value = graph.of_stacks ? VALUE_ALLOCATOR : VALUE_TIME;
 	     graph.value < COUNT_OF(measures); graph.value++) {
-		if (!value_is_measured(graph.profile, graph.value) ||
-		    !estimate_at(&graph, root).known)
+		if (!is_measured(&graph, root))
 			continue;
 		graph.frames = set_json(graphs, measures[graph.value].name, json_array());
 		graph.width = root->widths[graph.value];

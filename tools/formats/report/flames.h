@@ -5,7 +5,7 @@
  *
  * The result is {"names", "graphs": {SOURCE: {MEASURE: graph}}}. A graph lists its frames depth
  * first, the widest sibling first, each as [depth, index in names, width, figure, share of the
- * width, whether it waits]. */
+ * width, CSS class]. */
 #pragma once
 
 #include "formats/json.h"

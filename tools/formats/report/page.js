@@ -35,7 +35,8 @@ function drawOverview({ title, subtitle, cost, remarks, causes, cards, warnings 
   byId("subtitle").append(subtitle);
   byId("verdict").append(...[cost, ...remarks].map((text) => make("p", {}, text)), ...causes.map(causeOf));
   for (const { label, figure, note } of cards)
-    byId("headline").append(make("div", {}, make("dt", {}, label), make("dd", {}, ...figureOf(figure)), make("dd", {}, note)));
+    byId("headline").append(make("div", {}, make("dt", {}, label),
+      make("dd", { className: figure === "not measured" ? "unknown" : "" }, ...figureOf(figure)), make("dd", {}, note)));
   for (const warning of warnings) byId("warnings").append(make("li", {}, warning));
 }
 
@@ -196,10 +197,10 @@ const flame = { of: null, by: null, frames: [], zoomed: null, shown: [] };
 
 function framesOf(graph) {
   const open = [];
-  return graph.map(([depth, name, width, figure, share, waits], index) => {
+  return graph.map(([depth, name, width, figure, share, look], index) => {
     const parent = open[depth - 1], before = parent?.children.at(-1);
     const left = before ? before.left + before.width : parent?.left ?? 0;
-    open[depth] = { index, depth, name: names[name], left, width, figure, share, waits, parent, children: [] };
+    open[depth] = { index, depth, name: names[name], left, width, figure, share, look, parent, children: [] };
     parent?.children.push(open[depth]);
     return open[depth];
   });
@@ -222,6 +223,7 @@ function readAddress() {
   const zoomed = flame.frames[Number(zoom)] ?? flame.frames[0];
   if (!isNew && zoomed === flame.zoomed) return;
   flame.zoomed = zoomed;
+  byId("sampled").hidden = of !== "stacks";
   for (const input of choices.elements.of) Object.assign(input, { checked: input.value === of, disabled: !Object.keys(graphs[input.value]).length });
   for (const input of choices.elements.by) Object.assign(input, { checked: input.value === by, disabled: !graphs[of][input.value] });
   drawFlame();
@@ -239,22 +241,21 @@ const describe = (frame) => `${frame.name}: ${frame.figure} (${frame.share} of t
 
 // Frames of time are warm and frames of memory are cool, in a shade that follows the name.
 function hueOf(name) {
-  const shade = [...name].reduce((sum, character) => (sum * 31 + character.codePointAt(0)) % 997, 0) % 36;
-  if (name === "(allocator)") return 350;
-  return (["time", "allocator", "first-touch"].includes(flame.by) ? 12 : 185) + shade;
+  const shade = [...name].reduce((sum, character) => (sum * 31 + character.codePointAt(0)) % 997, 0) % 32;
+  if (name === "(allocator)") return 335;
+  return (["time", "allocator", "first-touch"].includes(flame.by) ? 6 : 185) + shade;
 }
 
 function frameButton(frame, left, width) {
   const explain = () => (byId("detail").textContent = describe(frame));
   const button = make("button", { type: "button", title: describe(frame), ariaLabel: describe(frame), tabIndex: -1, frame,
-    onpointerenter: explain, onclick: () => zoomTo(frame) }, frame.name);
+    className: frame.look, onpointerenter: explain, onclick: () => zoomTo(frame) }, frame.name);
   // The graph is one stop for Tab, which returns to the frame that was left.
   button.onfocus = () => {
     for (const each of flame.shown) each.button.tabIndex = each === frame ? 0 : -1;
     explain();
   };
   button.classList.toggle("above", frame.depth < flame.zoomed.depth);
-  button.classList.toggle("waits", Boolean(frame.waits));
   button.classList.toggle("match", matches(frame));
   button.style.cssText = `left:${percentOf(left)};width:${percentOf(width)};top:${frame.depth * ROW_HEIGHT}px;--hue:${hueOf(frame.name)}`;
   flame.shown.push(frame);

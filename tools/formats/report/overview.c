@@ -71,6 +71,7 @@ static json_t *json_of_place(const struct profile *profile, const GPtrArray *sta
 static json_t *json_of_causes(const struct profile *profile, const GPtrArray *stacks, char **logs)
 {
 	json_t *list = json_array();
+	bool named[SITE_MEASURES] = {false};
 	g_autoptr(GArray) findings = profile_findings(profile);
 	EACH_VALUE (const struct finding, finding, findings) {
 		g_autofree char *text = advice_text(profile, finding);
@@ -82,10 +83,12 @@ static json_t *json_of_causes(const struct profile *profile, const GPtrArray *st
 		set_text(object, "text", text);
 		set_text(object, "setting", setting);
 		set_text(object, "command", command);
-		if (finding->cause != CAUSE_MAPPED)
-			set_json(object, "site",
-			         json_of_place(profile, stacks,
-			                       advice_measure(profile, finding->cause)));
+		/* Several causes share a measure, and its largest site is worth naming once. */
+		const enum site_measure measure = advice_measure(profile, finding->cause);
+		if (finding->cause == CAUSE_MAPPED || named[measure])
+			continue;
+		named[measure] = true;
+		set_json(object, "site", json_of_place(profile, stacks, measure));
 	}
 	return list;
 }

@@ -61,7 +61,7 @@ test-interop: sanitized test-programs
 
 # Benchmarks. SECTIONS picks some.
 
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,loop hooks delays forwarder.so)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,loop hooks delays handoff forwarder.so counter.so)
 
 $(BUILD)/bench/%.so: test/bench/%.c
 	@mkdir -p $(@D)
@@ -73,7 +73,7 @@ $(BUILD)/bench/%: test/bench/%.c
 	@mkdir -p $(@D)
 	$(call step,CC) $(FIXTURE) -O2 $< $(filter %.so,$^) -Wl,-rpath,'$$ORIGIN' -o $@
 
-bench: all $(BENCH_PROGRAMS)
+bench: all $(BENCH_PROGRAMS) test-programs
 	python3 test/bench/bench.py $(BUILD) $(SECTIONS)
 
 # Fuzzing, from the stored logs and the record of a killed process.

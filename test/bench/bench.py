@@ -4,7 +4,7 @@
 Contenders are interleaved in a random order and compared within each round, beside a control that
 is the baseline again. ROUNDS in the environment sets the number of rounds.
 """
-import collections, glob, json, os, random, re, select, shlex, shutil, signal, socket, statistics, subprocess, sys, tempfile, time
+import collections, functools, glob, json, os, random, re, select, shlex, shutil, signal, socket, statistics, subprocess, sys, tempfile, time
 
 BUILD = os.path.abspath(sys.argv[1])
 HERE = os.path.dirname(os.path.abspath(__file__))
@@ -12,6 +12,10 @@ SCRATCH = tempfile.mkdtemp(prefix="wallprof-bench-")
 LOGS = f"{SCRATCH}/logs"
 CLI, PROGRAMS = f"{BUILD}/wallprof", f"{BUILD}/bench"
 WORKLOADS = {"sqlite": "sqlite3", "jq": "jq", "lua": "lua5.4", "python": "python3"}
+# Nothing is ever tuned on these.
+HELD_OUT = {"perl": "perl", "cmake": "cmake", "git": "git", "gm": "gm"}
+ALLOCATORS = {"glibc": "", "jemalloc": "libjemalloc.so.2", "mimalloc": "libmimalloc.so",
+              "tcmalloc": "libtcmalloc_minimal.so.4"}
 SECTIONS = {}
 TURN = 0.01
 
@@ -31,7 +35,10 @@ def preload(*settings, behind=""):
 
 RUN = [CLI, "run", "-o", LOGS, "--"]
 FORWARDER = ["env", f"LD_PRELOAD={PROGRAMS}/forwarder.so"]
-OURS = {"native": ["env"], "control": ["env"], "forwarder": FORWARDER, "wallprof": preload(), "wallprof run": RUN}
+COUNTER = ["env", f"LD_PRELOAD={PROGRAMS}/counter.so"]
+OURS = {"native": ["env"], "control": ["env"], "only counting": COUNTER, "wallprof": preload(), "wallprof run": RUN}
+JEMALLOC = {"jemalloc": ["env", "LD_PRELOAD=libjemalloc.so.2"],
+            "jemalloc's profiler": ["env", "LD_PRELOAD=libjemalloc.so.2", "MALLOC_CONF=prof:true,prof_final:true"]}
 MODES = {mode: preload(f"MODE={mode}") for mode in ("coarse", "noalloc", "full")}
 
 
@@ -87,8 +94,8 @@ def printed(command):
     return float(re.findall(r"^[\d.]+$", run(command)[1], re.M)[-1])
 
 
-def workload(name, wrapper):
-    return ["env", "WRAP=" + " ".join(word.strip() for word in wrapper), "sh", f"{HERE}/workloads/{name}.sh"]
+def workload(name, wrapper, scale=1):
+    return ["env", f"SCALE={scale}", "WRAP=" + " ".join(word.strip() for word in wrapper), "sh", f"{HERE}/workloads/{name}.sh"]
 
 
 def summary():
@@ -138,7 +145,7 @@ def loop():
 def counts():
     pairs = lambda n: [f"{PROGRAMS}/loop", str(n)]
     native = instructions(["env"], pairs, 3000000)
-    contenders = {"forwarder": FORWARDER, "wallprof": preload(), "wallprof, no stacks": preload("STACKS=off"),
+    contenders = {"forwarder": FORWARDER, "only counting": COUNTER, "wallprof": preload(), "wallprof, no stacks": preload("STACKS=off"),
                   "wallprof run": preload("OBSERVED_=1")}
     table(["instructions added", "per call"],
           [[name, (instructions(wrapper, pairs, 3000000) - native) / 2] for name, wrapper in contenders.items()])
@@ -173,14 +180,15 @@ def startup():
         a - b for a, b in zip(results[name], results["native"]))] for name in list(contenders)[1:]])
 
 
-def slowdowns(contenders, count):
+def slowdowns(contenders, count, loads=WORKLOADS, least_seconds=0):
     ratios = {name: [] for name in contenders if name not in ("native", "jemalloc")}
-    for load in WORKLOADS:
+    for load in loads:
         run(workload(load, []))
-        results = in_turns({name: workload(load, wrapper) for name, wrapper in contenders.items()}, count)
+        scale = int(least_seconds / run(workload(load, []))[0]) + 1
+        results = in_turns({name: workload(load, wrapper, scale) for name, wrapper in contenders.items()}, count)
         for name in ratios:
             ratios[name].append(ratio(results, name, "jemalloc" if "jemalloc" in name else "native"))
-    table(["slowdown", *WORKLOADS, "geometric mean"],
+    table(["slowdown", *loads, "geometric mean"],
           [[name, *(f"{value:.3f}" for value in [*row, statistics.geometric_mean(row)])] for name, row in ratios.items()])
 
 
@@ -190,30 +198,73 @@ def workloads():
 
 
 @section
+def long():
+    slowdowns(OURS | JEMALLOC, rounds(1), least_seconds=10)
+
+
+@section
+def held_out():
+    slowdowns(OURS, rounds(3), HELD_OUT)
+
+
+@section
 def rivals():
-    jemalloc = ["env", "LD_PRELOAD=libjemalloc.so.2"]
-    slowdowns({"native": ["env"], **MODES, "STACKS=all": preload("STACKS=all"), "jemalloc": jemalloc,
-               "jemalloc's profiler": jemalloc + ["MALLOC_CONF=prof:true,prof_final:true"],
+    slowdowns({"native": ["env"], **MODES, "STACKS=all": preload("STACKS=all"), **JEMALLOC,
                "memusage": ["memusage"], "heaptrack": ["heaptrack"], "perf record -g": ["perf", "record", "-qg", "-o", "perf.data", "--"]},
               rounds(1))
 
 
-@section
-def accuracy():
+def against_perf(programs, count):
+    """`programs` maps a name to its process's name and to a function from a wrapper to a command."""
     rows, errors = [], {"wallprof": [], "wallprof run": []}
-    for load, comm in WORKLOADS.items():
+    for load, (comm, command) in programs.items():
         row = [load]
         for name in errors:
             pairs = []
-            for _ in range(rounds(3)):
-                truth = float(run([f"{HERE}/perf-share", comm, *workload(load, OURS[name])])[1])
+            for _ in range(count):
+                truth = float(run([f"{HERE}/perf-share", comm, *command(OURS[name])])[1])
                 profile = summary()
-                pairs.append((100 * profile["allocator"]["time_ns"]["estimate"] / profile["cpu_ns"], truth))
+                pairs.append((100 * profile["allocator"]["time_ns"]["estimate"] / profile["headline"]["working_ns"], truth))
             errors[name] += [abs(ours - truth) for ours, truth in pairs]
             row.append(", ".join(f"{ours:.1f} / {truth:.1f}" for ours, truth in pairs))
         rows.append(row)
     rows.append(["mean / worst error", *(f"{statistics.mean(e):.1f} / {max(e):.1f}" for e in errors.values())])
     table(["share, % (ours / perf's)", *errors], rows)
+
+
+def programs_of(loads):
+    return {load: (comm, functools.partial(workload, load)) for load, comm in loads.items()}
+
+
+@section
+def fitted_accuracy():
+    against_perf(programs_of(WORKLOADS), rounds(3))
+
+
+@section
+def accuracy():
+    against_perf(programs_of(HELD_OUT), rounds(3))
+
+
+@section
+def handoff():
+    against_perf({"eight threads": ("handoff", lambda wrapper: [*wrapper, f"{PROGRAMS}/handoff"])}, rounds(3))
+
+
+@section
+def first_touch():
+    def errors(scenario, behind):
+        truth = json.loads(run([*preload(behind=behind), f"{BUILD}/programs/touches", scenario, "3"])[1])
+        found = summary()["first_touch"]
+        return [found[key]["estimate"] / truth[key] - 1 for key in ("pages", "time_ns")]
+
+    def cell(scenario, behind):
+        pages, times = zip(*(errors(scenario, behind) for _ in range(rounds(3))))
+        return f"{statistics.median(pages):+.0%} / {statistics.median(times):+.0%}"
+
+    table(["error of pages / time", *ALLOCATORS], [[scenario, *(cell(scenario, behind) for behind in ALLOCATORS.values())]
+          for scenario in ("large", "medium", "never_freed", "sparse", "grown", "other_thread", "huge_pages")])
+    slowdowns({"native": ["env"], "wallprof": preload(), "no stacks, first touch or heap": preload("STACKS=off")}, rounds(5))
 
 
 @section

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/config.h"
 #include "base/random.h"
+#include "run/flag_switch.h"
 #include "sample/budget.h"
 #include "sample/sampler.h"
 #include "store/store.h"
@@ -15,7 +16,7 @@
 /* What the sampler needs of the rest of the library. */
 struct clock host_clock = {.source = CLOCK_SOURCE_STOPPED, .ns_per_tick = 1, .stopped_at = 1};
 struct config config = {.mode = MODE_SAMPLED};
-static _Alignas(64) char memory[1 << 14];
+static _Alignas(64) char memory[1 << 15];
 struct record *record = (struct record *)memory;
 
 void *store_take(size_t size)
@@ -30,8 +31,9 @@ void store_push(record_offset *list, void *object, record_offset *link)
 	*list = offset_of(object);
 }
 
-enum pattern { CHEAP, SPREAD, HEAVY, PERIODIC, PATTERNS };
+enum pattern { CHEAP, SPREAD, HEAVY, PERIODIC, PATTERNS, CALM_THEN_HEAVY, INTERRUPTED };
 enum { PROBE_NS = 30, PROBE_COST_NS = 200, CALLS = 50000, RUNS = 100 };
+enum { CALM_CALLS = 4000000, PAUSE_NS = 50000 };
 
 static double duration(enum pattern pattern, uint64_t call, GRand *random)
 {
@@ -42,6 +44,10 @@ static double duration(enum pattern pattern, uint64_t call, GRand *random)
 		return -50 * log(g_rand_double(random));
 	case HEAVY:
 		return g_rand_int_range(random, 0, 100) ? 20 : 2000;
+	case CALM_THEN_HEAVY:
+		return call < CALM_CALLS ? 20 : duration(HEAVY, call, random);
+	case INTERRUPTED:
+		return 20;
 	default: /* in step with a fixed period */
 		return call % 128 ? 20 : 2000;
 	}
@@ -49,7 +55,7 @@ static double duration(enum pattern pattern, uint64_t call, GRand *random)
 
 struct outcome {
 	double truth, probe_share;
-	uint64_t counted;
+	uint64_t counted, pauses, late_samples;
 	struct estimate estimate;
 };
 
@@ -73,12 +79,15 @@ static struct outcome simulate(enum pattern pattern, uint64_t calls, guint32 see
 			continue;
 		}
 		struct budget *budget = &budgets[CLASS_SMALL];
-		const struct pending_sample sample = sampler_take(&stream, budget->level, &state);
-		const double jitter = g_rand_int_range(random, -10, 11);
+		struct pending_sample sample = sampler_take(&stream, budget, &state);
+		const bool is_paused = pattern == INTERRUPTED && sample.stratum &&
+		                       call > calls / 2 && !outcome.pauses++;
+		const double jitter = is_paused ? PAUSE_NS : g_rand_int_range(random, -10, 11);
 		if (sample.stratum)
-			sampler_record(sample.stratum, (uint64_t)(ns + (double)PROBE_NS + jitter),
+			sampler_record(&sample, (uint64_t)(ns + (double)PROBE_NS + jitter),
 			               PROBE_NS);
 		budget_spend(budget, sample.weight, PROBE_COST_NS, host_clock.stopped_at);
+		outcome.late_samples += sample.stratum && call >= calls - calls / 4;
 		outcome.probe_share += PROBE_COST_NS;
 	}
 	outcome.probe_share /= (double)host_clock.stopped_at;
@@ -86,12 +95,15 @@ static struct outcome simulate(enum pattern pattern, uint64_t calls, guint32 see
 
 	struct costs costs = {0};
 	for (const struct record_stratum *s = object_at(stream.strata); s; s = object_at(s->next)) {
-		costs_add_stratum(&costs, &(struct stratum){.sums = {.weight = s->weight,
-		                                                     .events = s->events,
-		                                                     .samples = s->samples,
-		                                                     .corrected_ns = s->corrected,
-		                                                     .squares_ns2 = s->squares,
-		                                                     .cubes_ns3 = s->cubes}});
+		costs_add_stratum(
+		        &costs,
+		        &(struct stratum){.sums = {.weight = s->weight,
+		                                   .events = s->events,
+		                                   .samples = s->samples,
+		                                   .doubted_ns = s->outlier_ticks * s->weight,
+		                                   .corrected_ns = s->corrected,
+		                                   .squares_ns2 = s->squares,
+		                                   .cubes_ns3 = s->cubes}});
 		calls -= s->events;
 	}
 	costs_add_stratum(&costs,
@@ -133,8 +145,71 @@ END_TEST
 START_TEST(the_budget_holds_whatever_the_call_rate)
 {
 	const double share = simulate((enum pattern)_i, 20000000, 1).probe_share;
-	ck_assert_double_lt(share, 2 * 0.006); /* these runs are short, so youth counts */
-	ck_assert_double_gt(share, 0.002);
+	ck_assert_double_lt(share, 2 * 0.006); /* These runs are short, so youth counts. */
+	ck_assert_double_gt(share, 0.0002);
+}
+END_TEST
+
+/* A warm-up is paid for too, so a sample costs two probes. */
+static double late_samples_over_budget(const struct outcome *outcome, double late_ns)
+{
+	return (double)outcome->late_samples * 2 * PROBE_COST_NS / (0.006 * late_ns);
+}
+
+START_TEST(a_known_stream_is_thinned_until_it_changes)
+{
+	enum { LONG_RUN = 2 * CALM_CALLS, LONG_RUNS = 10 };
+	const struct outcome calm = simulate(INTERRUPTED, 4 * (uint64_t)LONG_RUN, 1);
+	ck_assert_double_lt(late_samples_over_budget(&calm, 30. * LONG_RUN), 0.15);
+	int covered = 0;
+	for (guint32 seed = 1; seed <= LONG_RUNS; seed++) {
+		const struct outcome changed = simulate(CALM_THEN_HEAVY, LONG_RUN, seed);
+		ck_assert_double_gt(late_samples_over_budget(&changed, 50. * LONG_RUN / 4), 0.5);
+		covered += changed.estimate.low <= changed.truth &&
+		           changed.truth <= changed.estimate.high;
+	}
+	ck_assert_int_ge(covered, LONG_RUNS - 2);
+}
+END_TEST
+
+START_TEST(one_interrupted_sample_only_widens_the_interval)
+{
+	const struct outcome outcome = simulate(INTERRUPTED, 1000000, 1);
+	ck_assert_double_eq_tol(outcome.estimate.value / outcome.truth, 1, 0.05);
+	ck_assert_double_gt(outcome.estimate.high, 1.2 * outcome.truth);
+}
+END_TEST
+
+START_TEST(the_switch_rests_between_looks_and_weighs_calls_that_span_them)
+{
+	memset(memory, 0, sizeof memory);
+	record->used = sizeof *record;
+	struct record_thread *thread = store_take(sizeof *thread);
+	struct record_switch *entries = store_take(sizeof *entries);
+	*entries = (struct record_switch){.call = {2}, .plain = {1}, .flagged = {2}};
+	record->threads = offset_of(thread);
+	record->flag_switch = offset_of(entries);
+	struct record_view view = record_view(record, sizeof memory);
+	struct flag_switch state = {.may_rest = true};
+
+	flag_switch_note_calls(&state, 10, 1000000);
+	flag_switch_after_look(&state, &view);
+	ck_assert_uint_eq(entries->call[0], 2);
+	flag_switch_note_calls(&state, 10000, 1000000);
+	flag_switch_after_look(&state, &view);
+	ck_assert_uint_eq(entries->call[0], 1);
+	ck_assert(flag_switch_before_look(&state, &view));
+	ck_assert_uint_eq(entries->call[0], 2);
+	ck_assert_double_eq(flag_switch_weigh(&state, thread, FLAG_INSIDE_SWITCHED, 100), 100);
+
+	thread->in_allocator = FLAG_INSIDE_SWITCHED;
+	flag_switch_after_look(&state, &view);
+	flag_switch_before_look(&state, &view);
+	state.on_ns = 1;
+	state.off_ns = 9;
+	ck_assert_double_eq(flag_switch_weigh(&state, thread, FLAG_INSIDE_SWITCHED, 100), 1000);
+	ck_assert_double_eq(flag_switch_weigh(&state, thread, FLAG_INSIDE, 100), 100);
+	flag_switch_deinit(&state);
 }
 END_TEST
 
@@ -163,8 +238,8 @@ START_TEST(a_sum_of_equal_lumps_gets_the_exact_poisson_interval)
 	static const double tables[][3] = {
 	        {1, 0.025, 5.572}, {5, 1.623, 11.668}, {50, 37.11, 65.92}};
 	const double *row = tables[_i];
-	const struct estimate found =
-	        estimate_of((struct uncertain){row[0], row[0], row[0], 0, 1000});
+	const struct estimate found = estimate_of((struct uncertain){
+	        .value = row[0], .variance = row[0], .skew = row[0], .samples = 1000});
 	ck_assert_double_eq_tol(found.low, row[1], 0.02);
 	ck_assert_double_eq_tol(found.high, row[2], 0.02);
 }
@@ -228,6 +303,9 @@ Suite *estimator_suite(void)
 	                    2 * PATTERNS);
 	tcase_add_test(tests, a_few_calls_are_all_timed);
 	tcase_add_loop_test(tests, the_budget_holds_whatever_the_call_rate, 0, PATTERNS);
+	tcase_add_test(tests, a_known_stream_is_thinned_until_it_changes);
+	tcase_add_test(tests, one_interrupted_sample_only_widens_the_interval);
+	tcase_add_test(tests, the_switch_rests_between_looks_and_weighs_calls_that_span_them);
 	tcase_add_test(tests, the_samplers_arithmetic_agrees_with_libm);
 	tcase_add_test(tests, students_t_agrees_with_the_tables);
 	tcase_add_loop_test(tests, a_sum_of_equal_lumps_gets_the_exact_poisson_interval, 0, 3);

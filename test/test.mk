@@ -39,7 +39,8 @@ test-programs: $(TEST_PROGRAMS)
 
 # The suites and the tool that they drive are built again, with sanitizers.
 
-TEST_SOURCES := test/main.c $(wildcard test/suite_*.c) $(addprefix preload/,sample/sampler.c sample/budget.c base/random.c) $(MODEL_SOURCES)
+TEST_SOURCES := test/main.c $(wildcard test/suite_*.c) $(addprefix preload/,sample/sampler.c sample/budget.c base/random.c) \
+	tools/run/flag_switch.c $(MODEL_SOURCES)
 
 $(BUILD)/tests: $(TEST_SOURCES:%.c=$(BUILD)/cli/%.o)
 	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) $(shell pkg-config --libs check) -o $@

@@ -88,7 +88,7 @@ struct log_profile {
 struct log_sample {
 	struct log_location at;
 	const char *depths_zero, *op, *class;
-	uint64_t total_ns, events, samples, raw_ns, weight, preempted, thread, borrowed;
+	uint64_t total_ns, events, samples, raw_ns, weight, preempted, doubted_ns, thread, borrowed;
 	double corrected_ns, squares_ns2, cubes_ns3, calibration_ns;
 };
 

@@ -80,6 +80,7 @@ static const struct log_key sample_keys[] = {
 	KEY(sample, squares_ns2, ALWAYS | SUMMED), KEY(sample, weight, REQUIRED),
 	KEY(sample, calibration_ns, ALWAYS),       KEY(sample, depths_zero, 0),
 	KEY(sample, cubes_ns3, ALWAYS | SUMMED),   KEY(sample, preempted, SUMMED),
+	KEY(sample, doubted_ns, SUMMED),
 	KEY(sample, op, 0),                        KEY(sample, class, 0),
 	KEY(sample, thread, ALWAYS | THREAD),      KEY(sample, borrowed, 0),
 };

@@ -21,6 +21,7 @@ void uncertain_add(struct uncertain *sum, struct uncertain term, double factor)
 	sum->skew += factor * factor * factor * term.skew;
 	sum->systematic += fabs(factor) * term.systematic;
 	sum->samples += term.samples;
+	sum->doubted += factor * term.doubted;
 }
 
 struct estimate estimate_exact(double value)
@@ -76,8 +77,8 @@ struct estimate estimate_of(struct uncertain sum)
 	const double above = hypot(sum.skew < 0 ? short_side : long_side, Z_95 * sum.systematic);
 	const double value = fmax(sum.value, 0);
 	return (struct estimate){.value = value,
-	                         .low = CLAMP(sum.value - below, 0, value),
-	                         .high = fmax(sum.value + above, value),
+	                         .low = CLAMP(sum.value - below + fmin(sum.doubted, 0), 0, value),
+	                         .high = fmax(sum.value + above + fmax(sum.doubted, 0), value),
 	                         .known = true,
 	                         .few = sum.samples < FEW_SAMPLES && deviation > value / 20};
 }
@@ -133,7 +134,8 @@ struct uncertain stratum_time(const GArray *strata, const struct stratum *stratu
 	const struct moments own = moments_of(&stratum->sums);
 	struct uncertain time = {.value = events * own.mean,
 	                         .systematic = stratum->calibration_ns * calibration_doubt,
-	                         .samples = stratum->sums.samples};
+	                         .samples = stratum->sums.samples,
+	                         .doubted = (double)stratum->sums.doubted_ns};
 	if (stratum->sums.samples >= stratum->sums.events)
 		return time;
 	if (stratum->calibration_ns > 0)

@@ -22,6 +22,7 @@ struct uncertain {
 	double skew;       /* This is the third cumulant. */
 	double systematic; /* This standard deviation does not shrink with more samples. */
 	uint64_t samples;
+	double doubted; /* This much was set aside, and may belong to the figure. */
 };
 
 /* Threads are summed in two groups, by whether the observer's figure for them can be trusted. */

@@ -22,7 +22,7 @@
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 5, /* Raise this when the layout changes. */
+	RECORD_REVISION = 6, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
@@ -33,6 +33,7 @@ enum {
 	RECORD_SPIKE_LABELS = 16,
 	COUNTER_SHORTCUTS = 64,
 	RECORD_REGIONS = 512,
+	SWITCHED_ENTRIES = 4,
 	CHECKPOINTS_PER_OCTAVE = 8,
 	SITE_CHECKPOINTS = CHECKPOINTS_PER_OCTAVE + 1,
 };
@@ -56,9 +57,10 @@ enum stream_index {
 /* One countdown both counts calls and picks the next one to time. The count is issued - left. */
 struct record_stream {
 	int32_t left;
-	uint32_t gap;         /* The next sample stands at the end of this many calls. */
-	uint32_t weight : 31; /* This is the mean of the distribution that gave the gap. */
-	uint32_t warm_up : 1; /* One more call comes between the countdown's end and the sample. */
+	uint32_t gap;          /* The next sample stands at the end of this many calls. */
+	uint32_t weight : 28;  /* This is the mean of the distribution that gave the gap. */
+	uint32_t thinning : 3; /* Its time is known so well that it is sampled 2^this times less. */
+	uint32_t warm_up : 1;  /* One more call comes between the countdown's end and the sample. */
 	record_offset strata;
 	uint64_t issued;
 };
@@ -69,6 +71,7 @@ struct record_stratum {
 	uint32_t weight;
 	uint64_t events, samples, preempted, raw;
 	double corrected, squares, cubes;
+	uint64_t outliers, outlier_ticks; /* These samples were set apart. */
 };
 
 /* A cell's counts of calls and bytes. The allocator's fast path touches nothing else. */
@@ -168,12 +171,21 @@ struct record_trace {
 	struct record_event events[];
 };
 
+/* A thread's flag says how it entered the allocator. */
+enum flag { FLAG_OUTSIDE, FLAG_INSIDE, FLAG_INSIDE_SWITCHED };
+
+/* The fast paths of malloc, free, calloc and realloc jump through `call`. The observer copies one
+ * of the other two there, so that those calls pay for the flag only around a look. */
+struct record_switch {
+	uintptr_t call[SWITCHED_ENTRIES], plain[SWITCHED_ENTRIES], flagged[SWITCHED_ENTRIES];
+};
+
 /* A slot that one thread uses at a time. Past the first few, a new thread takes a dead one's. */
 struct record_thread {
 	uint64_t current;     /* This is the host's address of the innermost open cell. */
 	uint64_t timed;       /* This is the address of the cell that the clock is running for. */
 	uint64_t timed_since; /* Until this moment, all time has been added to cells. */
-	uint8_t in_allocator; /* It is kept only for the observer. */
+	uint8_t in_allocator; /* This enum flag is kept only for the observer. */
 	uint8_t running;
 	uint32_t slow_reasons; /* While any is set, hooks leave their fast path. */
 
@@ -379,12 +391,15 @@ struct record {
 	uint32_t spilled;   /* The disk filled up, and the rest is only in the host's memory. */
 	uint32_t contended; /* An allocator call was seen to wait for another thread. */
 	uint32_t cores, exit_status;
+	float busy_cores;          /* The process has used this share of its cores of late. */
 	uint64_t since, end_ticks; /* `since` is the start, or the last reset. */
 	struct record_usage usage, usage_baseline;
 	uint64_t peak_rss_bytes;
 	record_offset threads, names, spikes, warnings;
 	record_offset timeline; /* The observer fills this array of struct log_timeline. */
 	uint32_t timeline_points;
+	record_offset flag_switch;   /* Without one, the flag is up for every call. */
+	uint64_t unflagged_ns;       /* The observer had the switch off this long. */
 	uint64_t observed_rss_bytes; /* It is the observer's latest reading. */
 	char unwinder[16];
 	uint64_t problems[PROBLEMS];

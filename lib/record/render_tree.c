@@ -27,10 +27,16 @@ static uint64_t leaf_calls(const struct record_cell *cell)
 }
 
 /* This is what wallprof added to the cell's own time, apart from the leaves entered from it. */
-static double probe_ticks(const struct record_calibration *cost, const struct record_cell *cell)
+static double probe_ticks(const struct rendering *r, const struct record_cell *cell)
 {
+	const struct record *record = r->view.record;
+	const struct record_calibration *cost = &record->calibration;
+	const uint64_t wall_ns = GREATER(whole_ns(r, rise_between(record->since, r->now)), 1);
+	const double flagged_share =
+	        (double)rise_between(record->unflagged_ns, wall_ns) / (double)wall_ns;
 	return (double)SINCE_RESET(cell, probe_ticks) +
-	       (double)(cell_allocations(cell) + cell_frees(cell)) * (cost->call + cost->flag) +
+	       (double)(cell_allocations(cell) + cell_frees(cell)) *
+	               (cost->call + cost->flag * flagged_share) +
 	       (double)SINCE_RESET(cell, child_calls) * cost->scope_outer +
 	       (double)SINCE_RESET(cell, calls) * cost->scope_inner +
 	       (double)SINCE_RESET(cell, untimed_calls) * cost->leaf;
@@ -53,7 +59,7 @@ uint64_t copy_cell_times(struct rendering *r, const struct record_thread *thread
 		        whole_ns(r, rise_between(cell->baseline.ticks, cell->times.ticks + open));
 		times->inclusive_ns += times->exclusive_ns;
 		times->stage_ns += times->exclusive_ns;
-		times->probe_ns += ticks_to_ns(r, probe_ticks(cost, cell));
+		times->probe_ns += ticks_to_ns(r, probe_ticks(r, cell));
 		times->subtree_probe_ns += times->probe_ns;
 
 		struct record_cell *parent = record_parent(&r->view, cell);
@@ -85,6 +91,7 @@ static void render_stratum(struct rendering *r, struct log_sample line,
 	line.cubes_ns3 = stratum->cubes * ns * ns * ns;
 	line.weight = stratum->weight;
 	line.preempted = stratum->preempted;
+	line.doubted_ns = whole_ns(r, stratum->outlier_ticks * stratum->weight);
 	if (stratum->samples)
 		line.calibration_ns =
 		        ((double)stratum->raw - stratum->corrected) / (double)stratum->samples * ns;

@@ -4,11 +4,14 @@
 
 #include "base/arch.h"
 
-#define C_ENTRIES(X)                                                                               \
+#define COMMON_ENTRIES(X)                                                                          \
 	X(MALLOC, malloc, OP_MALLOC)                                                               \
 	X(FREE, free, OP_FREE)                                                                     \
 	X(CALLOC, calloc, OP_CALLOC)                                                               \
-	X(REALLOC, realloc, OP_REALLOC)                                                            \
+	X(REALLOC, realloc, OP_REALLOC)
+
+#define C_ENTRIES(X)                                                                               \
+	COMMON_ENTRIES(X)                                                                          \
 	X(POSIX_MEMALIGN, posix_memalign, OP_ALIGNED)                                              \
 	X(ALIGNED_ALLOC, aligned_alloc, OP_ALIGNED)                                                \
 	X(MEMALIGN, memalign, OP_ALIGNED)                                                          \

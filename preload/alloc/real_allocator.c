@@ -1,9 +1,7 @@
 #include "alloc/real_allocator.h"
 
-#include "base/config.h"
 #include "base/elf_patch.h"
 #include "log/text.h"
-#include "state/thread.h"
 
 struct real_allocator real_allocator;
 
@@ -11,20 +9,6 @@ struct real_allocator real_allocator;
 const char *const entry_symbols[] = {ENTRIES(ENTRY_SYMBOL)};
 #define ENTRY_OP(id, symbol, op) op,
 const uint8_t entry_ops[] = {ENTRIES(ENTRY_OP)};
-
-/* Only `wallprof run` routes calls through these, so the bare preload pays nothing for them. */
-#define DEFINE_OBSERVED(id, symbol, op)                                                            \
-	static word observed_##id(word a, word b, word c, word d)                                  \
-	{                                                                                          \
-		volatile uint8_t *const flag = &self.shared->in_allocator;                         \
-		*flag = 1;                                                                         \
-		const word result = real_allocator.functions[ENTRY_##id](a, b, c, d);              \
-		*flag = 0;                                                                         \
-		return result;                                                                     \
-	}
-ENTRIES(DEFINE_OBSERVED)
-#define OBSERVED(id, symbol, op) observed_##id,
-static const entry_function observed[] = {ENTRIES(OBSERVED)};
 
 static const char *allocator_name(void)
 {
@@ -91,9 +75,6 @@ static void bind_to_itself(const struct elf_import *import, void *unused)
 
 void real_allocator_prepare(void)
 {
-	for (size_t i = 0; i < ENTRY_COUNT && config.observed; i++)
-		if (real_allocator.functions[i])
-			real_allocator.call[i] = observed[i];
 	if (!real_allocator.is_glibc && !real_allocator.is_bypassed)
 		elf_each_import(real_allocator.map, bind_to_itself, NULL);
 }

@@ -16,5 +16,5 @@ extern HIDDEN struct real_allocator {
 } real_allocator;
 
 void real_allocator_find(void);
-/* Makes each call count once, and be seen by the observer. It is for a process that is profiled. */
+/* Makes each call count once. It is for a process that is profiled. */
 void real_allocator_prepare(void);

@@ -18,9 +18,12 @@ enum {
 	/* Without stacks the period only bounds the bytes that a failed request can add. */
 	PERIOD_WITHOUT_STACKS = 64 << 20,
 
-	TIME_DOUBLINGS = 5,
+	/* The period of time doubles quickly at first, and then as the sites become well known. */
 	FIRST_PERIOD_NS = 8000,
-	TIME_SAMPLES_PER_DOUBLING = 64,
+	QUICK_DOUBLINGS = 5,
+	SAMPLES_PER_QUICK_DOUBLING = 64,
+	SLOW_DOUBLINGS = 4,
+	SAMPLES_PER_SLOW_DOUBLING = 1024,
 };
 
 /* Threads race on these, which can only move a change of period a little. */
@@ -109,13 +112,15 @@ double sample_bytes(struct thread *thread, struct cell *cell, size_t size, uint6
 
 double sample_time(struct thread *thread, double ticks)
 {
-	const uint32_t doublings = LESSER(time_samples / TIME_SAMPLES_PER_DOUBLING, TIME_DOUBLINGS);
+	const uint32_t doublings =
+	        LESSER(time_samples / SAMPLES_PER_QUICK_DOUBLING, QUICK_DOUBLINGS) +
+	        time_samples / SAMPLES_PER_SLOW_DOUBLING;
 	const double chance =
 	        __builtin_fabs(ticks) * host_clock.ns_per_tick / (FIRST_PERIOD_NS << doublings);
 	if (config.stacks == STACKS_OFF || ticks == 0 ||
 	    random_uniform(&thread->timer.random) > chance)
 		return 0;
-	if (doublings < TIME_DOUBLINGS)
+	if (doublings < QUICK_DOUBLINGS + SLOW_DOUBLINGS)
 		time_samples++;
 	return LESSER(chance, 1);
 }

@@ -133,7 +133,7 @@ static word timed_call(struct call *call)
 	struct timer *const timer = &call->thread->timer;
 	word result;
 	if (!timer_prepare(timer, &call->timing, call->start))
-		sampler_set_apart(cell_stream(call->cell, call->stream), &call->timing.sample);
+		sampler_set_apart(&call->timing.sample);
 	thread_leave();
 	const uint64_t ticks =
 	        probe_call(real_allocator.call[call->entry], call->arguments, &result);
@@ -189,13 +189,14 @@ static void charge_site(struct call *call)
 static void end_call(struct call *call)
 {
 	struct timer *const timer = &call->thread->timer;
+	struct budget *const stacks = &timer->budgets[BUDGET_STACKS];
 	charge_site(call);
 	if (call->old.size >= HUGE_FROM_BYTES)
 		__atomic_fetch_add(&record->heap.release_ended, call->old.size, __ATOMIC_SEQ_CST);
 	const uint64_t now = clock_now();
 	const uint64_t cost = now - call->start - call->allocator_ticks;
 	if (config.stacks == STACKS_SAMPLED && (call->block.address || call->old.site))
-		budget_spend(&timer->budgets[BUDGET_STACKS], UINT32_MAX, cost,
+		budget_spend(stacks, 1U << stacks->level, cost,
 		             preemption_cpu_ticks(&timer->preemption, now));
 	thread_charge_probe(call->thread, cost + first_touch_sweep(call->thread, now));
 	thread_leave();

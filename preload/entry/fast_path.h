@@ -3,8 +3,8 @@
  * uses. Whatever is rarer goes to dispatch.c. */
 #pragma once
 
+#include "alloc/flag.h"
 #include "alloc/glibc_frees.h"
-#include "alloc/real_allocator.h"
 #include "base/block_filter.h"
 #include "state/thread.h"
 
@@ -30,7 +30,7 @@ INLINE word count_request(enum entry entry, enum op op, size_t size, word a, wor
 	if (op == OP_REALLOC && a && unlikely(filter_stops(a)))
 		return dispatch_filtered_request(a, b, c, d, entry, size);
 	if (likely(sampler_count_request(&own_cell()->shared.counts, op, size)))
-		return real_allocator.call[entry](a, b, c, d);
+		return fast_entry(entry)(a, b, c, d);
 	return dispatch_request(a, b, c, d, entry, size);
 }
 
@@ -40,11 +40,11 @@ INLINE word count_free(enum entry entry, word block, word b, word c, word d)
 		return block ? dispatch_filtered_free(block, b, c, d, entry) : 0;
 	struct cell *const cell = self.cell;
 	if (likely(!arch_count_down(&cell_stream(cell, STREAM_FREE)->left)))
-		return real_allocator.call[entry](block, b, c, d);
+		return fast_entry(entry)(block, b, c, d);
 	cell_stream(cell, STREAM_FREE)->left++;
 	if (cell->frees.inspecting && is_fast_chunk(block)) {
 		if (likely(!arch_count_down(&cell_stream(cell, STREAM_FREE_INSPECTED)->left)))
-			return real_allocator.call[entry](block, b, c, d);
+			return fast_entry(entry)(block, b, c, d);
 		cell_stream(cell, STREAM_FREE_INSPECTED)->left++;
 	}
 	return dispatch_free(block, b, c, d, entry);

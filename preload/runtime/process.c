@@ -1,5 +1,6 @@
 #include "runtime/process.h"
 
+#include "alloc/flag.h"
 #include "alloc/glibc_frees.h"
 #include "alloc/live_blocks.h"
 #include "alloc/real_allocator.h"
@@ -84,9 +85,12 @@ static bool begin_record(struct record_calibration calibration, struct inherited
 	cpu_set_t cores = {0};
 	sys(sched_getaffinity, 0, sizeof cores, &cores);
 	record->cores = (uint32_t)CPU_COUNT(&cores);
-	if (config.observed)
+	if (config.observed) {
 		record->timeline =
 		        offset_of(store_take(TIMELINE_POINTS * sizeof(struct log_timeline)));
+		flag_route_calls(true);
+		flag_share_switch();
+	}
 	calibration_begin(calibration);
 	memory_begin_record(memory);
 	walker_record();
@@ -117,6 +121,7 @@ static bool start(void)
 {
 	system_init();
 	real_allocator_find();
+	flag_route_calls(false);
 	config_read();
 	if (config.mode == MODE_OFF)
 		return false;
@@ -205,6 +210,8 @@ static void forget_parent(void)
 	sites_after_fork();
 	spikes_after_fork();
 	threads_after_fork();
+	if (config.observed)
+		flag_after_fork();
 }
 
 /* The child starts a record of its own, with the same scopes open and nothing counted. */

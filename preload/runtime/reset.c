@@ -64,6 +64,7 @@ void reset_profile(void)
 	heap_reset();
 	memset(record->problems, 0, sizeof record->problems);
 	record->since = now;
+	record->unflagged_ns = 0;
 	calibration_update_clocks();
 	record->usage_baseline = record->usage;
 	record->resets++;

@@ -41,15 +41,18 @@ static uint32_t raised(uint32_t level)
 
 void budget_spend(struct budget *budget, uint32_t weight, uint64_t ticks, uint64_t now)
 {
-	const double full_credit_ns = budget->full_credit_ns;
+	/* It grows with the thread's age, so that the level of a steady program settles. */
+	const double full_credit_ns =
+	        budget->full_credit_ns * (1 + LESSER(budget->age_ns / 2e8, 7));
 	const double ceiling = GREATER(budget->credit_ns, full_credit_ns);
 	/* A sample that cost far more than usual was interrupted. */
 	const double cost_ns = LESSER(clock_ns(ticks), 4 * budget->usual_cost_ns);
 	budget->usual_cost_ns += (cost_ns - budget->usual_cost_ns) / 8;
 	budget->credit_ns += earn(budget, now);
-	/* A higher level would not spare a sample of lower weight, so that one is not charged. */
-	if (weight >= 1U << budget->level)
-		budget->credit_ns -= cost_ns;
+	/* A higher level would not spare a sample of lower weight, so that one is not charged. A
+	 * thinned one pays for those that it spared too, or the level would fall to make up for
+	 * them. */
+	budget->credit_ns -= cost_ns * LESSER(weight >> budget->level, 1U << MOST_THINNING);
 
 	if (budget->credit_ns < 0) {
 		budget->level = raised(budget->level);

@@ -9,6 +9,9 @@
 /* There is a budget for each class of allocator call, and these two. */
 enum { BUDGET_LEAVES = CLASSES, BUDGET_STACKS, BUDGETS };
 
+/* A stream may be sampled up to this many levels more thinly than its budget allows. */
+enum { MOST_THINNING = 4 };
+
 struct budget {
 	double share, credit_ns, usual_cost_ns, age_ns;
 	double full_credit_ns; /* It pays for many samples, or a few dear ones would move the level.

@@ -106,10 +106,23 @@ void calibration_begin_thread(struct record_thread *shared)
 	shared->probes = CALIBRATION_ROUNDS;
 }
 
+static void update_busy_cores(void)
+{
+	static uint64_t last_ticks, last_cpu_ns;
+	const uint64_t now = clock_now();
+	const double wall_ns = clock_ns(now - GREATER(last_ticks, record->since));
+	const double share = (double)rise_between(last_cpu_ns, record->usage.cpu_ns) /
+	                     GREATER(wall_ns * record->cores, 1);
+	record->busy_cores += ((float)LESSER(share, 1) - record->busy_cores) / 2;
+	last_ticks = now;
+	last_cpu_ns = record->usage.cpu_ns;
+}
+
 /* The observer's figure for a cheap call depends on the flag's cost, also in a live record. */
 static void refresh(void)
 {
 	calibration_update_clocks();
+	update_busy_cores();
 	record->calibration.flag = calibration_blend(record->calibration.flag, measure_flag());
 }
 

@@ -38,6 +38,12 @@ static uint64_t count_interruptions(struct preemption *state)
 	return state->totals.interruptions;
 }
 
+/* While the process has more work than cores, a thread that sleeps only makes room for another. */
+static bool is_queued_for_cores(const struct preemption *state)
+{
+	return record->busy_cores > 0.75F && state->queued_ns > state->cpu_ns / 4;
+}
+
 static void read_totals(struct preemption *state)
 {
 	struct absences *const totals = &state->totals;
@@ -57,8 +63,10 @@ static void read_totals(struct preemption *state)
 	/* The time away may have been sleep, so each preemption is given one time slice at most. */
 	const uint64_t slices =
 	        clock_ticks(TIME_SLICE_NS) * ((uint64_t)usage.ru_nivcsw - totals->switches);
-	if (!is_first)
-		state->shared->preempted_ticks += LESSER(slices, away);
+	const uint64_t preempted = is_first ? 0 : LESSER(slices, away);
+	state->queued_ns += (uint64_t)clock_ns(preempted);
+	if (!is_queued_for_cores(state))
+		state->shared->preempted_ticks += preempted;
 	totals->sleeps = (uint64_t)usage.ru_nvcsw;
 	totals->switches = (uint64_t)usage.ru_nivcsw;
 }
@@ -116,6 +124,10 @@ bool preemption_correct(struct preemption *state, const struct absences *before,
 	                       clock_ns(state->read_at - ended);
 	const bool preempted = state->totals.switches != before->switches;
 	const uint64_t sleeps = state->totals.sleeps - before->sleeps;
+	if (sleeps && is_queued_for_cores(state)) {
+		*ticks = clock_ticks(GREATER(ns - away_ns, 0));
+		return ns > away_ns;
+	}
 	/* Sleeps as short as this sample are waits for a lock, and the sample most likely was one.
 	 */
 	if (sleeps && away_ns < ns * (double)sleeps && may_show_contention)

@@ -17,6 +17,7 @@ struct preemption {
 	struct absences totals;
 	/* These are the clocks and the interruptions when the kernel was last asked. */
 	uint64_t read_at, cpu_ns, interruptions_read;
+	uint64_t queued_ns; /* The thread has waited about this long after preemptions. */
 	/* These are about the sample that was corrected last. */
 	bool waited_for_lock;
 	uint64_t slept_ticks;

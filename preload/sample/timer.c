@@ -26,8 +26,8 @@ bool timer_prepare(struct timer *timer, struct timing *timing, uint64_t now)
 	return is_fair;
 }
 
-double timer_record(struct timer *timer, const struct timing *timing, uint64_t ticks,
-                    uint64_t own_ticks, double extra_ticks)
+double timer_record(struct timer *timer, struct timing *timing, uint64_t ticks, uint64_t own_ticks,
+                    double extra_ticks)
 {
 	struct record_thread *const shared = timer->preemption.shared;
 	struct record_stratum *const stratum = timing->sample.stratum;
@@ -43,7 +43,8 @@ double timer_record(struct timer *timer, const struct timing *timing, uint64_t t
 		stratum->preempted++;
 		return 0;
 	}
-	return sampler_record(stratum, ticks - own_ticks, shared->probe_ticks + extra_ticks);
+	return sampler_record(&timing->sample, ticks - own_ticks,
+	                      shared->probe_ticks + extra_ticks);
 }
 
 void timer_pay(struct timer *timer, const struct timing *timing, uint32_t budget, uint64_t start)

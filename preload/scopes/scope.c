@@ -63,7 +63,7 @@ static enum action begin_leaf(struct hook_call *call, struct cell *cell)
 static void end_timed_leaf(struct hook_call *call)
 {
 	struct thread *const thread = call->thread;
-	const struct timed_leaf *const leaf = &thread->timed_leaves[--thread->open_timed_leaves];
+	struct timed_leaf *const leaf = &thread->timed_leaves[--thread->open_timed_leaves];
 	timer_record(&thread->timer, &leaf->timing, call->start - leaf->start,
 	             thread->probe_ticks - leaf->probe_ticks, record->calibration.leaf_extra);
 	timer_pay(&thread->timer, &leaf->timing, BUDGET_LEAVES, call->start);

@@ -4,7 +4,7 @@ set -eu
 version=$2
 root=$1/debian/wallprof
 install -Dm644 LICENSE "$root/usr/share/doc/wallprof/copyright"
-install -m644 README.md docs/*.md "$root/usr/share/doc/wallprof/"
+install -m644 README.md docs/*.md docs/*.png "$root/usr/share/doc/wallprof/"
 gzip -9n "$root"/usr/share/man/*/*
 strip --strip-unneeded "$root/usr/bin/wallprof" "$root/usr/lib/libwallprof.so"
 

@@ -3,7 +3,9 @@
  * a timeline. The host needs no signal, thread or privilege for it. */
 #pragma once
 
-#include <stdint.h>
+#include "run/observed.h"
+
+enum { OBSERVER_TIMER_SLACK_NS = 1000 };
 
 struct observer;
 
@@ -12,3 +14,7 @@ struct observer *observer_new(const char *directory, uint64_t run);
 /* Looks at the processes until `stop_fd` is ready. This is the companion of a launch. */
 void observer_run(int stop_fd, void *observer);
 void observer_free(struct observer *observer);
+
+/* Returns the pace for an array of struct observed, after a round of looks that began at `now`. */
+double observer_mean_gap_ns(const GPtrArray *processes, uint64_t now);
+struct timespec observer_random_gap(double mean_ns);

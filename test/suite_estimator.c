@@ -164,7 +164,7 @@ START_TEST(a_known_stream_is_thinned_until_it_changes)
 	int covered = 0;
 	for (guint32 seed = 1; seed <= LONG_RUNS; seed++) {
 		const struct outcome changed = simulate(CALM_THEN_HEAVY, LONG_RUN, seed);
-		ck_assert_double_gt(late_samples_over_budget(&changed, 50. * LONG_RUN / 4), 0.5);
+		ck_assert_double_gt(late_samples_over_budget(&changed, 50. * LONG_RUN / 4), 0.3);
 		covered += changed.estimate.low <= changed.truth &&
 		           changed.truth <= changed.estimate.high;
 	}

@@ -112,7 +112,7 @@ $(BUILD)/lint/%.ok: % $(HEADERS) .clang-tidy $(BUILD)/generated/pprof.pb-c.c
 
 # Each folder may call only those after it.
 PRELOAD_LAYERS := entry hooks runtime alloc scopes stacks state sample store base record log
-CLI_LAYERS := commands run formats cli analysis reader profile record log
+CLI_LAYERS := commands attach inject run formats cli analysis reader profile record log
 
 lint: $(LINTED:%=$(BUILD)/lint/%.ok) all
 	@sh test/layers.sh '$(PRELOAD_LAYERS)' $(PRELOAD_SOURCES:%=$(BUILD)/host/%.o)

@@ -50,7 +50,7 @@ static bool was_cut(const struct site *site, const struct named_frame *outermost
 	return !outermost->in_runtime && frame_has_name(outermost);
 }
 
-static struct stack *stack_new(struct profile *profile, const struct site *site, enum naming naming)
+struct stack *stack_new(struct profile *profile, const struct site *site, enum naming naming)
 {
 	struct stack *stack = g_new0(struct stack, 1);
 	stack->node = site->node;
@@ -78,7 +78,7 @@ static struct stack *stack_new(struct profile *profile, const struct site *site,
 	return stack;
 }
 
-static void stack_free(void *stack)
+void stack_free(void *stack)
 {
 	g_array_unref(((struct stack *)stack)->frames);
 	g_free(stack);

@@ -34,6 +34,10 @@ enum naming { NAME_ALL_FRAMES, NAME_SITES, NAME_NOTHING };
 /* Returns an array of struct stack, one for each of the profile's sites. */
 GPtrArray *profile_stacks(struct profile *profile, enum naming naming);
 
+/* Names one site by itself, so its call site is its innermost frame. */
+struct stack *stack_new(struct profile *profile, const struct site *site, enum naming naming);
+void stack_free(void *stack);
+
 /* Returns null past the outermost frame. */
 static inline const struct named_frame *stack_frame(const struct stack *stack, guint index)
 {

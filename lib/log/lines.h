@@ -35,6 +35,7 @@ struct log_process {
 	uint64_t contended, rss_bytes, bypassed, period, snapshot, run, status, complete;
 	struct log_optional minor_faults; /* Where it is absent, so are the next three. */
 	uint64_t major_faults, system_ns, children_cpu_ns;
+	uint64_t image_start_ns;   /* Only a window has it, and `start_ns` is then its own. */
 	struct weighted heap_peak; /* The reader copies it from the image's wall.heap. */
 };
 
@@ -123,7 +124,10 @@ struct log_counter {
 
 struct log_spike {
 	const char *name;
-	uint64_t duration_ns, limit_ns, start_ns, seen, pid, thread;
+	uint64_t duration_ns, limit_ns, start_ns, seen, pid, thread, tid, at_ns;
+	struct log_optional frees, faults;
+	struct weighted allocator_ns;
+	uint64_t is_timed;
 };
 
 struct log_step {
@@ -143,7 +147,8 @@ struct log_event {
 struct log_stall {
 	struct log_location at;
 	const char *op;
-	uint64_t duration_ns, bytes, thread;
+	uint64_t duration_ns, bytes, thread, pid, tid, at_ns;
+	struct log_list frames;
 };
 
 struct log_timeline {
@@ -186,7 +191,8 @@ struct log_split {
 };
 
 struct log_memory {
-	uint64_t rss_bytes, wall_ns, threads, inherited_bytes, top_bytes, recent_growth_bytes;
+	uint64_t rss_bytes, wall_ns, threads, inherited_bytes, top_bytes, recent_growth_bytes,
+	        is_window;
 	struct weighted growth;
 	struct log_split peak, end;
 };

@@ -28,7 +28,7 @@ static const struct log_key process_keys[] = {
 	KEY(process, run, 0),                   KEY(process, minor_faults, 0),
 	KEY(process, major_faults, 0),          KEY(process, system_ns, 0),
 	KEY(process, children_cpu_ns, 0),       WEIGHTED("heap_bytes", "heap_var", process, heap_peak),
-	KEY(process, status, 0),
+	KEY(process, status, 0),                KEY(process, image_start_ns, 0),
 	KEY(process, complete, IN_MERGED_LOG),  KEY(process, reason, IN_MERGED_LOG),
 };
 static const struct log_key merged_keys[] = {
@@ -113,7 +113,9 @@ static const struct log_key counter_keys[] = {
 static const struct log_key spike_keys[] = {
 	KEY(spike, name, REQUIRED),   KEY(spike, duration_ns, REQUIRED), KEY(spike, limit_ns, ALWAYS),
 	KEY(spike, start_ns, ALWAYS), KEY(spike, seen, 0),               KEY(spike, pid, IN_MERGED_LOG),
-	KEY(spike, thread, ALWAYS | THREAD),
+	KEY(spike, at_ns, 0),         KEY(spike, tid, 0),                KEY(spike, frees, 0),
+	KEY(spike, faults, 0),        KEY(spike, is_timed, 0),
+	WEIGHTED("allocator_ns", "allocator_var", spike, allocator_ns),  KEY(spike, thread, ALWAYS | THREAD),
 };
 static const struct log_key step_keys[] = {
 	KEY(step, name, REQUIRED),         KEY(step, parent, REQUIRED),     KEY(step, calls, ALWAYS),
@@ -129,7 +131,8 @@ static const struct log_key event_keys[] = {
 };
 static const struct log_key stall_keys[] = {
 	LOCATION(stall),      KEY(stall, op, ALWAYS), KEY(stall, duration_ns, REQUIRED),
-	KEY(stall, bytes, 0), KEY(stall, thread, IN_OWN_LOG | THREAD),
+	KEY(stall, bytes, 0), KEY(stall, at_ns, 0),   KEY(stall, pid, 0),
+	KEY(stall, tid, 0),   KEY(stall, thread, IN_OWN_LOG | THREAD), NAMED("frames", stall, frames, VALUE_FRAMES, 0),
 };
 static const struct log_key timeline_keys[] = {
 	KEY(timeline, end_ns, REQUIRED | MAXIMUM),    KEY(timeline, watched_ns, ALWAYS | SUMMED),
@@ -176,6 +179,7 @@ static const struct log_key touch_keys[] = {
 static const struct log_key memory_keys[] = {
 	KEY(memory, rss_bytes, REQUIRED), KEY(memory, wall_ns, 0),   KEY(memory, threads, 0),
 	KEY(memory, inherited_bytes, 0),  KEY(memory, top_bytes, 0), KEY(memory, recent_growth_bytes, 0),
+	KEY(memory, is_window, 0),
 	WEIGHTED("growth_bytes", "growth_var", memory, growth), SPLIT(peak), SPLIT(end),
 };
 static const struct log_key size_keys[] = {

@@ -95,6 +95,11 @@ static struct node *add_node(struct profile *profile, struct node *parent, struc
 	return node;
 }
 
+static void stall_deinit(void *stall)
+{
+	g_free(((struct stall *)stall)->stack);
+}
+
 struct profile *profile_new(void)
 {
 	struct profile *profile = g_new(struct profile, 1);
@@ -117,6 +122,7 @@ struct profile *profile_new(void)
 	        .events = g_array_new(false, false, sizeof(struct log_event)),
 	        .timeline = g_array_new(false, false, sizeof(struct log_timeline)),
 	};
+	g_array_set_clear_func(profile->stalls, stall_deinit);
 	profile->root = add_node(profile, NULL, NULL);
 	return profile;
 }

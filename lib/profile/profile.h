@@ -101,6 +101,7 @@ struct spike {
 struct stall {
 	struct node *node;
 	struct log_stall line;
+	struct site *stack; /* The stall owns it, and it is not among the profile's sites. */
 };
 
 struct symbol {

@@ -24,6 +24,7 @@ struct writing {
 	struct log_writer out;
 	GHashTable *module_ids;
 	const char *names[PATH_DEPTH_LIMIT];
+	uint64_t frames[STACK_DEPTH_LIMIT];
 };
 
 /* The result holds until the next call. */
@@ -151,16 +152,21 @@ static void write_name(struct writing *w, const struct name *name)
 	}
 }
 
+/* The result holds until the next call. */
+static struct log_list frames_of(struct writing *w, const struct site *site)
+{
+	for (uint32_t i = 0; i < site->depth; i++)
+		w->frames[i] = id_of(w, site->frames[i].module) << FRAME_OFFSET_BITS |
+		               site->frames[i].offset % (UINT64_C(1) << FRAME_OFFSET_BITS);
+	return (struct log_list){.items = w->frames, .count = site->depth};
+}
+
 static void write_site(struct writing *w, const struct site *site)
 {
-	uint64_t frames[STACK_DEPTH_LIMIT];
-	for (uint32_t i = 0; i < site->depth; i++)
-		frames[i] = id_of(w, site->frames[i].module) << FRAME_OFFSET_BITS |
-		            site->frames[i].offset % (UINT64_C(1) << FRAME_OFFSET_BITS);
 	struct log_site line = {.at = location_of(w, site->node),
 	                        .overflow = site->overflow,
 	                        .frees = site->frees,
-	                        .frames = {.items = frames, .count = site->depth}};
+	                        .frames = frames_of(w, site)};
 	measures_add(line.measures, site->measures);
 	log_write(&w->out, LOG_SITE, &line);
 }
@@ -205,6 +211,7 @@ static void write_events_and_warnings(struct writing *w)
 		struct log_stall line = stall->line;
 		line.at = location_of(w, stall->node);
 		line.thread = 0;
+		line.frames = frames_of(w, stall->stack);
 		log_write(&w->out, LOG_STALL, &line);
 	}
 	log_write(&w->out, LOG_TRACE, &w->profile->trace);

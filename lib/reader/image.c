@@ -64,6 +64,7 @@ struct image *image_new(const struct destination *to, const char *input_name,
 	image->total = add_sink(image, NULL);
 	if (process) {
 		image->total->process = image->process = sink_add_process(image->total, process);
+		image->process->heap_peak = (struct weighted){0}; /* Its wall.heap gives it. */
 		process_part(image);
 	}
 	return image;

@@ -26,7 +26,7 @@ struct reader {
 	struct destination to;
 	struct ledger ledger;
 	uint64_t records;
-	bool replaying;
+	const struct snapshot *replaying;
 
 	const char *input_name;
 	uint64_t line_number, complaints, records_before;
@@ -205,7 +205,7 @@ static void begin_process(struct reader *reader, struct log_process *process, co
 	struct open_log *log = begin_log(
 	        reader, (struct open_log){.pid = process->pid, .start_ns = process->start_ns});
 	complete_process(process);
-	if (process->snapshot && !reader->replaying)
+	if ((process->snapshot || process->image_start_ns) && !reader->replaying)
 		log->snapshot = snapshot_new(process, reader->input_name);
 	else if (ledger_add_final(&reader->ledger, process))
 		log->image = image_new(&reader->to, reader->input_name, process);
@@ -292,6 +292,8 @@ static void read_row(struct reader *reader, char *pairs, struct log_line *line)
 		skip_if_repeat(reader, log);
 	if (!current_image(reader))
 		return;
+	if (reader->replaying)
+		snapshot_omit_sizes(reader->replaying, line);
 	if (headerless_convert(line, reader->converted))
 		add_converted_rows(reader);
 	else if (log)
@@ -433,9 +435,10 @@ struct profile *reader_finish(struct reader *reader)
 {
 	g_autoptr(GPtrArray) snapshots = reader_take_snapshots(reader);
 	struct profile *profile = reader->to.profile;
-	reader->replaying = true;
-	EACH (const struct snapshot, snapshot, snapshots)
+	EACH (const struct snapshot, snapshot, snapshots) {
+		reader->replaying = snapshot;
 		reader_text(reader, snapshot->input_name, snapshot->text, NULL);
+	}
 	if (!reader->to.options.raw)
 		profile_finish(profile);
 	EACH (struct profile, part, profile->parts)

@@ -2,8 +2,8 @@
  *
  * The lines of a process image run from wall.process to wall.end. An image's final log counts once,
  * however often it is given. A snapshot is set aside until all inputs are read, and counts only if
- * nothing later from the same image has turned up. Logs may be interleaved: a header suspends the
- * current log, and wall.resume goes back to one. */
+ * nothing later from the same image has turned up. So is a window. Logs may be interleaved: a
+ * header suspends the current log, and wall.resume goes back to one. */
 #pragma once
 
 #include "reader/ledger.h"

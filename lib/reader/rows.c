@@ -7,6 +7,7 @@
 enum { STALLS_KEPT = 16, SITES_REMEMBERED = 1 << 20 };
 
 static const char bad_path[] = "a path with an empty name or more than 1024 names";
+static const char bad_frames[] = "frames that are not up to 64 [MODULE+]OFFSET of declared modules";
 static const char unknown_module[] = "a module that no wall.module line declares";
 
 /* A wall.sample line fills in the stratum, and a wall.observed line the hits. */
@@ -227,26 +228,19 @@ static int slower_stall(const void *a, const void *b)
 	               ((const struct stall *)a)->line.duration_ns);
 }
 
-static void add_stall(struct sink *sink, struct stall stall)
-{
-	GArray *stalls = sink->profile->stalls;
-	own_strings(sink, LOG_STALL, &stall.line);
-	g_array_sort(g_array_append_val(stalls, stall), slower_stall);
-	g_array_set_size(stalls, MIN(stalls->len, STALLS_KEPT));
-}
-
 static struct module *module_of(const struct sink *sink, uint64_t id)
 {
 	return g_hash_table_lookup(sink->modules, GSIZE_TO_POINTER(id));
 }
 
-static struct site *parse_site(struct sink *sink, struct node *node, const struct log_site *line)
+/* Returns a new site with these frames, or null. */
+static struct site *parse_frames(const struct sink *sink, struct node *node, const char *text)
 {
 	g_autofree struct site *like =
 	        g_malloc(sizeof *like + STACK_DEPTH_LIMIT * sizeof *like->frames);
-	*like = (struct site){.node = node, .overflow = line->overflow};
+	*like = (struct site){.node = node};
 	struct address frame = {0};
-	for (const char *at = line->frames.text; *at;) {
+	for (const char *at = text; *at;) {
 		uint64_t id;
 		const char *plus = scan_unsigned(at, &id);
 		if (plus && *plus == '+') {
@@ -262,7 +256,28 @@ static struct site *parse_site(struct sink *sink, struct node *node, const struc
 		like->frames[like->depth++] = frame;
 		at = *end == ',' ? end + 1 : end;
 	}
+	return g_steal_pointer(&like);
+}
+
+static struct site *parse_site(struct sink *sink, struct node *node, const struct log_site *line)
+{
+	g_autofree struct site *like = parse_frames(sink, node, line->frames.text);
+	if (!like)
+		return NULL;
+	like->overflow = line->overflow;
 	return profile_site(sink->profile, like);
+}
+
+static const char *add_stall(struct sink *sink, struct node *node, const struct log_stall *line)
+{
+	GArray *stalls = sink->profile->stalls;
+	struct stall stall = {node, *line, parse_frames(sink, node, line->frames.text)};
+	if (!stall.stack)
+		return bad_frames;
+	own_strings(sink, LOG_STALL, &stall.line);
+	g_array_sort(g_array_append_val(stalls, stall), slower_stall);
+	g_array_set_size(stalls, MIN(stalls->len, STALLS_KEPT));
+	return NULL;
 }
 
 static uint64_t hash_word(uint64_t hash, uint64_t word)
@@ -289,7 +304,7 @@ static const char *add_site(struct sink *sink, struct node *node, const struct l
 			g_hash_table_insert(sink->profile->sites_by_text, key, site);
 	}
 	if (!site)
-		return "frames that are not up to 64 [MODULE+]OFFSET of declared modules";
+		return bad_frames;
 	measures_add(site->measures, line->measures);
 	site->frees |= line->frees != 0;
 	return NULL;
@@ -304,10 +319,10 @@ static const char *add_to_node(struct sink *sink, const struct log_line *line)
 		return add_site(sink, node, &line->site);
 	if (line->type == LOG_SAMPLE)
 		return add_sample(sink, node, &line->sample);
+	if (line->type == LOG_STALL)
+		return add_stall(sink, node, &line->stall);
 	if (line->type == LOG_PROFILE) {
 		add_profile(sink, node, &line->profile);
-	} else if (line->type == LOG_STALL) {
-		add_stall(sink, (struct stall){node, line->stall});
 	} else {
 		struct timing_row row = {costs_of(node, line->observed.borrowed),
 		                         line->observed.thread, .observed = line->observed};

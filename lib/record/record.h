@@ -38,6 +38,10 @@ enum {
 	SITE_CHECKPOINTS = CHECKPOINTS_PER_OCTAVE + 1,
 };
 
+/* What cannot be subtracted, such as a peak, is kept twice: for the whole run, and for the latest
+ * window of `wallprof attach`. */
+enum span { SPAN_RUN, SPAN_WINDOW, SPANS };
+
 /* A stream is the calls of one operation and class in one cell. The index of a request's stream is
  * that of its size class plus its operation. */
 enum stream_index {
@@ -63,6 +67,7 @@ struct record_stream {
 	uint32_t warm_up : 1;  /* One more call comes between the countdown's end and the sample. */
 	record_offset strata;
 	uint64_t issued;
+	uint64_t young_since; /* Sampling was last made dense at this count. */
 };
 
 /* The samples that a stream took at one weight, and the calls that they stand for. */
@@ -125,7 +130,8 @@ struct record_cell {
 /* A name's time on one thread, from each outermost entry to its exit, as in a flat profile. */
 struct record_flat {
 	record_offset next, name, octaves;
-	uint64_t depth, since, ticks, baseline, longest_ns;
+	uint64_t depth, since, ticks, baseline;
+	uint64_t longest_ns, earlier_longest_ns; /* The second is from before the latest window. */
 };
 
 /* One power of two of a name's histogram. */
@@ -148,15 +154,16 @@ struct record_counter {
 		struct amounts amounts;
 		const void *owner; /* The host checks a shortcut against this name of its own. */
 	} sides[2];
+	uint64_t earlier_max; /* It is from before the latest window. */
 	record_offset next, name;
 	uint8_t kind, keyed;
 	int64_t key;
 };
 
 struct record_stall {
-	uint64_t ticks, bytes;
-	record_offset cell;
-	uint32_t op;
+	uint64_t start, ticks, bytes;
+	record_offset cell, site;
+	uint32_t op, tid;
 };
 
 struct record_event {
@@ -202,7 +209,7 @@ struct record_thread {
 	double slow_ticks, stalled_ticks,
 	        blocked_ticks; /* These are parts of its allocator time. */
 	char name[16];
-	struct record_stall stalls[RECORD_STALLS];
+	struct record_stall stalls[SPANS][RECORD_STALLS];
 
 	/* The observer writes these. */
 	_Alignas(CACHE_LINE_BYTES) uint64_t looks;
@@ -224,16 +231,22 @@ struct record_symbol {
 	uint64_t offset;
 };
 
-/* A site is a call stack under a node. Copying every site at each new peak would be slow, so
- * SITE_PEAK is saved when the site first changes after one. While `peak_number` is behind the
+struct record_peak {
+	struct weighted bytes;
+	uint64_t number;
+};
+
+/* A site is a call stack under a node. Copying every site at each new peak would be slow, so its
+ * part of a peak is saved when it first changes after one. While its peak's number is behind the
  * heap's, SITE_LIVE is still what it was at the peak. */
 struct record_site {
 	record_offset next, cell;
 	uint32_t depth;
 	uint8_t overflow, frees;
 	uint16_t epoch; /* This is the latest checkpoint that is filled in. See growth.h. */
-	uint64_t peak_number;
+	struct record_peak peaks[SPANS];
 	struct weighted measures[SITE_MEASURES]; /* SITE_FIRST_TOUCH is a touch's `cost`. */
+	double freed_variance; /* It sums the samples that a window freed, and did not allocate. */
 	struct checkpoint {
 		float live;
 		float variance; /* With that of SITE_LIVE, it makes that of the change since. */
@@ -242,8 +255,10 @@ struct record_site {
 };
 
 struct record_heap {
-	struct weighted live, peak;
-	uint64_t peak_number, longest_period;
+	struct weighted live;
+	struct record_peak peaks[SPANS];
+	uint64_t window_serial; /* The window's peak is that of this window. */
+	uint64_t longest_period;
 	double live_mapped; /* This much of `live` is in blocks that glibc maps one by one. */
 	double inherited, inherited_mapped; /* These were live and resident at the fork. */
 	/* A block leaves `live` before its pages go. These sum the sampled blocks whose free or
@@ -311,8 +326,9 @@ struct record_step {
 };
 
 struct record_spike {
-	uint64_t start, limit;
-	uint32_t thread, count, capacity;
+	uint64_t start, limit, frees, faults;
+	struct weighted allocator_ticks;
+	uint32_t thread, tid, count, capacity, has_faults;
 	char labels[RECORD_SPIKE_LABELS][RECORD_LABEL_BYTES];
 	struct record_step steps[]; /* The first is the spike itself. */
 };
@@ -321,7 +337,7 @@ struct record_spike {
 struct record_spikes {
 	record_offset next, name;
 	uint64_t seen;
-	record_offset kept[SPIKES_KEPT];
+	record_offset kept[SPANS][SPIKES_KEPT];
 };
 
 struct record_warning {
@@ -365,6 +381,7 @@ struct record_identity {
 	uint64_t inode, proc_device; /* These are of the record's file and of /proc. */
 	uint32_t pid, ppid, period, page_bytes;
 	uint8_t mode, stacks, bypassed;
+	uint8_t has_cpu_ticks; /* Otherwise a tick is a nanosecond of CLOCK_MONOTONIC. */
 	char host[68], allocator[64], build_id[68];
 	char bypassed_by[64]; /* This library defines the first malloc, unless the program does. */
 	char exe[RECORD_PATH_BYTES], log_path[RECORD_PATH_BYTES];
@@ -380,12 +397,20 @@ struct record_calibration {
 	double leaf_extra;  /* A timed leaf reads this much more than an empty probe. */
 };
 
+/* `wallprof attach` asks for windows here, and the host answers on its slow path. */
+struct record_window {
+	uint64_t until; /* The lease ends then, unless it is renewed. */
+	uint64_t since, serial;
+	uint8_t is_open; /* The host keeps the flag, and thins no stream. */
+};
+
 struct record {
 	struct record_identity identity;
 	uint64_t checksum;
 	uint32_t counter_side, resets, state, snapshots;
 	double ns_per_tick;
 	struct record_calibration calibration;
+	struct record_window window;
 
 	_Alignas(CACHE_LINE_BYTES) uint32_t used;
 	uint32_t spilled;   /* The disk filled up, and the rest is only in the host's memory. */
@@ -413,6 +438,11 @@ struct record {
 /* Marks the identity as complete. Until then, readers leave the record alone. */
 void record_seal(struct record *record);
 bool record_is_sealed(const void *bytes, size_t size);
+
+static inline enum span spans_in_use(const struct record *record)
+{
+	return record->window.is_open ? SPANS : SPAN_WINDOW;
+}
 
 static inline enum op stream_op(enum stream_index stream)
 {

@@ -97,6 +97,8 @@ static void render_process(struct rendering *r, record_offset threads)
 	        .stacks = stacks_names[id->stacks],
 	        .unwinder = TERMINATED_COPY(record->unwinder),
 	        .snapshot = r->snapshot,
+	        .heap_peak = r->window ? heap_peak_of(r) : (struct weighted){0},
+	        .image_start_ns = r->window ? r->window->image_start_ns : 0,
 	};
 	RECORD_EACH (const struct record_thread, thread, &r->view, threads, next) {
 		line.thread_ns += copy_cell_times(r, thread);
@@ -175,7 +177,10 @@ static void render_end(struct rendering *r)
 	const struct record *record = r->view.record;
 	struct log_end line = {.pid = record->identity.pid,
 	                       .reason = r->snapshot ? "snapshot" : "unknown"};
-	if (record->state == RECORD_EXITED || record->state == RECORD_EXECED) {
+	if (r->window) {
+		line.complete.value = true;
+		line.reason = "window";
+	} else if (record->state == RECORD_EXITED || record->state == RECORD_EXECED) {
 		line.complete.value = true;
 		line.reason = record->state == RECORD_EXITED ? "exit" : "exec";
 	}
@@ -191,6 +196,8 @@ void record_render(struct rendering *r)
 	render_calibration(r, threads);
 	render_names(r);
 	RECORD_EACH (const struct record_thread, thread, &r->view, threads, next) {
+		if (r->window && !thread->lives)
+			continue;
 		render_tree(r, thread);
 		render_events(r, thread);
 	}

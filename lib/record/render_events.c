@@ -3,6 +3,19 @@
 
 #include <string.h>
 
+static uint64_t ns_since_start(const struct rendering *r, uint64_t ticks)
+{
+	return whole_ns(r, rise_between(r->view.record->identity.start_ticks, ticks));
+}
+
+/* This counts from 1970, and may be before a window's start. */
+static uint64_t time_of_day_ns(const struct rendering *r, uint64_t ticks)
+{
+	const struct record_identity *identity = &r->view.record->identity;
+	return identity->start_ns + ns_since_start(r, ticks) -
+	       whole_ns(r, rise_between(ticks, identity->start_ticks));
+}
+
 static void render_flat(struct rendering *r, uint32_t thread, const struct record_flat *flat)
 {
 	uint64_t counts[HISTOGRAM_BUCKETS];
@@ -10,7 +23,7 @@ static void render_flat(struct rendering *r, uint32_t thread, const struct recor
 	const uint64_t ticks = rise_between(flat->baseline, flat->ticks + open);
 	struct log_flat line = {.name = record_name_text(&r->view, flat->name),
 	                        .inclusive_ns = whole_ns(r, ticks),
-	                        .max_ns = flat->longest_ns,
+	                        .max_ns = GREATER(flat->longest_ns, flat->earlier_longest_ns),
 	                        .thread = thread};
 	if (line.max_ns) {
 		memset(counts, 0, sizeof counts);
@@ -27,13 +40,14 @@ static void render_flat(struct rendering *r, uint32_t thread, const struct recor
 static void render_counter(struct rendering *r, uint32_t thread,
                            const struct record_counter *counter)
 {
-	const struct log_counter line = {
+	struct log_counter line = {
 	        .name = record_name_text(&r->view, counter->name),
 	        .kind = kind_names[counter->kind % KINDS],
 	        .key = {counter->key, counter->keyed != 0},
 	        .amounts = counter->sides[r->view.record->counter_side % 2].amounts,
 	        .thread = thread,
 	};
+	line.amounts.max = GREATER(line.amounts.max, counter->earlier_max);
 	if (line.amounts.count)
 		log_write(&r->out, LOG_COUNTER, &line);
 }
@@ -46,14 +60,13 @@ static void render_stall(struct rendering *r, uint32_t thread, const struct reco
 	                               .op = op_names[stall->op % OPS],
 	                               .duration_ns = whole_ns(r, stall->ticks),
 	                               .bytes = stall->bytes,
+	                               .pid = r->view.record->identity.pid,
+	                               .tid = stall->tid,
+	                               .at_ns = time_of_day_ns(r, stall->start),
+	                               .frames = site_frames(r, stall->site),
 	                               .thread = thread};
-	if (cell && stall->ticks)
+	if (cell && stall->ticks && (!r->window || stall->start >= r->view.record->window.since))
 		log_write(&r->out, LOG_STALL, &line);
-}
-
-static uint64_t ns_since_start(const struct rendering *r, uint64_t ticks)
-{
-	return whole_ns(r, rise_between(r->view.record->identity.start_ticks, ticks));
 }
 
 static void render_trace(struct rendering *r, const struct record_thread *thread)
@@ -86,7 +99,7 @@ void render_events(struct rendering *r, const struct record_thread *thread)
 	RECORD_EACH (const struct record_counter, counter, &r->view, thread->counters, next)
 		render_counter(r, thread->index, counter);
 	for (size_t i = 0; i < RECORD_STALLS; i++)
-		render_stall(r, thread->index, &thread->stalls[i]);
+		render_stall(r, thread->index, &thread->stalls[span_of(r)][i]);
 	render_trace(r, thread);
 }
 
@@ -108,27 +121,41 @@ static void render_step(struct rendering *r, const struct record_spike *spike, u
 	log_write(&r->out, LOG_STEP, &line);
 }
 
+/* Returns false if there is no such spike. */
+static bool render_spike(struct rendering *r, struct log_spike line, record_offset kept)
+{
+	const struct record *record = r->view.record;
+	const struct record_spike *spike = record_at(&r->view, kept, sizeof *spike);
+	const uint32_t count = spike ? LESSER(spike->count, SPIKE_STEPS) : 0;
+	if (!count || !record_at(&r->view, kept, sizeof *spike + count * sizeof *spike->steps) ||
+	    (r->window && spike->start + spike->steps[0].inclusive < record->window.since))
+		return false;
+	line.duration_ns = whole_ns(r, spike->steps[0].inclusive);
+	line.limit_ns = whole_ns(r, spike->limit);
+	line.start_ns = ns_since_start(r, spike->start);
+	line.at_ns = time_of_day_ns(r, spike->start);
+	line.thread = spike->thread;
+	line.tid = spike->tid;
+	line.frees = (struct log_optional){(int64_t)spike->frees, true};
+	line.faults = (struct log_optional){(int64_t)spike->faults, spike->has_faults != 0};
+	line.is_timed = record->identity.mode >= MODE_FULL && !record->identity.bypassed;
+	if (line.is_timed)
+		line.allocator_ns = weighted_scaled(spike->allocator_ticks, ticks_to_ns(r, 1));
+	log_write(&r->out, LOG_SPIKE, &line);
+	for (uint32_t step = 0; step < count; step++)
+		render_step(r, spike, step);
+	return true;
+}
+
 void render_spikes(struct rendering *r)
 {
 	struct record_view *view = &r->view;
 	RECORD_EACH (const struct record_spikes, list, view, view->record->spikes, next) {
 		struct log_spike line = {.name = record_name_text(view, list->name),
 		                         .seen = list->seen};
-		for (size_t i = 0; i < SPIKES_KEPT; i++) {
-			const record_offset kept = list->kept[i];
-			const struct record_spike *spike = record_at(view, kept, sizeof *spike);
-			const uint32_t count = spike ? LESSER(spike->count, SPIKE_STEPS) : 0;
-			if (!count ||
-			    !record_at(view, kept, sizeof *spike + count * sizeof *spike->steps))
-				continue;
-			line.duration_ns = whole_ns(r, spike->steps[0].inclusive);
-			line.limit_ns = whole_ns(r, spike->limit);
-			line.start_ns = ns_since_start(r, spike->start);
-			line.thread = spike->thread;
-			log_write(&r->out, LOG_SPIKE, &line);
-			line.seen = 0; /* Only the first line of a name carries the count. */
-			for (uint32_t step = 0; step < count; step++)
-				render_step(r, spike, step);
-		}
+		for (size_t i = 0; i < SPIKES_KEPT; i++)
+			if (render_spike(r, line, list->kept[span_of(r)][i]))
+				line.seen =
+				        0; /* Only the first line of a name carries the count. */
 	}
 }

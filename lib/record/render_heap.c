@@ -3,11 +3,6 @@
 
 #include "record/growth.h"
 
-static struct weighted scaled(struct weighted value, double factor)
-{
-	return (struct weighted){value.sum * factor, value.variance * factor * factor};
-}
-
 /* Faults are system time. The kernel samples that at each tick, so the bound has some slack. */
 static double most_fault_ns(const struct record *record)
 {
@@ -28,12 +23,14 @@ static double render_touch(struct rendering *r)
 	        faults && touch->pages.sum > (double)faults ? (double)faults / touch->pages.sum : 1;
 	const double price_ns =
 	        LESSER(fault_ns * bound, most_fault_ns(record) / GREATER(touch->cost.sum, 1));
-	struct log_touch line = {.pages = scaled(touch->pages, bound),
-	                         .time = scaled(touch->cost, price_ns),
+	const uint64_t new_bytes =
+	        rise_between(r->window ? r->window->first_rss_bytes : 0, record->peak_rss_bytes);
+	struct log_touch line = {.pages = weighted_scaled(touch->pages, bound),
+	                         .time = weighted_scaled(touch->cost, price_ns),
 	                         .huge_ns = round_unsigned(touch->huge_cost * price_ns),
-	                         .repeated_faults = rise_between(
-	                                 record->peak_rss_bytes / record->identity.page_bytes,
-	                                 record->peak_rss_bytes ? faults : 0),
+	                         .repeated_faults =
+	                                 rise_between(new_bytes / record->identity.page_bytes,
+	                                              record->peak_rss_bytes ? faults : 0),
 	                         .processes = 1};
 	double unchecked = 0;
 	RECORD_EACH (const struct record_fresh_block, block, &r->view, touch->blocks, next)
@@ -44,28 +41,38 @@ static double render_touch(struct rendering *r)
 	return price_ns;
 }
 
+struct log_list site_frames(struct rendering *r, record_offset offset)
+{
+	const struct record_site *site = record_at(&r->view, offset, sizeof *site);
+	const uint32_t depth = site ? LESSER(site->depth, STACK_DEPTH_LIMIT) : 0;
+	if (!site || !record_at(&r->view, offset, sizeof *site + depth * sizeof *site->frames))
+		return (struct log_list){0};
+	return (struct log_list){.items = site->frames, .count = depth};
+}
+
 /* Returns the site's growth. */
 static struct weighted render_site(struct rendering *r, const struct record_site *site,
                                    double touch_price_ns)
 {
 	const struct record *record = r->view.record;
 	const record_offset offset = (record_offset)((const char *)site - (const char *)record);
-	const uint32_t depth = LESSER(site->depth, STACK_DEPTH_LIMIT);
-	struct log_site line = {.overflow = site->overflow,
-	                        .frees = site->frees,
-	                        .frames = {.items = site->frames, .count = depth}};
+	const struct record_peak *peak = &site->peaks[span_of(r)];
+	struct log_site line = {
+	        .overflow = site->overflow, .frees = site->frees, .frames = site_frames(r, offset)};
 	struct weighted *const measures = line.measures;
 	__builtin_memcpy(measures, site->measures, sizeof line.measures);
-	if (site->peak_number != record->heap.peak_number)
-		measures[SITE_PEAK] = measures[SITE_LIVE];
-	measures[SITE_TIME] = scaled(measures[SITE_TIME], ticks_to_ns(r, 1));
-	measures[SITE_FIRST_TOUCH] = scaled(measures[SITE_FIRST_TOUCH], touch_price_ns);
-	measures[SITE_GROWTH] = growth_of(site, rise_between(record->since, r->now));
+	measures[SITE_PEAK] = peak->number == record->heap.peaks[span_of(r)].number
+	                              ? peak->bytes
+	                              : measures[SITE_LIVE];
+	measures[SITE_TIME] = weighted_scaled(measures[SITE_TIME], ticks_to_ns(r, 1));
+	measures[SITE_FIRST_TOUCH] = weighted_scaled(measures[SITE_FIRST_TOUCH], touch_price_ns);
+	if (!r->window)
+		measures[SITE_GROWTH] = growth_of(site, rise_between(record->since, r->now));
 
 	bool is_empty = true;
 	for (size_t i = 0; i < SITE_MEASURES; i++)
 		is_empty = is_empty && !round_signed(measures[i].sum);
-	if (is_empty || !record_at(&r->view, offset, sizeof *site + depth * sizeof *site->frames))
+	if (is_empty || r->view.damaged)
 		return (struct weighted){0};
 	const char *names[PATH_DEPTH_LIMIT];
 	line.at = cell_location(r, record_at(&r->view, site->cell, sizeof(struct record_cell)),
@@ -85,6 +92,7 @@ static void render_memory(struct rendering *r, struct weighted growth, double re
 	                          .inherited_bytes = round_unsigned(record->heap.inherited),
 	                          .top_bytes = memory->top_bytes,
 	                          .growth = growth,
+	                          .is_window = r->window != NULL,
 	                          .recent_growth_bytes = round_unsigned(recent_growth),
 	                          .peak = memory->peak,
 	                          .end = memory->end};
@@ -97,14 +105,20 @@ static void render_memory(struct rendering *r, struct weighted growth, double re
 		log_write(&r->out, LOG_MEMORY, &line);
 }
 
+struct weighted heap_peak_of(const struct rendering *r)
+{
+	const struct record_heap *heap = &r->view.record->heap;
+	const struct weighted peak = heap->peaks[span_of(r)].bytes;
+	return peak.sum < heap->live.sum ? heap->live : peak;
+}
+
 void render_heap(struct rendering *r)
 {
 	const struct record *record = r->view.record;
 	const struct record_heap *heap = &record->heap;
 	if (record->identity.stacks == STACKS_OFF || (record->identity.bypassed && !heap->sites))
 		return;
-	const struct log_heap line = {.peak = heap->peak.sum < heap->live.sum ? heap->live
-	                                                                      : heap->peak,
+	const struct log_heap line = {.peak = heap_peak_of(r),
 	                              .live = heap->live,
 	                              .period_bytes = heap->longest_period,
 	                              .has_growth = true,
@@ -122,5 +136,5 @@ void render_heap(struct rendering *r)
 		weighted_add(&growth, render_site(r, site, touch_price_ns));
 		recent_growth += recent_growth_of(site, rise_between(record->since, r->now));
 	}
-	render_memory(r, growth, recent_growth);
+	render_memory(r, growth, r->window ? r->window->recent_growth_bytes : recent_growth);
 }

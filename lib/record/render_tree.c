@@ -32,8 +32,9 @@ static double probe_ticks(const struct rendering *r, const struct record_cell *c
 	const struct record *record = r->view.record;
 	const struct record_calibration *cost = &record->calibration;
 	const uint64_t wall_ns = GREATER(whole_ns(r, rise_between(record->since, r->now)), 1);
-	const double flagged_share =
-	        (double)rise_between(record->unflagged_ns, wall_ns) / (double)wall_ns;
+	const uint64_t flagged_ns =
+	        record->timeline ? rise_between(record->unflagged_ns, wall_ns) : 0;
+	const double flagged_share = (double)flagged_ns / (double)wall_ns;
 	return (double)SINCE_RESET(cell, probe_ticks) +
 	       (double)(cell_allocations(cell) + cell_frees(cell)) *
 	               (cost->call + cost->flag * flagged_share) +
@@ -188,7 +189,7 @@ static void render_cell(struct rendering *r, const struct record_thread *thread,
 	        .subtree_probe_ns = round_unsigned(times->subtree_probe_ns),
 	        .rss_delta_bytes = {cell->rss_delta_bytes,
 	                            cell->place.kind == KIND_STAGE && !cell->missed_rss},
-	        .open = is_open(r, thread, cell),
+	        .open = !r->window && is_open(r, thread, cell),
 	        .thread = thread->index,
 	        .borrowed = cell->place.borrowed,
 	};

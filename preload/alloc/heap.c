@@ -14,27 +14,38 @@ static double lower_bound(struct weighted bytes)
 	return bytes.sum - (bytes.variance > 0 ? __builtin_sqrt(bytes.variance) : 0);
 }
 
+static void restart_peak(struct record_peak *peak)
+{
+	peak->bytes = record->heap.live;
+	peak->number++;
+}
+
 static void change_live_bytes(const struct block *block, double sign, uint64_t now)
 {
 	struct record_heap *const heap = &record->heap;
 	struct record_site *const site = block->site;
-	if (site->peak_number != heap->peak_number) {
-		site->measures[SITE_PEAK] = site->measures[SITE_LIVE];
-		site->peak_number = heap->peak_number;
+	if (heap->window_serial != record->window.serial) {
+		heap->window_serial = record->window.serial;
+		restart_peak(&heap->peaks[SPAN_WINDOW]);
 	}
+	for (enum span span = 0; span < SPANS; span++)
+		if (site->peaks[span].number != heap->peaks[span].number)
+			site->peaks[span] = (struct record_peak){site->measures[SITE_LIVE],
+			                                         heap->peaks[span].number};
 	struct weighted change = {0};
 	weigh(&change, (double)block->size, block->chance, sign);
 	growth_catch_up(site, rise_between(record->since, now));
 	if (sign < 0)
 		growth_note_free(site, rise_between(record->since, block->born), -change.variance);
+	if (sign < 0 && block->born < record->window.since)
+		site->freed_variance -= change.variance;
 	weighted_add(&site->measures[SITE_LIVE], change);
 	weigh(&site->measures[SITE_LIVE_BLOCKS], 1, block->chance, sign);
 	weighted_add(&heap->live, change);
 	heap->live_mapped += block->is_mapped ? change.sum : 0;
-	if (sign > 0 && lower_bound(heap->live) > lower_bound(heap->peak)) {
-		heap->peak = heap->live;
-		heap->peak_number++;
-	}
+	for (enum span span = 0; span < SPANS && sign > 0; span++)
+		if (lower_bound(heap->live) > lower_bound(heap->peaks[span].bytes))
+			restart_peak(&heap->peaks[span]);
 }
 
 static void follow(const struct block *block, uint64_t now)
@@ -113,7 +124,7 @@ void heap_reset(void)
 	}
 	if (heap->sizes)
 		memset(object_at(heap->sizes), 0, SIZE_BUCKETS * sizeof(struct log_size));
-	heap->peak = heap->live;
-	heap->peak_number++;
+	for (enum span span = 0; span < SPANS; span++)
+		restart_peak(&heap->peaks[span]);
 	live_blocks_unlock();
 }

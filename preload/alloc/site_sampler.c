@@ -125,8 +125,13 @@ double sample_time(struct thread *thread, double ticks)
 	return LESSER(chance, 1);
 }
 
-void site_sampler_after_fork(void)
+void site_sampler_restart_time(void)
 {
 	time_samples = 0;
+}
+
+void site_sampler_after_fork(void)
+{
+	site_sampler_restart_time();
 	small_density = large_density = (struct density){0};
 }

@@ -5,15 +5,16 @@
 #include "alloc/heap.h"
 #include "alloc/regions.h"
 #include "alloc/site_sampler.h"
+#include "alloc/stalls.h"
+#include "alloc/window.h"
 #include "base/block_filter.h"
 #include "base/config.h"
 #include "sample/probe.h"
 #include "scopes/context.h"
+#include "scopes/spike.h"
 #include "stacks/sites.h"
 #include "store/store.h"
 
-/* A call counts as a stall from STALL_NS on, and may be listed among the slowest from SLOW_NS. */
-enum { STALL_NS = 10000, SLOW_NS = 1000 };
 /* The causes of cost are told apart by the time in calls that are at least this long. */
 enum { NOT_CHEAP_NS = 500, PAUSE_NS = 1000000 };
 
@@ -46,6 +47,7 @@ INLINE bool begin_call(struct call *call, word a, word b, word c, word d, enum e
 		return false;
 	}
 	call->start = clock_now();
+	window_follow(call->thread, call->start);
 	context_follow_stage(call->thread, call->start);
 	__builtin_memcpy(call->arguments, (const word[]){a, b, c, d}, sizeof call->arguments);
 	call->entry = entry;
@@ -81,6 +83,7 @@ INLINE void count_call(struct call *call, enum stream_index index, bool time_for
 		call->timing.sample = timer_take(&call->thread->timer, stream, class);
 	call->stream = index;
 	self.certain_classes &= ~(1U << class);
+	self.certain_classes |= call->thread->open_journals ? CLASSES_TIMED_IN_SPIKES : 0;
 }
 
 static void sum_if_slow(const struct call *call)
@@ -91,27 +94,6 @@ static void sum_if_slow(const struct call *call)
 	self.shared->slow_ticks += weight * call->ticks;
 	self.shared->stalled_ticks += ns >= PAUSE_NS ? weight * call->ticks : 0;
 	self.shared->blocked_ticks += weight * (double)call->thread->timer.preemption.slept_ticks;
-}
-
-static void keep_if_slow(const struct call *call)
-{
-	const double ns = call->ticks * host_clock.ns_per_tick;
-	if (ns < SLOW_NS)
-		return;
-	const uint64_t ticks = (uint64_t)call->ticks;
-	if (ns >= STALL_NS) {
-		call->thread->stalls++;
-		call->thread->stall_ticks += ticks;
-	}
-	struct record_stall *const stalls = self.shared->stalls, *shortest = stalls;
-	for (size_t i = 1; i < RECORD_STALLS; i++)
-		if (stalls[i].ticks < shortest->ticks)
-			shortest = &stalls[i];
-	if (ticks > shortest->ticks)
-		*shortest = (struct record_stall){.ticks = ticks,
-		                                  .bytes = call->block.size,
-		                                  .cell = offset_of(call->cell),
-		                                  .op = entry_ops[call->entry]};
 }
 
 /* A stall pays for the many cheap calls before it. So after a run of those, the next call of each
@@ -144,7 +126,7 @@ static word timed_call(struct call *call)
 	if (timer->preemption.waited_for_lock)
 		record->contended = true;
 	sum_if_slow(call);
-	keep_if_slow(call);
+	spike_note_sample(call->thread, call->ticks, call->timing.sample.weight);
 	if (call->timing.sample.stratum)
 		plan_next_samples(call);
 	timer_pay(timer, &call->timing, stream_class(call->stream),
@@ -191,6 +173,14 @@ static void end_call(struct call *call)
 	struct timer *const timer = &call->thread->timer;
 	struct budget *const stacks = &timer->budgets[BUDGET_STACKS];
 	charge_site(call);
+	if (call->ticks > 0)
+		stalls_note(call->thread, call->stack,
+		            (struct record_stall){.start = call->start,
+		                                  .ticks = (uint64_t)call->ticks,
+		                                  .bytes = call->block.size,
+		                                  .cell = offset_of(call->cell),
+		                                  .site = offset_of(call->block.site),
+		                                  .op = entry_ops[call->entry]});
 	if (call->old.size >= HUGE_FROM_BYTES)
 		__atomic_fetch_add(&record->heap.release_ended, call->old.size, __ATOMIC_SEQ_CST);
 	const uint64_t now = clock_now();

@@ -5,6 +5,7 @@
 #define WALLPROF_DEFINE_EXPORTS
 #include "hooks/hooks.h"
 
+#include "alloc/window.h"
 #include "hooks/context_hooks.h"
 #include "runtime/process.h"
 #include "runtime/reset.h"
@@ -34,7 +35,10 @@ bool hooks_begin(struct hook_call *call)
 		process_attach_thread();
 	if (self.thread)
 		hook_costs_measure(&wallprof_hooks);
-	return hook_call_begin(call);
+	if (!hook_call_begin(call))
+		return false;
+	window_follow(call->thread, call->start);
+	return true;
 }
 
 static const struct name *name_of(struct wallprof_site_ *site)
@@ -135,6 +139,7 @@ NOINLINE static void note(struct wallprof_site_ *site, int64_t key, uint64_t amo
 		switch_off_if_unprofiled(site);
 		return;
 	}
+	window_follow_if_new(thread);
 	counter_add(thread, name_of(site), site->hook == WALLPROF_KEYED_ ? &key : NULL, amount);
 	thread_leave();
 }
@@ -175,6 +180,7 @@ static void point(int hook, const char *text, int64_t key, uint64_t amount)
 	struct thread *thread = process_enter();
 	if (!thread)
 		return;
+	window_follow_if_new(thread);
 	counter_add(thread, name_intern(text, kinds[hook], NULL, false, NULL),
 	            hook == WALLPROF_KEYED_ ? &key : NULL, amount);
 	thread_leave();

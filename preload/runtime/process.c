@@ -5,6 +5,7 @@
 #include "alloc/live_blocks.h"
 #include "alloc/real_allocator.h"
 #include "alloc/site_sampler.h"
+#include "alloc/window.h"
 #include "base/block_filter.h"
 #include "base/config.h"
 #include "base/elf_module.h"
@@ -55,6 +56,7 @@ static void identify_program(void)
 	identity.ppid = (uint32_t)sys(getppid, 0);
 	identity.mode = (uint8_t)config.mode;
 	identity.stacks = (uint8_t)config.stacks;
+	identity.has_cpu_ticks = host_clock.source == CLOCK_SOURCE_TICKS;
 	identity.period = config.period;
 	identity.run = config.run;
 	identity.bypassed = real_allocator.is_bypassed;
@@ -71,8 +73,7 @@ static bool begin_record(struct record_calibration calibration, struct inherited
 	filter_clear();
 	fork_page.owns_state = true;
 	struct stat proc = {0};
-	if (config.observed)
-		sys(newfstatat, AT_FDCWD, "/proc", &proc);
+	sys(newfstatat, AT_FDCWD, "/proc", &proc);
 	identity.proc_device = proc.st_dev;
 	identity.inode = mapping_inode();
 	identity.base = (uintptr_t)record;
@@ -212,6 +213,7 @@ static void forget_parent(void)
 	threads_after_fork();
 	if (config.observed)
 		flag_after_fork();
+	window_after_fork();
 }
 
 /* The child starts a record of its own, with the same scopes open and nothing counted. */

@@ -12,6 +12,7 @@
 static void reset_stream(struct record_stream *stream)
 {
 	__atomic_fetch_sub(&stream->issued, stream_count(stream), __ATOMIC_RELAXED);
+	stream->young_since = 0;
 	stream->gap = (stream->left > 0 ? (uint32_t)stream->left : 0) + stream->warm_up + 1;
 	STORE_EACH (struct record_stratum, stratum, stream->strata, next)
 		*stratum =
@@ -37,12 +38,14 @@ static void reset_thread(struct record_thread *thread, uint64_t now)
 		reset_cell(thread, cell, now);
 	STORE_EACH (struct record_flat, flat, thread->flats, next) {
 		flat->baseline = flat->ticks + (flat->depth ? rise_between(flat->since, now) : 0);
-		flat->longest_ns = 0;
+		flat->longest_ns = flat->earlier_longest_ns = 0;
 		STORE_EACH (struct record_octave, octave, flat->octaves, next)
 			memset(octave->counts, 0, sizeof octave->counts);
 	}
-	STORE_EACH (struct record_counter, counter, thread->counters, next)
+	STORE_EACH (struct record_counter, counter, thread->counters, next) {
 		counter->sides[!record->counter_side].amounts = (struct amounts){0};
+		counter->earlier_max = 0;
+	}
 	memset(thread->stalls, 0, sizeof thread->stalls);
 	thread->trace_events = thread->looks = thread->preempted_ticks = 0;
 	thread->observed_ns = thread->ran_ns = thread->waited_ns = 0;

@@ -99,13 +99,13 @@ static void begin_life(struct thread *thread, uint64_t since)
 {
 	struct record_thread *shared = thread->shared;
 	shared->tid = (uint32_t)sys(gettid, 0);
-	if (config.observed)
-		find_in_proc(shared);
+	find_in_proc(shared);
 	shared->slow_reasons = threads.slow_reasons | SLOW_STAGE_CHANGED;
 	shared->timed_since = since;
 	sys(prctl, PR_GET_NAME, shared->name);
 	thread->is_main = shared->tid == record->identity.pid;
 	thread->followed = NULL;
+	thread->faults_read_at = 0;
 	thread->own_stages = thread->scopes_past_limit = 0;
 	thread->open_timed_leaves = thread->open_journals = 0;
 	/* The first request takes the slow path, which puts the thread under the main stage. */

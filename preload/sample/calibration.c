@@ -60,8 +60,6 @@ static double measure_flag(void)
 {
 	static void (*volatile function)(void) = do_nothing;
 	double rounds[CALIBRATION_ROUNDS];
-	if (!config.observed)
-		return 0;
 	for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
 		const uint64_t start = clock_now();
 		for (int i = 0; i < REPEATS; i++)

@@ -83,7 +83,8 @@ struct pending_sample sampler_take(struct record_stream *stream, const struct bu
 	        close_gap(stream, stream->weight ? stream->weight : 1, GREATER(stream->gap, 1));
 	sample.budget = budget;
 	/* A geometric gap gives each call the same chance, whatever pattern the calls have. */
-	const uint32_t weight = next_weight(budget->level + stream->thinning, stream->issued);
+	const uint32_t weight = next_weight(budget->level + stream->thinning,
+	                                    rise_between(stream->young_since, stream->issued));
 	const uint32_t skipped = random_geometric(random, weight);
 	stream->weight = weight & ((1 << 28) - 1);
 	stream->warm_up = weight >= WARM_UP_FROM_WEIGHT && skipped;
@@ -96,6 +97,21 @@ struct pending_sample sampler_take_certain(struct record_stream *stream)
 {
 	issue(stream, 0);
 	return config.mode < MODE_FULL ? (struct pending_sample){0} : close_gap(stream, 1, 1);
+}
+
+/* The calls of the gap so far stay with its weight. A gap has no memory, so cutting it is fair. */
+void sampler_restart(struct record_stream *stream)
+{
+	if (config.mode < MODE_FULL || !stream->weight)
+		return;
+	const uint32_t left = stream->left > 0 ? (uint32_t)stream->left : 0;
+	close_gap(stream, stream->weight,
+	          (uint32_t)rise_between(left + stream->warm_up + 1, stream->gap));
+	stream->left -= (int32_t)left;
+	stream->young_since = __atomic_sub_fetch(&stream->issued, left, __ATOMIC_RELAXED);
+	stream->gap = stream->weight = 1;
+	stream->warm_up = false;
+	stream->thinning = 0;
 }
 
 void sampler_set_apart(struct pending_sample *sample)
@@ -139,7 +155,8 @@ static void review_thinning(struct record_stream *stream, double thread_ns)
 	const struct stream_sums sums = sum_strata(stream);
 	const double allowed = slack * GREATER(of_stream * sums.time,
 	                                       of_thread * thread_ns / host_clock.ns_per_tick);
-	const bool is_known = sums.samples >= enough_samples && sums.variance <= allowed * allowed;
+	const bool is_known = !record->window.is_open && sums.samples >= enough_samples &&
+	                      sums.variance <= allowed * allowed;
 	if (is_known && stream->thinning < MOST_THINNING)
 		stream->thinning++;
 	else if (!is_known && stream->thinning)

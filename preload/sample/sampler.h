@@ -38,6 +38,8 @@ struct pending_sample sampler_take(struct record_stream *stream, const struct bu
 /* Counts a call that is timed for certain, outside the gaps. */
 struct pending_sample sampler_take_certain(struct record_stream *stream);
 void sampler_count_warm_up(struct record_stream *stream);
+/* Ends the present gap, and samples the stream as densely as a new one. */
+void sampler_restart(struct record_stream *stream);
 /* Makes a sample stand for its own call alone. */
 void sampler_set_apart(struct pending_sample *sample);
 /* Adds a measured time, less that of the empty probe, to the stratum. Returns that difference. An

@@ -2,7 +2,7 @@
  * a scope is a step. When the journal fills, cheap steps are summed and costly ones stay apart. */
 #pragma once
 
-#include "record/record.h"
+#include "state/thread.h"
 
 enum { JOURNAL_DEPTH = 32 };
 
@@ -13,6 +13,10 @@ struct totals {
 
 struct journal {
 	uint64_t start, limit;
+	/* The thread had these totals at the start. */
+	uint64_t frees, faults;
+	struct call_times call_times;
+
 	uint32_t count, depth;
 	uint32_t unrecorded; /* This many open scopes found no room. */
 	struct open_step {

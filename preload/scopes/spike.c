@@ -12,6 +12,10 @@
 
 #include <string.h>
 
+enum { USUAL_BELOW_NS = 1000, LEAST_DOUBT_NS = 20 };
+/* Spikes that follow each other within this fraction of their limit share a count of faults. */
+enum { FAULTS_PER_LIMIT = 16 };
+
 static struct lock spikes_lock;
 
 void spike_switch_cell(struct thread *thread, const struct cell *to)
@@ -20,7 +24,50 @@ void spike_switch_cell(struct thread *thread, const struct cell *to)
 		return;
 	thread->allocations +=
 	        rise_between(thread->cell_allocations_seen, cell_allocations(&self.cell->shared));
+	thread->frees += rise_between(thread->cell_frees_seen, cell_frees(&self.cell->shared));
 	thread->cell_allocations_seen = cell_allocations(&to->shared);
+	thread->cell_frees_seen = cell_frees(&to->shared);
+}
+
+void spike_note_sample(struct thread *thread, double ticks, uint32_t weight)
+{
+	struct call_times *const times = &thread->call_times;
+	if (ticks == 0)
+		return;
+	if (thread->open_journals) {
+		weigh(&times->excess_ticks, ticks - times->usual_ticks, 1.0 / weight, 1);
+		times->samples++;
+	}
+	if (ticks * host_clock.ns_per_tick < USUAL_BELOW_NS)
+		times->usual_ticks += (ticks - times->usual_ticks) / 32;
+}
+
+/* Each call is taken to cost what the thread's usually do, and the samples correct that. While they
+ * are few, the usual cost may be far off. */
+static struct weighted allocator_ticks(const struct thread *thread, const struct journal *journal)
+{
+	const struct call_times *now = &thread->call_times, *then = &journal->call_times;
+	const double calls =
+	        (double)(journal->steps[0].allocations + thread->frees - journal->frees);
+	const double samples = (double)(now->samples - then->samples);
+	const double doubt = GREATER(calls - samples, 0) *
+	                     GREATER(then->usual_ticks, (double)clock_ticks(LEAST_DOUBT_NS));
+	return (struct weighted){.sum = calls * (now->usual_ticks + then->usual_ticks) / 2 +
+	                                now->excess_ticks.sum - then->excess_ticks.sum,
+	                         .variance = now->excess_ticks.variance -
+	                                     then->excess_ticks.variance +
+	                                     doubt * doubt / (1 + samples)};
+}
+
+/* Returns the thread's page faults, from a reading that is at most `age` ticks old. */
+static uint64_t count_faults(struct thread *thread, uint64_t now, uint64_t age)
+{
+	if (now - thread->faults_read_at > age) {
+		const struct record_usage usage = system_usage(RUSAGE_THREAD);
+		thread->faults = usage.minor_faults + usage.major_faults;
+		thread->faults_read_at = now;
+	}
+	return thread->faults;
 }
 
 static struct totals totals_of(const struct thread *thread, uint64_t work_ticks)
@@ -43,12 +90,17 @@ void spike_begin(struct thread *thread, const struct frame *frame, record_offset
 		return;
 	if (thread->open_journals++ == 0) {
 		thread->cell_allocations_seen = cell_allocations(&thread_timed()->shared);
+		thread->cell_frees_seen = cell_frees(&thread_timed()->shared);
+		self.certain_classes |= CLASSES_TIMED_IN_SPIKES;
 		thread_set_slow(thread, SLOW_SPIKE, true);
 	}
 	const struct totals now = totals_of(thread, frame->work_start);
 	journal->count = journal->depth = journal->unrecorded = 0;
 	journal->start = frame->start;
 	journal->limit = clock_ticks((double)limit_us * 1000);
+	journal->frees = thread->frees;
+	journal->call_times = thread->call_times;
+	journal->faults = count_faults(thread, frame->start, journal->limit / FAULTS_PER_LIMIT);
 	journal_enter(journal, name, &now);
 }
 
@@ -73,20 +125,23 @@ static struct record_spikes *spikes_of(record_offset name)
 	return list;
 }
 
-static uint64_t duration_of(record_offset kept)
+/* A spike that ended before `since` leaves its place free. */
+static uint64_t duration_of(record_offset kept, uint64_t since)
 {
 	const struct record_spike *spike = object_at(kept);
-	return spike && spike->count ? spike->steps[0].inclusive : 0;
+	return spike && spike->count && spike->start + spike->steps[0].inclusive >= since
+	               ? spike->steps[0].inclusive
+	               : 0;
 }
 
-static void keep_if_slow(struct record_spikes *list, const struct journal *journal)
+static void keep_if_slow(struct thread *thread, record_offset *kept, uint64_t since,
+                         const struct journal *journal)
 {
-	record_offset *fastest = list->kept;
+	record_offset *fastest = kept;
 	for (size_t i = 1; i < SPIKES_KEPT; i++)
-		if (duration_of(list->kept[i]) < duration_of(*fastest))
-			fastest = &list->kept[i];
-	list->seen++;
-	if (duration_of(*fastest) > journal->steps[0].inclusive)
+		if (duration_of(kept[i], since) < duration_of(*fastest, since))
+			fastest = &kept[i];
+	if (duration_of(*fastest, since) > journal->steps[0].inclusive)
 		return;
 
 	struct record_spike *spike = object_at(*fastest);
@@ -104,6 +159,11 @@ static void keep_if_slow(struct record_spikes *list, const struct journal *journ
 	spike->start = journal->start;
 	spike->limit = journal->limit;
 	spike->thread = self.shared->index;
+	spike->tid = self.shared->tid;
+	spike->frees = thread->frees - journal->frees;
+	spike->allocator_ticks = allocator_ticks(thread, journal);
+	spike->faults = count_faults(thread, clock_now(), 0) - journal->faults;
+	spike->has_faults = system_allows(SYS_getrusage);
 	memcpy(spike->labels, journal->labels, sizeof spike->labels);
 	memcpy(spike->steps, journal->steps, journal->count * sizeof *spike->steps);
 	__atomic_store_n(&spike->count, journal->count, __ATOMIC_RELEASE);
@@ -171,13 +231,18 @@ static bool may_print(void)
 	return true;
 }
 
-static void finish(struct journal *journal)
+static void finish(struct thread *thread, struct journal *journal)
 {
 	if (journal->steps[0].inclusive < journal->limit || !lock_take(&spikes_lock))
 		return;
 	struct record_spikes *list = spikes_of(journal->steps[0].name);
-	if (list)
-		keep_if_slow(list, journal);
+	if (list) {
+		list->seen++;
+		keep_if_slow(thread, list->kept[SPAN_RUN], 0, journal);
+		if (record->window.is_open)
+			keep_if_slow(thread, list->kept[SPAN_WINDOW], record->window.since,
+			             journal);
+	}
 	const bool printing = config.verbose & VERBOSE_SPIKES && may_print();
 	lock_release(&spikes_lock);
 	if (printing)
@@ -190,7 +255,7 @@ void spike_step_end(struct thread *thread, uint64_t work_ticks)
 	for (uint32_t i = thread->open_journals; i--;) {
 		if (!journal_leave(thread->journals[i], &now))
 			continue;
-		finish(thread->journals[i]);
+		finish(thread, thread->journals[i]);
 		if (--thread->open_journals == 0)
 			thread_set_slow(thread, SLOW_SPIKE, false);
 	}
@@ -214,8 +279,9 @@ void spikes_reset(void)
 		return;
 	STORE_EACH (struct record_spikes, list, record->spikes, next) {
 		list->seen = 0;
-		for (size_t i = 0; i < SPIKES_KEPT && list->kept[i]; i++)
-			((struct record_spike *)object_at(list->kept[i]))->count = 0;
+		for (enum span span = 0; span < SPANS; span++)
+			for (size_t i = 0; i < SPIKES_KEPT && list->kept[span][i]; i++)
+				((struct record_spike *)object_at(list->kept[span][i]))->count = 0;
 	}
 	lock_release(&spikes_lock);
 }

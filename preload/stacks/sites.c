@@ -36,7 +36,6 @@ static struct record_site *site_at(const struct cell *cell, const uint64_t *fram
 	site->cell = offset_of(cell);
 	site->depth = depth;
 	site->overflow = overflow;
-	site->peak_number = record->heap.peak_number;
 	memcpy(site->frames, frames, depth * sizeof *frames);
 	hash_put((uintptr_t)cell->path, hash, site);
 	store_push(&record->heap.sites, site, &site->next);

@@ -83,7 +83,8 @@ struct thread {
 	uint32_t scopes_past_limit;
 	const struct path *followed;
 	uint64_t rss_bytes, rss_read_at;
-	uint64_t probe_ticks; /* It sums the slow paths, so that a scope can leave them out. */
+	uint64_t window_serial; /* It has restarted its sampling for this window. */
+	uint64_t probe_ticks;   /* It sums the slow paths, so that a scope can leave them out. */
 
 	struct timer timer;
 	struct timed_leaf {
@@ -95,7 +96,14 @@ struct thread {
 	struct journal *journals[NESTED_SPIKES];
 	uint32_t open_journals;
 	/* Journals take their figures from these running totals. */
-	uint64_t allocations, cell_allocations_seen, stalls, stall_ticks;
+	uint64_t allocations, cell_allocations_seen, frees, cell_frees_seen, stalls, stall_ticks;
+	struct call_times {
+		double usual_ticks; /* This is the running mean of the samples that were not slow.
+		                     */
+		struct weighted excess_ticks; /* Within spikes, the samples took this much more. */
+		uint64_t samples;
+	} call_times;
+	uint64_t faults, faults_read_at;
 
 	struct touch_window {
 		int64_t bytes_left;

@@ -114,28 +114,28 @@ static const struct record_module *module_of(const struct link_map *map)
 }
 
 /* The addresses of one module. Generated code has no link map, and no size. */
-struct span {
+struct module_span {
 	uintptr_t start, size;
 	const struct link_map *map;
 	const struct record_module *module; /* It is null if it could not be recorded. */
 	bool is_wallprof;
 };
 
-static struct span span_at(uintptr_t address)
+static struct module_span span_at(uintptr_t address)
 {
 	struct dl_find_object found;
 	if (_dl_find_object((void *)address, &found) != 0)
-		return (struct span){.module = module_of_generated_code()};
-	struct span span = {.start = (uintptr_t)found.dlfo_map_start,
-	                    .map = found.dlfo_link_map,
-	                    .is_wallprof = found.dlfo_link_map->l_ld == _DYNAMIC};
+		return (struct module_span){.module = module_of_generated_code()};
+	struct module_span span = {.start = (uintptr_t)found.dlfo_map_start,
+	                           .map = found.dlfo_link_map,
+	                           .is_wallprof = found.dlfo_link_map->l_ld == _DYNAMIC};
 	span.size = (uintptr_t)found.dlfo_map_end - span.start;
 	span.module = span.is_wallprof ? NULL : module_of(span.map);
 	return span;
 }
 
 /* Nobody can name the frame later, so its exported name is kept now, once for each offset. */
-static void keep_exported_name(const struct span *span, uint64_t offset)
+static void keep_exported_name(const struct module_span *span, uint64_t offset)
 {
 	struct record_module *module = (struct record_module *)span->module;
 	if (hash_get((uintptr_t)module, offset) || !hash_put((uintptr_t)module, offset, module))
@@ -148,7 +148,7 @@ static void keep_exported_name(const struct span *span, uint64_t offset)
 	store_push(&module->symbols, symbol, &symbol->next);
 }
 
-static uint64_t frame_at(const struct span *span, uintptr_t address)
+static uint64_t frame_at(const struct module_span *span, uintptr_t address)
 {
 	const uint64_t id = span->module ? span->module->id : 0;
 	const uint64_t offset = address - (id && span->map ? span->map->l_addr : 0);
@@ -161,7 +161,7 @@ uint32_t modules_translate(void *const *addresses, uint32_t count, uint64_t *fra
 {
 	/* Consecutive frames are mostly in the same few modules. */
 	enum { RECENT = 4 };
-	struct span recent[RECENT] = {{0}};
+	struct module_span recent[RECENT] = {{0}};
 	uint32_t depth = 0, misses = 0;
 	for (uint32_t i = 0; i < count && depth < STACK_DEPTH_LIMIT; i++) {
 		const uintptr_t address = (uintptr_t)addresses[i];
@@ -169,7 +169,7 @@ uint32_t modules_translate(void *const *addresses, uint32_t count, uint64_t *fra
 			continue;
 		/* A return address may lie past the module's end. */
 		const uintptr_t call = address - 1;
-		struct span *span = recent;
+		struct module_span *span = recent;
 		while (span < recent + RECENT && call - span->start >= span->size)
 			span++;
 		if (span == recent + RECENT) {

@@ -38,7 +38,7 @@ test_each_cause_of_time_is_found() {
 
 test_the_verdict_on_memory_names_the_site() {
 	verdict "$PROGRAMS/memory" slow_leak
-	has words 'growth in use at the end leak .* still rising .* sites --sort growth logs'
+	has words 'growth in use at the end touched .* still rising .* sites --sort growth logs'
 	verdict "$PROGRAMS/memory" top
 	has words 'held by the allocator.* free at the top'
 }

@@ -47,3 +47,13 @@ struct short_text human_estimate(enum unit unit, struct estimate estimate)
 		           100 * margin / fabs(estimate.value));
 	return out;
 }
+
+struct short_text time_of_day(uint64_t ns)
+{
+	struct short_text result = {0};
+	g_autoptr(GDateTime) second = g_date_time_new_from_unix_local((gint64)(ns / 1000000000));
+	g_autoptr(GDateTime) moment = g_date_time_add(second, (GTimeSpan)(ns % 1000000000 / 1000));
+	g_autofree char *text = g_date_time_format(moment, "%Y-%m-%dT%H:%M:%S.%f%:z");
+	g_strlcpy(result.text, ns ? text : "", sizeof result.text);
+	return result;
+}

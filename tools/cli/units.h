@@ -18,6 +18,10 @@ struct short_text human(enum unit unit, double value);
 /* Gives "1.2 ms ±5%", or "1.2 ms" where it is exact, or "-" where it is unknown. */
 struct short_text human_estimate(enum unit unit, struct estimate estimate);
 
+/* Gives local time as "2026-01-31T23:59:59.123456+01:00", or nothing for 0. `ns` counts from 1970.
+ */
+struct short_text time_of_day(uint64_t ns);
+
 #define AS_COUNT(value) human(UNIT_COUNT, (double)(value)).text
 #define AS_TIME(ns) human(UNIT_NS, (double)(ns)).text
 #define AS_BYTES(bytes) human(UNIT_BYTES, (double)(bytes)).text

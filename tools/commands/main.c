@@ -3,14 +3,14 @@
 
 #include <locale.h>
 
-extern const struct command run_command, summary_command, sites_command, spikes_command,
-        top_command, recover_command, merge_command, diff_command, allocators_command,
-        export_command, report_command;
+extern const struct command run_command, attach_command, summary_command, sites_command,
+        spikes_command, top_command, recover_command, merge_command, diff_command,
+        allocators_command, export_command, report_command;
 
 static const struct command *const commands[] = {
-        &run_command,        &summary_command, &sites_command,  &spikes_command,
-        &top_command,        &recover_command, &merge_command,  &diff_command,
-        &allocators_command, &export_command,  &report_command,
+        &run_command,    &attach_command,     &summary_command, &sites_command,
+        &spikes_command, &top_command,        &recover_command, &merge_command,
+        &diff_command,   &allocators_command, &export_command,  &report_command,
 };
 
 static void print_usage(FILE *out)

@@ -1,7 +1,7 @@
 /* `wallprof merge` sums many logs into one, which reads like any other log.
  *
- * A snapshot that was summed in could not be taken out again when its final log turns up. So the
- * snapshots follow the sum, as they were written. */
+ * A snapshot or a window that was summed in could not be taken out again when its final log turns
+ * up. So they follow the sum, as they were written. */
 #include "analysis/stacks.h"
 #include "analysis/symbols.h"
 #include "cli/command.h"
@@ -23,8 +23,12 @@ static const GOptionEntry options[] = {
 static struct profile *finish_reading(struct reader *reader)
 {
 	struct profile *profile = reader_finish(reader);
-	if (with_symbols) /* Naming the frames leaves their symbols in the profile. */
-		g_ptr_array_unref(profile_stacks(profile, NAME_ALL_FRAMES));
+	if (!with_symbols)
+		return profile;
+	/* Naming the frames leaves their symbols in the profile. */
+	g_ptr_array_unref(profile_stacks(profile, NAME_ALL_FRAMES));
+	EACH_VALUE (const struct stall, stall, profile->stalls)
+		stack_free(stack_new(profile, stall->stack, NAME_ALL_FRAMES));
 	return profile;
 }
 

@@ -1,4 +1,5 @@
-/* `wallprof spikes` shows each slow run of a scope as a tree of the steps within it. */
+/* `wallprof spikes` shows each slow run of a scope as a tree of the steps within it, and the
+ * slowest allocator calls with their stacks. */
 #include "formats/spikes.h"
 #include "cli/command.h"
 #include "formats/profile_json.h"
@@ -18,9 +19,22 @@ static void print_spike(const struct profile *profile, const struct spike *spike
 {
 	g_autofree char *title = spike_title(spike, style(stdout, YELLOW), style(stdout, PLAIN));
 	g_autoptr(Table) table = spike_table(profile, spike);
-	fputs(title, stdout);
+	g_autofree char *details = spike_details(spike);
+	printf("%s%s%s", title, *details ? "\n" : "", details);
 	table_print(table, stdout);
 	putchar('\n');
+}
+
+static void print_slowest_calls(struct profile *profile)
+{
+	enum { USUALLY_SHOWN = 5 };
+	int shown = 0;
+	EACH_VALUE (const struct stall, stall, profile->stalls) {
+		if (!stall->line.at_ns || shown >= (top > 0 ? top : USUALLY_SHOWN))
+			continue;
+		puts(shown++ ? "" : "\nThe slowest of the allocator calls that were timed:\n");
+		print_stall(profile, stall, stdout);
+	}
 }
 
 static int spikes(char **paths)
@@ -36,13 +50,15 @@ static int spikes(char **paths)
 	if (!json && !found->len)
 		puts("No scope reached its limit. Limits come from WALLPROF_SPIKE, "
 		     "WALLPROF_SPIKE_US or --wrap NAME:spike=10ms.");
+	if (!json && !filter)
+		print_slowest_calls(profile);
 	say_warnings(profile, true);
 	return 0;
 }
 
 const struct command spikes_command = {
         .name = "spikes",
-        .summary = "Show the slowest runs of scopes that passed their limit",
+        .summary = "Show the slowest runs of scopes, and the slowest allocator calls",
         .example = "--filter frame --top 3 wallprof.*.log",
         .options = options,
         .run = spikes};

@@ -34,11 +34,11 @@ static void print_as_text(const struct view *view, struct profile *profile)
 	print_warnings(profile, stdout);
 }
 
-static void print_as_json(const struct view *view, const struct profile *profile)
+static void print_as_json(const struct view *view, struct profile *profile)
 {
 	json_t *json = json_of_profile(view, profile);
 	json_t *parts = set_json(json, "parts", json_array());
-	EACH (const struct profile, part, profile->parts)
+	EACH (struct profile, part, profile->parts)
 		append_json(parts, json_of_profile(view, part));
 	print_json(json);
 }

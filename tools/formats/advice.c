@@ -49,7 +49,7 @@ static char *time_text(const struct profile *profile, const struct finding *find
 		                       AS_TIME(slowest->line.duration_ns));
 	default:
 		return g_strdup_printf("%" PRIu64 " threads wait for each other's locks inside the "
-		                                  "allocator, for about %s in all.",
+		                       "allocator, for about %s in all.",
 		                       profile->threads, cost.text);
 	}
 }
@@ -81,10 +81,10 @@ char *advice_text(const struct profile *profile, const struct finding *finding)
 		return time_text(profile, finding);
 	if (finding->cause == CAUSE_GROWTH)
 		return g_strdup_printf(
-		        "The live heap is still rising at the end: it grew by %s in the second "
-		        "half of the run.",
+		        "The live heap is still rising at the end: it grew by %s in the %s.",
 		        human_estimate(UNIT_BYTES, growth_estimate(profile, profile->memory.growth))
-		                .text);
+		                .text,
+		        profile->memory.is_window ? "window" : "second half of the run");
 	const struct short_text rss = human(UNIT_BYTES, (double)worse_split(profile)->rss_bytes);
 	if (finding->cause == CAUSE_MAPPED)
 		return g_strdup_printf("Of %s resident, %s did not come from malloc: the program, "

@@ -2,6 +2,8 @@
 
 #include "cli/terminal.h"
 #include "formats/advice.h"
+#include "formats/sites.h"
+#include "formats/spikes.h"
 #include "profile/estimate.h"
 #include "profile/memory.h"
 
@@ -98,6 +100,18 @@ json_t *json_of_counters(const struct view *view, const struct profile *profile)
 	return list;
 }
 
+static void set_moment(json_t *object, uint64_t at_ns, uint64_t tid)
+{
+	set_text(object, "time_of_day", at_ns ? time_of_day(at_ns).text : NULL);
+	set_json(object, "at_ns", at_ns ? json_of_count(at_ns) : json_null());
+	set_json(object, "tid", tid ? json_of_count(tid) : json_null());
+}
+
+static json_t *json_of_optional(struct log_optional count)
+{
+	return count.present ? json_integer(count.value) : json_null();
+}
+
 static json_t *json_of_spike(const struct spike *spike)
 {
 	json_t *objects[SPIKE_STEPS];
@@ -108,6 +122,10 @@ static json_t *json_of_spike(const struct spike *spike)
 	set_count(root, "start_ns", spike->line.start_ns);
 	set_count(root, "pid", spike->line.pid);
 	set_count(root, "thread", spike->line.thread);
+	set_moment(root, spike->line.at_ns, spike->line.tid);
+	set_estimate(root, "allocator_ns", spike_allocator_time(spike));
+	set_json(root, "frees", json_of_optional(spike->line.frees));
+	set_json(root, "page_faults", json_of_optional(spike->line.faults));
 	set_json(root, "children", json_array());
 	for (guint i = 0; i < spike->steps->len; i++) {
 		const struct log_step *step = &g_array_index(spike->steps, struct log_step, i);
@@ -154,7 +172,7 @@ static json_t *json_of_process(const struct log_process *process)
 	return object;
 }
 
-static json_t *json_of_allocator(const struct profile *profile)
+static json_t *json_of_allocator(struct profile *profile)
 {
 	json_t *object = json_object();
 	set_count(object, "allocations", profile->allocations);
@@ -170,6 +188,12 @@ static json_t *json_of_allocator(const struct profile *profile)
 		set_text(row, "operation", stall->line.op);
 		set_count(row, "duration_ns", stall->line.duration_ns);
 		set_count(row, "bytes", stall->line.bytes);
+		set_moment(row, stall->line.at_ns, stall->line.tid);
+		set_json(row, "pid",
+		         stall->line.pid ? json_of_count(stall->line.pid) : json_null());
+		struct stack *stack = stack_new(profile, stall->stack, NAME_SITES);
+		set_json(row, "frames", stall->stack->depth ? json_of_frames(stack) : json_null());
+		stack_free(stack);
 	}
 	return object;
 }
@@ -265,7 +289,7 @@ static json_t *json_of_point(const struct log_timeline *point)
 	return object;
 }
 
-json_t *json_of_profile(const struct view *view, const struct profile *profile)
+json_t *json_of_profile(const struct view *view, struct profile *profile)
 {
 	g_autoptr(GPtrArray) nodes = view_nodes(view, profile, NULL);
 	g_autoptr(GPtrArray) names = view_names(view, profile);

@@ -4,7 +4,7 @@
 #include "formats/json.h"
 #include "formats/view.h"
 
-json_t *json_of_profile(const struct view *view, const struct profile *profile);
+json_t *json_of_profile(const struct view *view, struct profile *profile);
 json_t *json_of_node(const struct node *node, const struct profile *profile);
 json_t *json_of_spikes(const struct view *view, const struct profile *profile);
 json_t *json_of_counters(const struct view *view, const struct profile *profile);

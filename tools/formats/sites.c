@@ -195,22 +195,27 @@ static void set_measures(json_t *row, const struct profile *profile, const struc
 		set_estimate(row, columns[i].key, site_estimate(profile, sums, columns[i].measure));
 }
 
+json_t *json_of_frames(const struct stack *stack)
+{
+	json_t *frames = json_array();
+	EACH_VALUE (const struct named_frame, frame, stack->frames) {
+		const struct symbol *symbol = &frame->symbol;
+		json_t *object = append_json(frames, json_object());
+		set_text(object, "function", symbol->function);
+		set_text(object, "file", *symbol->file ? symbol->file : NULL);
+		set_json(object, "line", symbol->line ? json_of_count(symbol->line) : json_null());
+		set_text(object, "module", frame->module);
+	}
+	return frames;
+}
+
 json_t *json_of_stacks(const struct site_view *view)
 {
 	json_t *list = json_array();
 	g_autoptr(GPtrArray) groups = top_groups(view, label_by_all_frames);
 	EACH (const struct stack_group, group, groups) {
 		json_t *row = append_json(list, json_object());
-		json_t *frames = set_json(row, "frames", json_array());
-		EACH_VALUE (const struct named_frame, frame, group->heaviest->frames) {
-			const struct symbol *symbol = &frame->symbol;
-			json_t *object = append_json(frames, json_object());
-			set_text(object, "function", symbol->function);
-			set_text(object, "file", *symbol->file ? symbol->file : NULL);
-			set_json(object, "line",
-			         symbol->line ? json_of_count(symbol->line) : json_null());
-			set_text(object, "module", frame->module);
-		}
+		set_json(row, "frames", json_of_frames(group->heaviest));
 		set_count(row, "site_frame", group->heaviest->site);
 		set_json(row, "kept_by_runtime", json_boolean(group->heaviest->kept_by_runtime));
 		set_measures(row, view->profile, group->measures);

@@ -323,7 +323,7 @@ static void print_counters(const struct view *view, const struct profile *profil
 Table *stalls_table(const struct view *view, const struct profile *profile)
 {
 	enum { SHOWN = 3, WORTH_SHOWING_NS = 20000 };
-	Table *table = table_new("slowest calls|time>|size>|in");
+	Table *table = table_new("slowest calls|time>|size>|time of day|thread id>|in");
 	guint shown = 0;
 	EACH_VALUE (const struct stall, stall, profile->stalls) {
 		if (view->top && (shown++ >= SHOWN || stall->line.duration_ns < WORTH_SHOWING_NS))
@@ -332,6 +332,8 @@ Table *stalls_table(const struct view *view, const struct profile *profile)
 		table_add(table, stall->line.op);
 		table_add_exact(table, UNIT_NS, (double)stall->line.duration_ns);
 		table_add_nonzero(table, UNIT_BYTES, (double)stall->line.bytes);
+		table_add(table, time_of_day(stall->line.at_ns).text);
+		table_add_if(table, stall->line.tid, "%" PRIu64, stall->line.tid);
 		table_add(table, *path ? path : ROOT_NAME);
 	}
 	return table;

@@ -52,14 +52,13 @@ static struct rss read_rss(const char *directory)
 }
 
 /* The host's own figures are finer, so these only ever raise them. */
-static void update_usage(struct record *record, const char *directory)
+static void update_usage(struct record_usage *usage, const char *directory)
 {
 	/* The fields count from the end of the program's name. */
 	enum { MINOR_FAULTS = 8, MAJOR_FAULTS = 10, USER_TIME = 12, SYSTEM_TIME = 13 };
 	const uint64_t tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
 	g_autofree char *text = read_text(directory, "../../stat");
 	const char *line = strrchr(text, ')');
-	struct record_usage *usage = &record->usage;
 	const uint64_t system_ns = field_of(line, SYSTEM_TIME) * tick_ns;
 	usage->minor_faults = MAX(usage->minor_faults, field_of(line, MINOR_FAULTS));
 	usage->major_faults = MAX(usage->major_faults, field_of(line, MAJOR_FAULTS));
@@ -115,7 +114,8 @@ static bool is_better_peak(const struct record *record, const struct log_split *
 static void take_census(struct memory_observer *observer, struct record_view *view,
                         const char *directory)
 {
-	struct record *record = view->record;
+	const struct record *record = view->record;
+	struct record *notes = observer->notes;
 	const uint64_t released = __atomic_load_n(&record->heap.release_ended, __ATOMIC_SEQ_CST);
 	const struct rss before = read_rss(directory);
 	uint8_t vector[RESIDENCY_PAGES];
@@ -132,7 +132,7 @@ static void take_census(struct memory_observer *observer, struct record_view *vi
 		census_add_mapping(*line, &census);
 	g_autoptr(GArray) checks = check_fresh_blocks(&census);
 	close(residency.fd);
-	update_usage(record, directory);
+	update_usage(&notes->usage, directory);
 	const struct rss after = read_rss(directory);
 	const struct log_split split = census_end(&census, after.bytes, after.file_bytes);
 	/* The host runs on meanwhile. Where its RSS moved far, the parts would not fit together. */
@@ -141,36 +141,37 @@ static void take_census(struct memory_observer *observer, struct record_view *vi
 	if (!census.files || !after.bytes || record->state != RECORD_RUNNING)
 		return;
 	EACH_VALUE (struct check, check, checks)
-		check->absent.faults = record->usage.minor_faults;
+		check->absent.faults = notes->usage.minor_faults;
 	g_clear_pointer(&observer->checks, g_array_unref);
 	observer->checks = g_steal_pointer(&checks);
 	if (moved > before.bytes / 16)
 		return;
-	record->memory.end = split;
-	if (is_better_peak(record, &split))
-		record->memory.peak = split;
+	notes->memory.end = split;
+	if (is_better_peak(notes, &split))
+		notes->memory.peak = split;
 }
 
 static bool is_census_due(const struct memory_observer *observer, const struct record *record,
                           uint64_t rss_bytes, uint64_t now)
 {
-	const uint64_t rest_ns = now - observer->census_at, peak = record->memory.peak.rss_bytes;
+	const uint64_t rest_ns = now - observer->census_at,
+	               peak = observer->notes->memory.peak.rss_bytes;
 	if (!record->memory.is_measured || now - record->identity.start_monotonic_ns < YOUNG_NS)
 		return false;
 	if (rss_bytes <= peak + peak / 50)
 		return rest_ns > LEAST_REST_NS + REST_OTHERWISE * observer->census_ns;
-	const bool is_growing = rss_bytes > record->observed_rss_bytes;
+	const bool is_growing = rss_bytes > observer->notes->observed_rss_bytes;
 	return rest_ns > (is_growing ? REST_WHILE_GROWING : REST_AT_PEAK) * observer->census_ns;
 }
 
 bool memory_observer_look(struct memory_observer *observer, struct record_view *view,
                           const char *directory, uint64_t now)
 {
-	struct record *record = view->record;
+	struct record *notes = observer->notes;
 	const struct rss rss = read_rss(directory);
 	if (!rss.bytes)
 		return false;
-	if (is_census_due(observer, record, rss.bytes, now)) {
+	if (is_census_due(observer, view->record, rss.bytes, now)) {
 		/* The observer's own CPU clock leaves out the time that it had to wait. */
 		const clock_t start = clock();
 		take_census(observer, view, directory);
@@ -178,11 +179,29 @@ bool memory_observer_look(struct memory_observer *observer, struct record_view *
 		observer->census_at = monotonic_ns();
 	}
 	if (now >= observer->usage_due) {
-		update_usage(record, directory);
+		update_usage(&notes->usage, directory);
 		observer->usage_due = now + USAGE_EVERY_NS;
 	}
-	record->observed_rss_bytes = rss.bytes;
-	record->peak_rss_bytes = MAX(record->peak_rss_bytes, rss.bytes);
+	notes->observed_rss_bytes = rss.bytes;
+	notes->peak_rss_bytes = MAX(notes->peak_rss_bytes, rss.bytes);
+	return true;
+}
+
+bool memory_observer_complete(struct memory_observer *observer, struct record_view *copy,
+                              const char *directory)
+{
+	struct record *notes = observer->notes;
+	const struct rss rss = read_rss(directory);
+	if (!rss.bytes)
+		return false;
+	update_usage(&copy->record->usage, directory);
+	notes->observed_rss_bytes = rss.bytes;
+	notes->peak_rss_bytes = MAX(notes->peak_rss_bytes, rss.bytes);
+	g_clear_pointer(&observer->checks, g_array_unref);
+	if (copy->record->memory.is_measured)
+		take_census(observer, copy, directory);
+	copy->record->touch.is_settled = observer->checks != NULL;
+	observer->census_at = monotonic_ns();
 	return true;
 }
 

@@ -9,6 +9,7 @@
 #include <glib.h>
 
 struct memory_observer {
+	struct record *notes; /* See observed.h. */
 	uint64_t census_at, census_ns, usage_due;
 	GArray *checks; /* It has what the last census found of each fresh block, or is null. */
 };
@@ -16,6 +17,9 @@ struct memory_observer {
 /* `directory` is that of a running thread under /proc. Returns false if the thread is gone. */
 bool memory_observer_look(struct memory_observer *observer, struct record_view *view,
                           const char *directory, uint64_t now);
-/* Charges the first touch that a dead host left unchecked. */
+/* Does the same for a copy of the record, with a census whether or not one is due. */
+bool memory_observer_complete(struct memory_observer *observer, struct record_view *copy,
+                              const char *directory);
+/* Charges the first touch that the last census found, in a copy or in the record of a dead host. */
 void memory_observer_settle(const struct memory_observer *observer, struct record_view *view);
 void memory_observer_deinit(struct memory_observer *observer);

@@ -21,26 +21,31 @@ struct schedule {
 	double recent_ran, recent_waited;
 };
 
-struct observed *observed_new(int fd, uint64_t now)
+struct observed observed_of(int fd, const char *proc, uint64_t now)
 {
-	const struct observed process = {.fd = fd,
-	                                 .since = now,
-	                                 .schedules =
-	                                         g_array_new(false, true, sizeof(struct schedule)),
-	                                 .point_ns = FIRST_POINT_NS};
-	return g_memdup2(&process, sizeof process);
+	return (struct observed){.fd = fd,
+	                         .proc = proc,
+	                         .since = now,
+	                         .schedules = g_array_new(false, true, sizeof(struct schedule)),
+	                         .point_ns = FIRST_POINT_NS};
 }
 
-void observed_free(void *observed)
+void observed_deinit(struct observed *process)
 {
-	struct observed *process = observed;
 	if (process->record)
 		munmap(process->record, RECORD_BYTES);
 	close(process->fd);
 	memory_observer_deinit(&process->memory);
 	flag_switch_deinit(&process->flag_switch);
 	g_array_unref(process->schedules);
-	g_free(process);
+}
+
+void observed_use_proc(struct observed *process, const char *proc)
+{
+	struct stat status;
+	process->proc = proc;
+	process->shares_proc =
+	        stat(proc, &status) == 0 && process->record->identity.proc_device == status.st_dev;
 }
 
 bool observed_map(struct observed *process)
@@ -55,13 +60,13 @@ bool observed_map(struct observed *process)
 	if (mapping == MAP_FAILED)
 		return false;
 	madvise(mapping, RECORD_BYTES, MADV_RANDOM);
-	process->record = process->notes = mapping;
+	process->record = process->notes = process->memory.notes = mapping;
+	process->origin_ns = header.identity.start_monotonic_ns;
 	struct record_view view = observed_view(process);
 	process->points =
 	        record_at(&view, header.timeline, TIMELINE_POINTS * sizeof *process->points);
 	process->looked_at = monotonic_ns();
-	process->shares_proc =
-	        stat("/proc", &status) == 0 && header.identity.proc_device == status.st_dev;
+	observed_use_proc(process, process->proc);
 	return true;
 }
 
@@ -70,14 +75,15 @@ struct record_view observed_view(const struct observed *process)
 	return record_view(process->record, MIN(process->record->used, RECORD_BYTES));
 }
 
-static char *thread_directory(const struct record_thread *thread)
+char *observed_thread_directory(const struct observed *process, const struct record_thread *thread)
 {
-	return g_strdup_printf("/proc/%u/task/%u", thread->proc_pid, thread->proc_tid);
+	return g_strdup_printf("%s/%u/task/%u", process->proc, thread->proc_pid, thread->proc_tid);
 }
 
-static bool read_schedstat(const struct record_thread *thread, uint64_t *ran, uint64_t *waited)
+static bool read_schedstat(const struct observed *process, const struct record_thread *thread,
+                           uint64_t *ran, uint64_t *waited)
 {
-	g_autofree char *directory = thread_directory(thread), *text = NULL;
+	g_autofree char *directory = observed_thread_directory(process, thread), *text = NULL;
 	g_autofree char *path = g_build_filename(directory, "schedstat", NULL);
 	char *end;
 	if (!g_file_get_contents(path, &text, NULL, NULL))
@@ -97,10 +103,12 @@ static void read_schedule(const struct observed *process, struct record_thread *
 		                              .recent_ran = schedule->recent_ran,
 		                              .recent_waited = schedule->recent_waited};
 	schedule->read_at = now;
-	if (!process->shares_proc || !read_schedstat(thread, &ran, &waited))
+	if (!process->shares_proc || !read_schedstat(process, thread, &ran, &waited))
 		return;
-	const double more_ran = (double)rise_between(schedule->ran_ns, ran);
-	const double more_waited = (double)rise_between(schedule->waited_ns, waited);
+	/* A window must not take on the waits of a thread's whole life. */
+	const bool is_start = !schedule->ran_ns && process->notes != process->record;
+	const double more_ran = is_start ? 0 : (double)rise_between(schedule->ran_ns, ran);
+	const double more_waited = is_start ? 0 : (double)rise_between(schedule->waited_ns, waited);
 	schedule->ran_ns = ran;
 	schedule->waited_ns = waited;
 	schedule->recent_ran = decay * schedule->recent_ran + more_ran;
@@ -150,23 +158,39 @@ static void look_at_threads(struct observed *process, struct record_view *view, 
 static void look_at_memory(struct observed *process, struct record_view *view, uint64_t now)
 {
 	RECORD_EACH (const struct record_thread, thread, view, process->record->threads, next) {
-		g_autofree char *directory = thread->running ? thread_directory(thread) : NULL;
+		g_autofree char *directory =
+		        thread->running ? observed_thread_directory(process, thread) : NULL;
 		if (directory && memory_observer_look(&process->memory, view, directory, now))
 			return;
 	}
+}
+
+static struct log_timeline count_requests(struct record_view *view)
+{
+	struct log_timeline sums = {0};
+	RECORD_EACH (const struct record_thread, thread, view, view->record->threads, next) {
+		RECORD_EACH (const struct record_cell, cell, view, thread->root, place.newer) {
+			sums.allocations += cell_allocations(cell);
+			sums.bytes += cell_bytes(cell);
+		}
+	}
+	return sums;
+}
+
+void observed_restart(struct observed *process, uint64_t now)
+{
+	struct record_view view = observed_view(process);
+	process->since = process->origin_ns = now;
+	process->point = (struct log_timeline){0};
+	process->point_ns = FIRST_POINT_NS;
+	process->counted = count_requests(&view);
 }
 
 static void add_point(struct observed *process, struct record_view *view, uint64_t age_ns)
 {
 	const struct record *record = process->record;
 	struct log_timeline *points = process->points;
-	uint64_t allocations = 0, bytes = 0;
-	RECORD_EACH (const struct record_thread, thread, view, record->threads, next) {
-		RECORD_EACH (const struct record_cell, cell, view, thread->root, place.newer) {
-			allocations += cell_allocations(cell);
-			bytes += cell_bytes(cell);
-		}
-	}
+	const struct log_timeline counted = count_requests(view);
 	uint32_t count = process->notes->timeline_points;
 	if (count > TIMELINE_POINTS)
 		return;
@@ -179,8 +203,8 @@ static void add_point(struct observed *process, struct record_view *view, uint64
 	}
 	points[count] = process->point;
 	points[count].end_ns = age_ns;
-	points[count].allocations = rise_between(process->allocations, allocations);
-	points[count].bytes = rise_between(process->bytes, bytes);
+	points[count].allocations = rise_between(process->counted.allocations, counted.allocations);
+	points[count].bytes = rise_between(process->counted.bytes, counted.bytes);
 	points[count].rss_bytes = process->notes->observed_rss_bytes;
 	points[count].live_bytes =
 	        (struct log_optional){round_signed(record->heap.inherited + record->heap.live.sum),
@@ -189,8 +213,7 @@ static void add_point(struct observed *process, struct record_view *view, uint64
 	flag_switch_note_calls(&process->flag_switch, points[count].allocations,
 	                       age_ns - process->point.end_ns);
 	process->point = (struct log_timeline){.end_ns = age_ns};
-	process->allocations = allocations;
-	process->bytes = bytes;
+	process->counted = counted;
 }
 
 bool observed_look(struct observed *process, uint64_t now, bool check_alive)
@@ -199,22 +222,19 @@ bool observed_look(struct observed *process, uint64_t now, bool check_alive)
 	struct record_view view = observed_view(process);
 	const bool is_check_due = check_alive || now - process->checked_at > CHECK_ALIVE_NS;
 	const uint64_t weight = MIN(rise_between(process->looked_at, now), LONGEST_WEIGHT_NS);
-	const uint64_t age_ns = rise_between(record->identity.start_monotonic_ns, now);
+	const uint64_t age_ns = rise_between(process->origin_ns, now);
 	const bool is_visible =
 	        process->points && record->state == RECORD_RUNNING && !record->spilled && weight;
 	process->looked_at = now;
 	if (is_check_due) {
 		process->checked_at = now;
-		if (!record_is_alive(process->fd)) {
-			if (!record->end_ticks) /* It was killed, and could not note when. */
-				process->notes->end_ticks = record_now(record);
-			memory_observer_settle(&process->memory, &view);
+		if (!record_is_alive(process->fd))
 			return false;
-		}
 	}
 	if (!is_visible)
 		return true;
-	look_at_threads(process, &view, (double)weight, now);
+	if (record->identity.mode == MODE_SAMPLED)
+		look_at_threads(process, &view, (double)weight, now);
 	flag_switch_after_look(&process->flag_switch, &view);
 	if (is_check_due && process->shares_proc)
 		look_at_memory(process, &view, now);

@@ -7,15 +7,17 @@
 
 struct observed {
 	int fd;
+	const char *proc;      /* This is where the /proc that the host sees is. */
 	struct record *record; /* It is null until the host has set it up. */
 	/* The findings go here, at the offsets of the objects that they are about. Under `run` it
 	 * is the record itself. */
 	struct record *notes;
 	struct log_timeline *points;
 	uint64_t since, looked_at, checked_at;
-	GArray *schedules;         /* It is indexed by thread. */
-	struct log_timeline point; /* This one is in progress. */
-	uint64_t point_ns, allocations, bytes;
+	GArray *schedules;           /* It is indexed by thread. */
+	struct log_timeline point;   /* This one is in progress. */
+	struct log_timeline counted; /* It has the totals at the last point. */
+	uint64_t point_ns, origin_ns;
 	struct memory_observer memory;
 	struct flag_switch flag_switch;
 	bool shares_proc;
@@ -23,12 +25,16 @@ struct observed {
 };
 
 /* Takes an open record's descriptor. */
-struct observed *observed_new(int fd, uint64_t now);
-void observed_free(void *observed);
+struct observed observed_of(int fd, const char *proc, uint64_t now);
+void observed_deinit(struct observed *process);
 /* Maps the record, if it is complete. */
 bool observed_map(struct observed *process);
+void observed_use_proc(struct observed *process, const char *proc);
 /* Returns false once the process has ended. `check_alive` makes it ask now. */
 bool observed_look(struct observed *process, uint64_t now, bool check_alive);
+/* Begins a new timeline. */
+void observed_restart(struct observed *process, uint64_t now);
+char *observed_thread_directory(const struct observed *process, const struct record_thread *thread);
 struct record_view observed_view(const struct observed *process);
 
 /* Gives the copy in the notes of an object in the record. */

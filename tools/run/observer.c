@@ -18,7 +18,6 @@ enum {
 	AGE_PER_GAP = 2000,
 	SWITCH_FROM_GAP_NS = 1000000,
 	SWITCH_LEAD_NS = 80000, /* The flag's code is cold at first, and would read too slow. */
-	SETUP_TIMEOUT_NS = 1000000000,
 	FEW_PROCESSES = 8,
 	FEW_THREADS = 256,
 };
@@ -57,19 +56,27 @@ struct timespec observer_random_gap(double mean_ns)
 	        .tv_nsec = (long)(mean_ns * g_random_double_range(1 - jitter, 1 + jitter))};
 }
 
-static void find_processes(struct observer *observer, uint64_t now)
+void observer_free_process(void *process)
+{
+	observed_deinit(process);
+	g_free(process);
+}
+
+void observer_add_new_records(int inotify_fd, const char *directory, GPtrArray *processes)
 {
 	_Alignas(struct inotify_event) char events[PATH_MAX];
-	const ssize_t size = read(observer->inotify_fd, events, sizeof events);
+	const ssize_t size = read(inotify_fd, events, sizeof events);
 	for (const char *at = events; at < events + MAX(size, 0);) {
 		const struct inotify_event *event = (const void *)at;
 		at += sizeof *event + event->len;
 		if (!event->len || !g_str_has_suffix(event->name, RECORD_SUFFIX))
 			continue;
-		g_autofree char *path = g_build_filename(observer->directory, event->name, NULL);
+		g_autofree char *path = g_build_filename(directory, event->name, NULL);
 		const int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-		if (fd >= 0)
-			g_ptr_array_add(observer->processes, observed_new(fd, now));
+		if (fd < 0)
+			continue;
+		const struct observed process = observed_of(fd, "/proc", monotonic_ns());
+		g_ptr_array_add(processes, g_memdup2(&process, sizeof process));
 	}
 }
 
@@ -85,7 +92,13 @@ static bool look(const struct observer *observer, struct observed *process, uint
 		if (!process->shares_proc)
 			process->record->problems[PROBLEM_FOREIGN_PROC] = 1;
 	}
-	return observed_look(process, now, is_last);
+	if (observed_look(process, now, is_last))
+		return true;
+	struct record_view view = observed_view(process);
+	if (!process->record->end_ticks) /* It was killed, and could not note when. */
+		process->record->end_ticks = record_now(process->record);
+	memory_observer_settle(&process->memory, &view);
+	return false;
 }
 
 /* Waits for the flags that were switched off. The next gap will be about `gap_ns` long. */
@@ -96,8 +109,9 @@ static void switch_flags_on(const GPtrArray *processes, double gap_ns)
 		if (!process->record)
 			continue;
 		struct record_view view = observed_view(process);
-		process->flag_switch.may_rest = gap_ns >= SWITCH_FROM_GAP_NS &&
-		                                !process->is_crowded && !process->record->contended;
+		process->flag_switch.may_rest =
+		        gap_ns >= SWITCH_FROM_GAP_NS && !process->is_crowded &&
+		        !process->record->contended && !process->record->window.is_open;
 		any_was_off |= flag_switch_before_look(&process->flag_switch, &view);
 	}
 	if (any_was_off)
@@ -116,7 +130,8 @@ void observer_run(int stop_fd, void *data)
 		ppoll(events, COUNT_OF(events), &gap, NULL);
 		is_last = events[0].revents;
 		if (events[1].revents)
-			find_processes(observer, monotonic_ns());
+			observer_add_new_records(observer->inotify_fd, observer->directory,
+			                         observer->processes);
 		switch_flags_on(observer->processes, is_last ? 0 : gap_ns);
 		const uint64_t now = monotonic_ns();
 		for (guint i = observer->processes->len; i--;)
@@ -130,7 +145,7 @@ struct observer *observer_new(const char *directory, uint64_t run)
 {
 	struct observer *observer = g_new0(struct observer, 1);
 	observer->directory = g_strdup(directory);
-	observer->processes = g_ptr_array_new_with_free_func(observed_free);
+	observer->processes = g_ptr_array_new_with_free_func(observer_free_process);
 	observer->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	observer->inotify_watch = inotify_add_watch(observer->inotify_fd, directory, IN_CREATE);
 	if (observer->inotify_watch < 0)

@@ -5,7 +5,7 @@
 
 #include "run/observed.h"
 
-enum { OBSERVER_TIMER_SLACK_NS = 1000 };
+enum { OBSERVER_TIMER_SLACK_NS = 1000, SETUP_TIMEOUT_NS = 1000000000 };
 
 struct observer;
 
@@ -15,6 +15,11 @@ struct observer *observer_new(const char *directory, uint64_t run);
 void observer_run(int stop_fd, void *observer);
 void observer_free(struct observer *observer);
 
+/* `wallprof attach` has a loop of its own, and shares these. */
+
+/* Adds a struct observed for each record that inotify reports to have been created. */
+void observer_add_new_records(int inotify_fd, const char *directory, GPtrArray *processes);
+void observer_free_process(void *process);
 /* Returns the pace for an array of struct observed, after a round of looks that began at `now`. */
 double observer_mean_gap_ns(const GPtrArray *processes, uint64_t now);
 struct timespec observer_random_gap(double mean_ns);

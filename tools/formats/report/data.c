@@ -113,7 +113,9 @@ static json_t *json_of_spike_tables(const struct view *view, const struct profil
 	json_t *list = json_array();
 	g_autoptr(GPtrArray) spikes = view_spikes(view, profile);
 	EACH (const struct spike, spike, spikes) {
-		g_autofree char *title = spike_title(spike, "", "");
+		g_autofree char *start = spike_title(spike, "", ""),
+		                *details = spike_details(spike);
+		g_autofree char *title = g_strconcat(start, *details ? ", " : "", details, NULL);
 		set_text(append_json(list, json_of_table(spike_table(profile, spike))), "title",
 		         title);
 	}

@@ -1,0 +1,217 @@
+#include "attach/attached.h"
+
+#include "cli/terminal.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+enum { LEASE_NS = 1000000000, LEASE_POLL_US = 10000 };
+
+/* Sends each thread's next request and next count to the slow path, where it finds the lease. */
+static void divert_threads(const struct attached *process)
+{
+	struct record_view view = observed_view(&process->observed);
+	RECORD_EACH (struct record_thread, thread, &view, view.record->threads, next) {
+		RECORD_EACH (struct record_cell, cell, &view, thread->root, place.newer)
+			__atomic_store_n(&cell->counts.fast_limit, 0, __ATOMIC_RELAXED);
+		for (size_t i = 0; i < COUNTER_SHORTCUTS && thread->counters; i++)
+			__atomic_store_n(&thread->counter_shortcuts[i], NULL, __ATOMIC_RELAXED);
+	}
+}
+
+static bool replace_lease(struct attached *process, uint64_t until)
+{
+	uint64_t expected = process->lease;
+	if (!__atomic_compare_exchange_n(&process->observed.record->window.until, &expected, until,
+	                                 false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+		return false;
+	process->lease = until;
+	return true;
+}
+
+bool attached_renew(struct attached *process)
+{
+	const struct record *record = process->observed.record;
+	if (!replace_lease(process,
+	                   ticks_of(record) + round_unsigned(LEASE_NS / record->ns_per_tick)))
+		return false;
+	if (!record->window.is_open)
+		divert_threads(process);
+	return true;
+}
+
+/* A lease that is still running was either left by a command that was killed, or is about to be
+ * renewed. */
+static bool take_lease(struct attached *process)
+{
+	const struct record *record = process->observed.record;
+	const volatile uint64_t *until = &record->window.until;
+	process->lease = *until;
+	for (int polls = LEASE_NS / 1000 / LEASE_POLL_US;
+	     polls && *until == process->lease && ticks_of(record) < process->lease; polls--)
+		g_usleep(LEASE_POLL_US);
+	process->lease = *until ? process->lease : 0;
+	return attached_renew(process);
+}
+
+static void announce_window(const struct attached *process, uint64_t since)
+{
+	struct record_window *window = &process->observed.record->window;
+	window->since = since;
+	__atomic_add_fetch(&window->serial, 1, __ATOMIC_SEQ_CST);
+	divert_threads(process);
+}
+
+/* /proc counts CPU time in steps of 10 ms, which is too coarse for a short window. */
+static uint64_t cpu_ns_of(pid_t pid)
+{
+	clockid_t clock;
+	struct timespec time = {0};
+	if (pid && clock_getcpuclockid(pid, &clock) == 0)
+		clock_gettime(clock, &time);
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* Brings a copy's kernel sums and first touch up to date, which its host does only for a log. */
+static void complete_copy(struct attached *process, struct record_copy *copy, bool is_alive)
+{
+	struct observed *observed = &process->observed;
+	struct record_view view = record_view(copy->record, copy->size);
+	struct record_usage *usage = &copy->record->usage;
+	const struct record_usage *seen = &observed->notes->usage;
+	const bool is_running = is_alive && copy->record->state == RECORD_RUNNING;
+	usage->cpu_ns = MAX(usage->cpu_ns, is_running ? cpu_ns_of(process->pid) : seen->cpu_ns);
+	usage->system_ns = MAX(usage->system_ns, seen->system_ns);
+	usage->minor_faults = MAX(usage->minor_faults, seen->minor_faults);
+	usage->major_faults = MAX(usage->major_faults, seen->major_faults);
+	RECORD_EACH (const struct record_thread, thread, &view, copy->record->threads, next) {
+		g_autofree char *directory = observed_thread_directory(observed, thread);
+		if (!is_running || !observed->shares_proc ||
+		    (thread->running &&
+		     memory_observer_complete(&observed->memory, &view, directory)))
+			break;
+	}
+	if (copy->record->state != RECORD_LOGGED)
+		memory_observer_settle(&observed->memory, &view);
+	copy->rss_bytes = observed->notes->observed_rss_bytes;
+}
+
+/* A window starts with the memory that the last one ended with. */
+static void clear_notes(struct observed *observed)
+{
+	struct record *notes = observed->notes;
+	const struct log_split split = notes->memory.end;
+	const uint64_t rss_bytes = notes->observed_rss_bytes;
+	madvise(notes, RECORD_BYTES, MADV_DONTNEED);
+	notes->memory.peak = notes->memory.end = split;
+	notes->peak_rss_bytes = notes->observed_rss_bytes = rss_bytes;
+	notes->problems[PROBLEM_FOREIGN_PROC] = !observed->shares_proc;
+}
+
+static bool take_copy(struct attached *process, struct record_copy *copy, bool is_alive)
+{
+	if (!record_copy_take(copy, process->observed.fd))
+		return false;
+	if (is_alive)
+		announce_window(process, copy->at.ticks);
+	complete_copy(process, copy, is_alive);
+	return true;
+}
+
+static void begin_window(struct attached *process, struct record_copy first)
+{
+	record_copy_deinit(&process->first);
+	process->first = first;
+	clear_notes(&process->observed);
+	observed_restart(&process->observed, first.at.monotonic_ns);
+}
+
+static bool hold(struct attached *process, uint64_t window_start_ns, GError **error)
+{
+	struct observed *observed = &process->observed;
+	struct record_copy first;
+	if (!observed_map(observed))
+		return FAIL(
+		        error,
+		        "its record is damaged, or its library is another build than this command");
+	if (!observed->shares_proc)
+		observed_use_proc(observed, "/proc");
+	void *notes = mmap(NULL, RECORD_BYTES, PROT_READ | PROT_WRITE,
+	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (notes == MAP_FAILED)
+		return FAIL(error, "there is no memory to observe it");
+	observed->notes = observed->memory.notes = notes;
+	observed->points = g_new0(struct log_timeline, TIMELINE_POINTS);
+	clear_notes(observed);
+	if (!take_lease(process)) {
+		process->lease = 0;
+		return FAIL(error, "another 'wallprof attach' is watching it");
+	}
+	if (observed->record->identity.start_ns >= window_start_ns)
+		return true;
+	if (!take_copy(process, &first, true))
+		return FAIL(error, "its record is damaged, or its disk is full");
+	begin_window(process, first);
+	return true;
+}
+
+struct attached *attached_new(int fd, pid_t pid, const char *proc, uint64_t window_start_ns,
+                              GError **error)
+{
+	struct stat status = {0};
+	fstat(fd, &status);
+	struct attached *process = g_new(struct attached, 1);
+	*process = (struct attached){.observed = observed_of(fd, proc, monotonic_ns()),
+	                             .pid = pid,
+	                             .device = status.st_dev,
+	                             .inode = status.st_ino};
+	if (!hold(process, window_start_ns, error))
+		g_clear_pointer(&process, attached_free);
+	return process;
+}
+
+/* Moves a moment back to when the host wrote its log. */
+static struct moment moment_of_end(const struct record_copy *copy)
+{
+	const struct record *record = copy->record;
+	const uint64_t ticks =
+	        record->end_ticks ? rise_between(record->end_ticks, copy->at.ticks) : 0;
+	const uint64_t ns = round_unsigned((double)ticks * record->ns_per_tick);
+	return (struct moment){copy->at.ticks - ticks, copy->at.monotonic_ns - ns,
+	                       copy->at.real_ns - ns};
+}
+
+void attached_end_window(struct attached *process, uint64_t run, bool is_alive, GString *log)
+{
+	struct observed *observed = &process->observed;
+	struct record_copy last = {0};
+	const struct window window = {.first = &process->first,
+	                              .last = &last,
+	                              .notes = observed->notes,
+	                              .points = observed->points,
+	                              .run = run};
+	const bool is_copied = take_copy(process, &last, is_alive);
+	if (is_copied && !is_alive)
+		last.at = moment_of_end(&last);
+	if (!is_copied || !window_render(&window, log))
+		say("pid %u is missing from this window: its record is damaged, or its disk is "
+		    "full",
+		    observed->record->identity.pid);
+	if (is_copied)
+		begin_window(process, last);
+}
+
+void attached_free(void *data)
+{
+	struct attached *process = data;
+	struct observed *observed = &process->observed;
+	if (observed->notes != observed->record) {
+		if (replace_lease(process, 0))
+			divert_threads(process);
+		munmap(observed->notes, RECORD_BYTES);
+		g_free(observed->points);
+	}
+	record_copy_deinit(&process->first);
+	observed_deinit(observed);
+	g_free(process);
+}

@@ -105,3 +105,36 @@ eventually() {
 	done
 	fail "never: $* $(cat out err)"
 }
+
+# serve [WRAPPER...] starts test/programs/server.c as SERVER. `tell COMMAND...` waits until it has done each.
+serve() {
+	rm -f commands answers
+	mkfifo commands answers
+	"$@" "$PROGRAMS/server" serve <commands >answers &
+	SERVER=$!
+	exec 7>commands 8<answers
+	same "$(head -c 1 <&8)" .
+}
+tell() {
+	for command; do
+		echo "$command" >&7
+		same "$(head -c 1 <&8)" .
+	done
+}
+stop_server() {
+	exec 7>&- 8<&-
+	wait $SERVER
+}
+
+# attach [OPTION...] PID opens a window into a fresh logs/, and `detach` ends it. The verdict is in the file verdict.
+attach() {
+	rm -rf logs verdict
+	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 "$BUILD/sanitized/wallprof" attach -o logs "$@" 2>verdict 7>&- 8<&- &
+	ATTACH=$!
+	eventually grep -q 'until Ctrl-C\|cannot' verdict
+	has verdict 'until Ctrl-C'
+}
+detach() {
+	kill -TERM $ATTACH
+	wait $ATTACH || fail "attach failed: $(cat verdict)"
+}

@@ -299,6 +299,17 @@ const struct log_process *profile_main_process(const struct profile *profile)
 	return busiest;
 }
 
+guint profile_image_count(const struct profile *profile)
+{
+	g_autoptr(GHashTable) windowed = g_hash_table_new(g_int64_hash, g_int64_equal);
+	guint count = 0;
+	EACH (struct log_process, process, profile->processes)
+		if (!process->image_start_ns ||
+		    g_hash_table_add(windowed, &process->image_start_ns))
+			count++;
+	return count;
+}
+
 enum mode process_mode(const struct log_process *process)
 {
 	const int mode = word_index(mode_names, MODES, process->mode);

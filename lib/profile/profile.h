@@ -208,6 +208,8 @@ GArray *profile_counter_rows(const struct profile *profile);
 uint64_t counter_figure(const struct counter *counter);
 /* Returns the process that used the most CPU time, or null if none is listed. */
 const struct log_process *profile_main_process(const struct profile *profile);
+/* The windows of one image are listed as processes, and count once here. */
+guint profile_image_count(const struct profile *profile);
 enum mode process_mode(const struct log_process *process);
 /* Joins the names from the root down. */
 char *node_path(const struct node *node, const char *separator);

@@ -127,7 +127,9 @@ struct family *family_attach(pid_t root)
 	if (!find_record_of(root, &found, &error))
 		die("cannot attach to %d: %s", root, error->message);
 	if (found.fd < 0)
-		die("cannot attach to %d: it has no record", root);
+		die("cannot attach to %d: it has loaded wallprof, but that is off or has no record "
+		    "in a file",
+		    root);
 	watch_directories(family, found.path);
 	begin_window(family);
 	if (!add_member(family, found.fd, root, &error))

@@ -12,10 +12,22 @@ char *profile_title(const struct profile *profile)
 	if (profile->title || !process)
 		return g_strdup(profile->title ? profile->title : "headerless log");
 	g_autofree char *name = g_path_get_basename(process->exe);
-	const guint others = profile->processes->len - 1;
-	if (!others)
-		return g_strdup_printf("%s, pid %" PRIu64, name, process->pid);
-	return g_strdup_printf("%s and %u more process%s", name, others, others > 1 ? "es" : "");
+	const guint others = profile_image_count(profile) - 1;
+	if (others)
+		return g_strdup_printf("%s and %u more process%s", name, others,
+		                       others > 1 ? "es" : "");
+	if (profile->processes->len > 1)
+		return g_strdup_printf("%s, pid %" PRIu64 ", %u windows", name, process->pid,
+		                       profile->processes->len);
+	return g_strdup_printf("%s, pid %" PRIu64, name, process->pid);
+}
+
+char *live_heap_text(const struct profile *profile)
+{
+	return g_strdup_printf(
+	        "%s %s%s", profile->memory.is_window ? "live at the end" : "not freed at exit",
+	        human_estimate(UNIT_BYTES, heap_estimate(profile, profile->heap.live)).text,
+	        profile_image_count(profile) > 1 ? " (summed over processes)" : "");
 }
 
 /* Prints a line that begins with a label, and goes on under its text in a narrow terminal. */
@@ -114,12 +126,12 @@ void print_headline(const struct profile *profile, FILE *out)
 		print_labelled(out, "page faults", "%s minor, %s major",
 		               AS_COUNT(profile->headline.minor_faults),
 		               AS_COUNT(profile->headline.major_faults));
+	g_autofree char *live = live_heap_text(profile);
 	if (profile->has_heap)
 		print_labelled(
-		        out, "heap", "peak %s, not freed at exit %s%s",
+		        out, "heap", "peak %s, %s",
 		        human_estimate(UNIT_BYTES, heap_estimate(profile, profile->heap_peak)).text,
-		        human_estimate(UNIT_BYTES, heap_estimate(profile, profile->heap.live)).text,
-		        profile->processes->len > 1 ? " (summed over processes)" : "");
+		        live);
 }
 
 static void add_split(Table *table, const char *moment, struct rss_parts parts)

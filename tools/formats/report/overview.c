@@ -127,15 +127,14 @@ static json_t *json_of_cards(const struct profile *profile)
 	         process ? json_sprintf("of %s, %s frees", AS_BYTES(profile->bytes),
 	                                AS_COUNT(profile->frees))
 	                 : json_null());
-	add_card(
-	        cards, "Peak heap", UNIT_BYTES, heap_estimate(profile, profile->heap_peak),
-	        json_sprintf(
-	                "not freed at exit %s%s",
-	                human_estimate(UNIT_BYTES, heap_estimate(profile, profile->heap.live)).text,
-	                several ? " (summed over processes)" : ""));
+	g_autofree char *live = live_heap_text(profile);
+	add_card(cards, "Peak heap", UNIT_BYTES, heap_estimate(profile, profile->heap_peak),
+	         json_string(live));
+	uint64_t rss_bytes = profile->memory.rss_bytes;
+	EACH (const struct log_process, each, profile->processes)
+		rss_bytes = MAX(rss_bytes, each->rss_bytes);
 	add_card(cards, "Peak RSS", UNIT_BYTES,
-	         known_if(profile->memory.rss_bytes,
-	                  estimate_exact((double)profile->memory.rss_bytes)),
+	         known_if(rss_bytes, estimate_exact((double)rss_bytes)),
 	         several ? json_string("of the largest process") : json_null());
 	return cards;
 }

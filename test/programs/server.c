@@ -1,0 +1,100 @@
+/* A server for `wallprof attach`. It takes one command a line, such as "churn 100", and answers
+ * each with a dot. Between commands it allocates nothing, so a window's counts are known exactly.
+ */
+#include "scenario.h"
+
+#include "blocks.h"
+
+#include <sys/wait.h>
+
+enum { MOST_WORKERS = 4, LINE_BYTES = 64 };
+
+static struct worker {
+	int commands, answers;
+} workers[MOST_WORKERS];
+static int worker_count;
+
+static void serve(int commands, int answers);
+
+__attribute__((noinline)) static void churn_blocks(long count)
+{
+	churn(count, 100);
+}
+
+__attribute__((noinline)) static void keep_blocks(long mebibytes)
+{
+	while (mebibytes-- > 0)
+		touched(MIB);
+}
+
+__attribute__((noinline)) static void release_buffer(void *buffer)
+{
+	free(buffer);
+	__asm__ volatile("");
+}
+
+static void slow_request(long mebibytes)
+{
+	WALLPROF_SPIKE("request", 100);
+	churn(10, 100);
+	release_buffer(touched((size_t)mebibytes * MIB));
+}
+
+static void start_worker(void)
+{
+	int commands[2], answers[2];
+	CHECK(worker_count < MOST_WORKERS && pipe(commands) == 0 && pipe(answers) == 0);
+	if (fork() == 0) {
+		close(commands[1]);
+		churn(1, 100);
+		serve(commands[0], answers[1]);
+		exit(0);
+	}
+	close(commands[0]);
+	close(answers[1]);
+	workers[worker_count++] = (struct worker){commands[1], answers[0]};
+	CHECK(read(answers[0], &(char){0}, 1) == 1);
+}
+
+static void tell_workers(const char *command)
+{
+	for (int i = 0; i < worker_count; i++)
+		CHECK(write(workers[i].commands, command, strlen(command)) > 0 &&
+		      read(workers[i].answers, &(char){0}, 1) == 1);
+}
+
+static void obey(const char *line)
+{
+	const char *rest = line + strcspn(line, " ");
+	const long number = strtol(rest, NULL, 10);
+	if (strstr(line, "churn") == line)
+		churn_blocks(number);
+	else if (strstr(line, "keep") == line)
+		keep_blocks(number);
+	else if (strstr(line, "request") == line)
+		slow_request(number);
+	else if (strstr(line, "fork") == line)
+		start_worker();
+	else if (strstr(line, "workers") == line)
+		tell_workers(rest + 1);
+	else if (strstr(line, "exec") == line)
+		execl("/proc/self/exe", "server", "serve", NULL);
+	else
+		exit(0);
+}
+
+static void serve(int commands, int answers)
+{
+	while (write(answers, ".", 1) == 1) {
+		char line[LINE_BYTES] = "";
+		for (char *at = line; !strchr(line, '\n'); at++)
+			if (at == line + LINE_BYTES - 1 || read(commands, at, 1) != 1)
+				return;
+		obey(line);
+	}
+}
+
+SCENARIO(serve)
+{
+	serve(0, 1);
+}

@@ -75,11 +75,15 @@ $(BUILD)/cli/%.o: %.c | prerequisites
 	@mkdir -p $(@D)
 	$(call step,CC) $(COMPILE) $(CLI_FLAGS) -c $< -o $@
 
+$(BUILD)/cli/stub.o: tools/inject/stub.S
+	@mkdir -p $(@D)
+	$(call step,CC) $(COMPILE) -c $< -o $@
+
 $(BUILD)/cli/tools/formats/pprof.o: $(BUILD)/generated/pprof.pb-c.c
 $(BUILD)/cli/tools/commands/report.o: $(wildcard tools/formats/report/page.*)
 $(BUILD)/cli/tools/commands/report.o: CLI_FLAGS += -fno-lto
 
-$(BUILD)/wallprof: $(CLI_SOURCES:%.c=$(BUILD)/cli/%.o) $(BUILD)/cli/pprof.o
+$(BUILD)/wallprof: $(CLI_SOURCES:%.c=$(BUILD)/cli/%.o) $(BUILD)/cli/pprof.o $(BUILD)/cli/stub.o
 	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) -o $@
 
 # Installing.
@@ -129,4 +133,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include test/test.mk
--include $(wildcard $(BUILD)/host/*/*/*.d $(BUILD)/cli/*/*.d $(BUILD)/cli/*/*/*.d)
+-include $(wildcard $(BUILD)/host/*/*/*.d $(BUILD)/cli/*.d $(BUILD)/cli/*/*.d $(BUILD)/cli/*/*/*.d)

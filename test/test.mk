@@ -13,7 +13,7 @@ host_name = $(BUILD)/hosts/$(basename $(notdir $(1)))
 TEST_PROGRAMS := $(foreach source,$(HOST_SOURCES),$(call host_name,$(source))) \
 	$(addprefix $(BUILD)/programs/,scopes contexts lives gated heap operators first.so second.so) \
 	$(addprefix $(BUILD)/programs/,children extensions interruptions sandbox trims tunable) \
-	$(addprefix $(BUILD)/programs/,causes memory page server touches)
+	$(addprefix $(BUILD)/programs/,causes memory page server touches unaware)
 
 define BUILD_HOST
 @mkdir -p $@.d
@@ -28,7 +28,7 @@ $(BUILD)/hosts/%: test/hosts/%.cpp test/hosts/host.h
 $(BUILD)/programs/first.so $(BUILD)/programs/second.so: $(BUILD)/programs/%.so: test/programs/plugin.c lib/include/wallprof.h
 	@mkdir -p $(@D)
 	$(call step,CC) $(FIXTURE) -O1 -DNAME=$* -DROOM=$(if $(filter first,$*),16,4096) -shared -fPIC $< -o $@
-$(BUILD)/programs/operators: test/programs/operators.cpp lib/include/wallprof.h
+$(BUILD)/programs/%: test/programs/%.cpp lib/include/wallprof.h
 	@mkdir -p $(@D)
 	$(call step,CC) $(FIXTURE) -O1 $< -o $@
 $(BUILD)/programs/%: test/programs/%.c $(wildcard test/programs/*.h) lib/include/wallprof.h
@@ -111,7 +111,7 @@ $(BUILD)/lint/%.ok: % $(HEADERS) .clang-tidy $(BUILD)/generated/pprof.pb-c.c
 	@touch $@
 
 # Each folder may call only those after it.
-PRELOAD_LAYERS := entry hooks runtime alloc scopes stacks state sample store base record log
+PRELOAD_LAYERS := inject entry hooks runtime alloc scopes stacks state sample store base record log
 CLI_LAYERS := commands attach inject run formats cli analysis reader profile record log
 
 lint: $(LINTED:%=$(BUILD)/lint/%.ok) all

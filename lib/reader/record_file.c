@@ -78,7 +78,7 @@ bool record_file_render(void *bytes, size_t size, struct record_file *file, GErr
 	if (!record_is_sealed(bytes, size))
 		return FAIL(error, "its header is damaged, or another build of wallprof wrote it");
 	file->identity = record->identity;
-	if (record->state == RECORD_LOGGED)
+	if (record->state == RECORD_LOGGED || record->identity.is_injected)
 		return true;
 	if (record->spilled)
 		return FAIL(error, "the disk filled up while it was written");

@@ -22,7 +22,7 @@
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 6, /* Raise this when the layout changes. */
+	RECORD_REVISION = 7, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
@@ -381,6 +381,7 @@ struct record_identity {
 	uint64_t inode, proc_device; /* These are of the record's file and of /proc. */
 	uint32_t pid, ppid, period, page_bytes;
 	uint8_t mode, stacks, bypassed;
+	uint8_t is_injected; /* Calls are seen only in windows, so there is no log of the whole. */
 	uint8_t has_cpu_ticks; /* Otherwise a tick is a nanosecond of CLOCK_MONOTONIC. */
 	char host[68], allocator[64], build_id[68];
 	char bypassed_by[64]; /* This library defines the first malloc, unless the program does. */

@@ -57,6 +57,12 @@ static void render_warnings(struct rendering *r)
 		render_warning(r, record_text(&r->view, warning->text), 0);
 	if (record->identity.bypassed)
 		render_bypass(r);
+	if (record->identity.is_injected)
+		render_warning(
+		        r,
+		        "started without wallprof: blocks from before it was attached, hooks, "
+		        "libraries loaded since and the parts of RSS were not measured",
+		        0);
 
 	for (size_t i = 0; i < RECORD_PATTERNS && record->patterns[i]; i++) {
 		const struct log_wrap line = {.name = record_text(&r->view, record->patterns[i]),

@@ -15,7 +15,7 @@ void glibc_frees_init(void)
 	const char *tunables = config.glibc_tunables ? config.glibc_tunables : "";
 	if (strverscmp(gnu_get_libc_version(), "2.43") < 0 && !strstr(tunables, "mxfast"))
 		glibc_layout.fast_header_limit = FAST_BIN_LIMIT + CHUNK_FLAGS;
-	if (!strstr(tunables, "hugetlb"))
+	if (!config.is_injected && !strstr(tunables, "hugetlb"))
 		glibc_layout.thread_heap_bytes = THREAD_HEAP_BYTES;
 }
 

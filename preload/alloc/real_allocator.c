@@ -1,5 +1,6 @@
 #include "alloc/real_allocator.h"
 
+#include "base/config.h"
 #include "base/elf_patch.h"
 #include "log/text.h"
 
@@ -46,14 +47,16 @@ void real_allocator_find(void)
 {
 	struct real_allocator *const real = &real_allocator;
 	const struct link_map *const own = elf_wallprof();
-	for (const struct link_map *map = own->l_next; map; map = map->l_next)
+	for (const struct link_map *map = own->l_next; map && !config.is_injected;
+	     map = map->l_next)
 		take_functions(map);
 	/* Where wallprof was opened by dlopen, it comes after libc. */
 	for (const struct link_map *map = elf_program(); !real->map && map != own;
 	     map = map->l_next)
 		take_functions(map);
 	real->is_glibc = elf_find(real->map, "gnu_get_libc_version") && real->is_own[ENTRY_FREE];
-	const struct link_map *const first = elf_definer(elf_program(), "malloc");
+	const struct link_map *const first =
+	        config.is_injected ? own : elf_definer(elf_program(), "malloc");
 	real->is_bypassed = first != own;
 	real->bypassed_by = first && first != own ? base_name(first->l_name) : "";
 	copy_text(real->name, sizeof real->name, real->is_bypassed ? "unseen" : allocator_name());
@@ -75,6 +78,6 @@ static void bind_to_itself(const struct elf_import *import, void *unused)
 
 void real_allocator_prepare(void)
 {
-	if (!real_allocator.is_glibc && !real_allocator.is_bypassed)
+	if (!real_allocator.is_glibc && !real_allocator.is_bypassed && !config.is_injected)
 		elf_each_import(real_allocator.map, bind_to_itself, NULL);
 }

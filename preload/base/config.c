@@ -16,6 +16,8 @@ extern void *__libc_stack_end;
 static const char *variable(const char *name)
 {
 	char **entry = environ;
+	if (config.is_injected)
+		return NULL;
 	if (!entry) {
 		const long *argc = __libc_stack_end;
 		entry = (char **)(argc + *argc + 2);
@@ -95,7 +97,7 @@ void config_read(void)
 {
 	static const char *const unwinders[] = {"auto", "libunwind", "libgcc"};
 	static const char *const flag[] = {"0", "1"};
-	if (getauxval(AT_SECURE)) {
+	if (getauxval(AT_SECURE) && !config.is_injected) {
 		warn("off, because this program runs with raised privileges");
 		return;
 	}

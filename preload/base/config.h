@@ -14,8 +14,9 @@ extern HIDDEN struct config {
 	uint32_t verbose;
 	uint32_t period; /* With 0, sampling holds a budget instead. */
 	bool trace;
-	bool observed; /* The process runs under `wallprof run`. */
-	uint64_t run;  /* This is the number of that run, in any mode. */
+	bool is_injected; /* `wallprof attach` has loaded the library, and no variable applies. */
+	bool observed;    /* The process runs under `wallprof run`. */
+	uint64_t run;     /* This is the number of that run, in any mode. */
 	uint64_t spike_us;
 	const char *out, *events, *wrap, *temporary_directory,
 	        *glibc_tunables; /* They may be null. */

@@ -22,7 +22,7 @@ static int protection_of(const struct link_map *map, uintptr_t place)
 	return protection;
 }
 
-bool elf_patch(const struct link_map *map, void *place, uintptr_t value)
+static bool store(const struct link_map *map, void *place, uintptr_t *expected, uintptr_t value)
 {
 	const uintptr_t page_size = system_page_size();
 	const uintptr_t page = (uintptr_t)place & -page_size;
@@ -31,10 +31,24 @@ bool elf_patch(const struct link_map *map, void *place, uintptr_t value)
 	if (protection == PROT_NONE ||
 	    (read_only && sys(mprotect, page, page_size, protection | PROT_WRITE) < 0))
 		return false;
-	__atomic_store_n((uintptr_t *)place, value, __ATOMIC_RELEASE);
+	if (expected)
+		__atomic_compare_exchange_n((uintptr_t *)place, expected, value, false,
+		                            __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+	else
+		__atomic_store_n((uintptr_t *)place, value, __ATOMIC_RELEASE);
 	if (read_only)
 		sys(mprotect, page, page_size, protection);
 	return true;
+}
+
+bool elf_patch(const struct link_map *map, void *place, uintptr_t value)
+{
+	return store(map, place, NULL, value);
+}
+
+bool elf_replace(const struct link_map *map, void *place, uintptr_t old, uintptr_t value)
+{
+	return store(map, place, &old, value);
 }
 
 /* Each of the module's names loses its first letter, so that no request matches it. */

@@ -32,11 +32,24 @@ static long describe_stderr(struct stat *status)
 	return sys(newfstatat, 2, "", status, AT_EMPTY_PATH);
 }
 
-void system_init(void)
+static void *resolve(const char *name, bool is_injected)
 {
-#define RESOLVE(name) real_libc.name = (__typeof__(name) *)elf_resolve_next(#name);
+	return is_injected ? elf_resolve(elf_program(), name) : elf_resolve_next(name);
+}
+
+void system_init(bool is_injected)
+{
+#define RESOLVE(name) real_libc.name = (__typeof__(name) *)resolve(#name, is_injected);
 	LIBC_FUNCTIONS(RESOLVE)
-	describe_stderr(&first_stderr);
+	if (!is_injected)
+		describe_stderr(&first_stderr);
+}
+
+void system_forbid_calls(bool forbid)
+{
+	for (uint32_t number = 0; number < SYSTEM_CALLS; number++)
+		system_forbidden.by_number[number] = forbid && number != SYS_rt_sigprocmask &&
+		                                     number != SYS_close && number != SYS_futex;
 }
 
 size_t system_page_size(void)

@@ -20,8 +20,8 @@ extern HIDDEN struct real_libc {
 	LIBC_FUNCTIONS(LIBC_MEMBER)
 } real_libc;
 
-/* This comes before all else here. */
-void system_init(void);
+/* This comes before all else here. An injected library leaves the host's stderr alone. */
+void system_init(bool is_injected);
 
 /* Makes a system call, as in sys(close, fd). Returns the result, or -errno. */
 #define sys(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
@@ -38,6 +38,9 @@ INLINE bool system_allows(uint32_t number)
 {
 	return !system_forbidden.by_number[number];
 }
+
+/* Forbids all but the calls that end what a thread may have begun, or allows all. */
+void system_forbid_calls(bool forbid);
 
 size_t system_page_size(void);
 /* wallprof's records lie above this address, and its private memory below. That keeps them apart

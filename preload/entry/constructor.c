@@ -1,11 +1,20 @@
 /* The loader calls these. They do the parts of the start that are not safe inside malloc. */
 #include "alloc/pinning.h"
 #include "base/config.h"
+#include "base/elf_module.h"
 #include "entry/fast_path.h"
 #include "hooks/wrap.h"
+#include "record/injection.h"
 #include "stacks/walker.h"
 
+#include <string.h>
 #include <unistd.h>
+
+/* Other threads are running then, so the start waits for wallprof_route_(). */
+static bool is_injected(void)
+{
+	return strstr(elf_wallprof()->l_name, INJECTED_MARK);
+}
 
 static void at_new_modules(void)
 {
@@ -19,13 +28,15 @@ static void at_new_modules(void)
 EXPORT void __gmon_start__(void);
 void __gmon_start__(void)
 {
-	if (!environ)
+	if (!environ || is_injected())
 		return;
 	at_new_modules();
 }
 
 __attribute__((constructor)) static void construct(void)
 {
+	if (is_injected())
+		return;
 	at_new_modules();
 	thread_run_aside(walker_load);
 	thread_run_aside(pinning_prepare);

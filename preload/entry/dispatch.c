@@ -5,6 +5,7 @@
 #include "alloc/live_blocks.h"
 #include "alloc/site_sampler.h"
 #include "alloc/slow_path.h"
+#include "base/config.h"
 #include "entry/extensions.h"
 #include "runtime/process.h"
 #include "store/modules.h"
@@ -22,18 +23,19 @@
 	}
 EXTENSIONS(DEFINE_EXTENSION, )
 
+#define EXTENSION_ROW(unused, symbol, op, size) [ENTRY_##symbol] = counted_##symbol,
+const entry_function counted_extensions[ENTRY_COUNT] = {EXTENSIONS(EXTENSION_ROW, )};
+
 static void interpose_extensions(void)
 {
-#define EXTENSION_ROW(unused, symbol, op, size) [ENTRY_##symbol] = counted_##symbol,
-	static const entry_function interposers[ENTRY_COUNT] = {EXTENSIONS(EXTENSION_ROW, )};
-	extensions_interpose(interposers);
+	extensions_interpose(counted_extensions);
 }
 
 void dispatch_attach(void)
 {
 	static bool has_interposed;
 	process_attach_thread();
-	if (!has_interposed && self.thread && !self.busy) {
+	if (!has_interposed && self.thread && !self.busy && !config.is_injected) {
 		has_interposed = true;
 		thread_run_aside(interpose_extensions);
 	}

@@ -19,6 +19,9 @@ word dispatch_trim(word a, word b, word c, word d, enum entry entry);
 /* Starts wallprof, and attaches the calling thread, if they need it. */
 void dispatch_attach(void);
 
+/* These stand in for the functions that only some allocators have. The other entries are null. */
+extern HIDDEN const entry_function counted_extensions[ENTRY_COUNT];
+
 INLINE size_t product(size_t count, size_t size)
 {
 	size_t bytes;

@@ -1,6 +1,7 @@
 #include "runtime/log_file.h"
 
 #include "base/clock.h"
+#include "base/config.h"
 #include "base/lock.h"
 #include "base/side_stack.h"
 #include "base/system.h"
@@ -195,6 +196,10 @@ void log_file_write(enum record_state state)
 	if (state != RECORD_RUNNING) {
 		record->end_ticks = clock_now();
 		record->state = state;
+	}
+	if (config.is_injected) {
+		calibration_update_clocks();
+		return;
 	}
 	const long error = write_under_lock(
 	        state,

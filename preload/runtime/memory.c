@@ -1,6 +1,7 @@
 #include "runtime/memory.h"
 
 #include "alloc/first_touch.h"
+#include "alloc/heap.h"
 #include "alloc/pinning.h"
 #include "alloc/real_allocator.h"
 #include "alloc/regions.h"
@@ -19,7 +20,7 @@ void memory_init(void)
 {
 	is_wanted = config.stacks != STACKS_OFF && !real_allocator.is_bypassed;
 	knows_residency = is_wanted && pages_init();
-	if (knows_residency)
+	if (knows_residency && !config.is_injected)
 		regions_init();
 }
 
@@ -42,6 +43,20 @@ void memory_begin_record(struct inherited_memory inherited)
 	                                        .is_measured = knows_residency};
 	first_touch_after_fork();
 	regions_after_fork();
+}
+
+void memory_forget_blocks(struct thread *thread)
+{
+	struct block blocks[64];
+	record->touch.is_measured = knows_residency;
+	for (size_t cursor = 0, count = 1; count && live_blocks_lock();) {
+		count = live_blocks_copy(&cursor, blocks, COUNT_OF(blocks));
+		live_blocks_unlock();
+		for (size_t i = 0; i < count; i++) {
+			heap_remove_block(blocks[i].address, clock_now(), &blocks[i]);
+			first_touch_end(thread, &blocks[i]);
+		}
+	}
 }
 
 struct status {

@@ -41,6 +41,8 @@ int __cxa_at_quick_exit(void (*function)(void *, int), void *module);
 
 static enum { NOT_STARTED, STARTING, ON, OFF } phase;
 
+static bool is_paused;
+
 /* A child of fork starts from its parent's identity. */
 static struct record_identity identity;
 
@@ -59,6 +61,7 @@ static void identify_program(void)
 	identity.has_cpu_ticks = host_clock.source == CLOCK_SOURCE_TICKS;
 	identity.period = config.period;
 	identity.run = config.run;
+	identity.is_injected = config.is_injected;
 	identity.bypassed = real_allocator.is_bypassed;
 	copy_text(identity.bypassed_by, sizeof identity.bypassed_by, real_allocator.bypassed_by);
 	identity.page_bytes = (uint32_t)system_page_size();
@@ -120,7 +123,7 @@ static void at_exit(void *unused, int status)
 
 static bool start(void)
 {
-	system_init();
+	system_init(config.is_injected);
 	real_allocator_find();
 	flag_route_calls(false);
 	config_read();
@@ -217,10 +220,8 @@ static void forget_parent(void)
 }
 
 /* The child starts a record of its own, with the same scopes open and nothing counted. */
-void process_after_fork(void)
+static void start_in_child(void)
 {
-	if (phase != ON || (fork_page.owns_state && sys(getpid, 0) == identity.pid))
-		return;
 	HOLD_FLOATS;
 	const int saved_errno = errno;
 	const uintptr_t was_busy = self.busy;
@@ -250,6 +251,60 @@ void process_after_fork(void)
 	errno = saved_errno;
 }
 
+void process_after_fork(void)
+{
+	if (phase != ON || (fork_page.owns_state && sys(getpid, 0) == identity.pid))
+		return;
+	if (is_paused)
+		turn_off();
+	else
+		start_in_child();
+}
+
+/* A host may have copied a pointer to wallprof's malloc, so a call can still arrive. It must not
+ * walk a stack through a module that was unloaded, or meet a seccomp filter that was not seen. */
+void process_pause(void)
+{
+	if (phase != ON || is_paused)
+		return;
+	is_paused = true;
+	record->state = RECORD_LOGGED;
+	config.stacks = STACKS_OFF;
+	mapping_remove_file();
+	system_forbid_calls(true);
+}
+
+static void renew_record(void)
+{
+	if (!mapping_move_to_new_file())
+		return;
+	struct thread *const thread = process_enter();
+	if (thread) {
+		memory_forget_blocks(thread);
+		thread_leave();
+	}
+	record->identity.inode = mapping_inode();
+	record->spilled = false;
+	record->end_ticks = 0;
+	record->state = RECORD_RUNNING;
+	record_seal(record);
+}
+
+bool process_resume(void)
+{
+	if (is_paused) {
+		system_forbid_calls(false);
+		modules_forget();
+		config.stacks = identity.stacks;
+	}
+	is_paused = false;
+	if (phase == OFF && record)
+		start_in_child();
+	else if (process_start() && !mapping_path())
+		renew_record();
+	return phase == ON && mapping_path();
+}
+
 void process_dump(void)
 {
 	if (!process_owns_record() || record->state != RECORD_RUNNING)
@@ -275,7 +330,7 @@ void process_end(enum record_state state)
 	calibration_end();
 	hook_costs_measure_again();
 	log_file_write(state);
-	if (state == RECORD_EXITED && record->state == RECORD_LOGGED)
+	if (config.is_injected || (state == RECORD_EXITED && record->state == RECORD_LOGGED))
 		mapping_remove_file();
 	errno = saved_errno;
 }

@@ -15,6 +15,10 @@ bool process_is_off(void);
 bool process_owns_record(void);
 /* Gives a child a record of its own, unless it has one. */
 void process_after_fork(void);
+/* An injected library pauses between windows. It then has no file, and makes no system call. */
+void process_pause(void);
+/* Starts it, or ends a pause. Returns false if there is no record in a file. */
+bool process_resume(void);
 /* Writes a log that the final one will replace. */
 void process_dump(void);
 void process_end(enum record_state state);

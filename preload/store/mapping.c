@@ -119,14 +119,20 @@ static long map_memory(uintptr_t address, size_t size, int flags)
 	           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1);
 }
 
+static long map_file_anywhere(uintptr_t hint)
+{
+	long address = -ENOENT;
+	for (uint32_t place = 0; place < RECORD_PLACES && address < 0; place++)
+		address = map_file(place, hint, mapping.size);
+	return address;
+}
+
 bool mapping_open(void)
 {
 	const uintptr_t hint = record ? (uintptr_t)record + RECORD_BYTES : system_own_address();
 	mapping.size = whole_pages(FIRST_BYTES);
 	lock_release(&mapping.growth);
-	long address = -ENOENT;
-	for (uint32_t place = 0; place < RECORD_PLACES && address < 0; place++)
-		address = map_file(place, hint, mapping.size);
+	long address = map_file_anywhere(hint);
 	mapping.in_file = address >= 0;
 	if (!mapping.in_file) {
 		warn_about_output("cannot create", mapping.path, address,
@@ -139,6 +145,19 @@ bool mapping_open(void)
 	record = (struct record *)address;
 	record->used = sizeof *record;
 	return true;
+}
+
+bool mapping_move_to_new_file(void)
+{
+	if (!lock_take(&mapping.growth))
+		return false;
+	const long copy = map_file_anywhere(0);
+	if (copy >= 0)
+		memcpy((void *)copy, record, mapping.size);
+	mapping.in_file = copy >= 0 && sys(mremap, copy, mapping.size, mapping.size,
+	                                   MREMAP_MAYMOVE | MREMAP_FIXED, record) >= 0;
+	lock_release(&mapping.growth);
+	return mapping.in_file;
 }
 
 void mapping_disown(void)

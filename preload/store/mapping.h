@@ -12,6 +12,8 @@ extern HIDDEN struct record *record;
 
 /* Maps an empty record, and makes it the current one. */
 bool mapping_open(void);
+/* Gives a record whose file was removed another, at the same address. */
+bool mapping_move_to_new_file(void);
 /* Makes the first `size` bytes usable. */
 bool mapping_grow(size_t size);
 /* Stops a child of fork from writing to its parent's record. Old pointers stay harmless. */

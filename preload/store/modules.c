@@ -218,6 +218,13 @@ void modules_note_free(const void *block)
 	__atomic_store_n(&slot->map, NULL, __ATOMIC_RELEASE);
 }
 
+void modules_forget(void)
+{
+	for (uint32_t i = 0; i < loaded_count; i++)
+		if (loaded[i].map)
+			modules_note_free(loaded[i].map);
+}
+
 void modules_after_fork(void)
 {
 	lock_release(&modules_lock);

@@ -18,4 +18,6 @@ const char *modules_file_name(const void *address);
 uint32_t modules_unloads(void);
 /* The loader frees a module's link_map when it unloads it, whoever asked for that. */
 void modules_note_free(const void *block);
+/* Takes every module to have been unloaded, after a time in which that would not have been seen. */
+void modules_forget(void);
 void modules_after_fork(void);

@@ -3,6 +3,7 @@
 #include "base/config.h"
 #include "base/system.h"
 #include "log/writer.h"
+#include "record/injection.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -109,7 +110,7 @@ long paths_record(char *path, uint32_t place, uint32_t attempt)
 	put_unsigned(&out, (uint64_t)sys(getpid, 0));
 	put_text(&out, ".");
 	put_unsigned(&out, attempt);
-	put_text(&out, RECORD_SUFFIX);
+	put_text(&out, config.is_injected ? INJECTED_SUFFIX : "", RECORD_SUFFIX);
 	writer_string(&out);
 	return out.used == out.size ? -ENAMETOOLONG : 0;
 }

@@ -4,8 +4,11 @@
 #include "scenario.h"
 
 #include "blocks.h"
+#include "filter.h"
 
-#include <sys/wait.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/inotify.h>
 
 enum { MOST_WORKERS = 4, LINE_BYTES = 64 };
 
@@ -63,6 +66,30 @@ static void tell_workers(const char *command)
 		      read(workers[i].answers, &(char){0}, 1) == 1);
 }
 
+/* Each call makes and frees one block inside the library. */
+static void use_library(long calls)
+{
+	void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+	void *(*new_block)(size_t) = (void *(*)(size_t))dlsym(library, "_Znwm");
+	void (*delete_block)(void *) = (void (*)(void *))dlsym(library, "_ZdlPv");
+	while (calls-- > 0)
+		delete_block(new_block(100));
+}
+
+static void ignore_signal(int signal)
+{
+	(void)signal;
+}
+
+/* The signal then comes in the midst of loading wallprof. */
+static void signal_when_library_is_read(int flags)
+{
+	const int events = inotify_init();
+	sigaction(SIGIO, &(struct sigaction){.sa_handler = ignore_signal, .sa_flags = flags}, NULL);
+	CHECK(inotify_add_watch(events, "libwallprof.so", IN_ACCESS | IN_ONESHOT) >= 0);
+	CHECK(fcntl(events, F_SETOWN, getpid()) == 0 && fcntl(events, F_SETFL, O_ASYNC) == 0);
+}
+
 static void obey(const char *line)
 {
 	const char *rest = line + strcspn(line, " ");
@@ -77,6 +104,12 @@ static void obey(const char *line)
 		start_worker();
 	else if (strstr(line, "workers") == line)
 		tell_workers(rest + 1);
+	else if (strstr(line, "load") == line)
+		use_library(number);
+	else if (strstr(line, "filter") == line)
+		install_filter(syscall, SYS_mincore, ANY_ARGUMENT, SECCOMP_RET_KILL_PROCESS);
+	else if (strstr(line, "watch") == line)
+		signal_when_library_is_read(number ? SA_RESTART : 0);
 	else if (strstr(line, "exec") == line)
 		execl("/proc/self/exe", "server", "serve", NULL);
 	else

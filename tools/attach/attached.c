@@ -32,7 +32,9 @@ static bool replace_lease(struct attached *process, uint64_t until)
 bool attached_renew(struct attached *process)
 {
 	const struct record *record = process->observed.record;
-	if (!replace_lease(process,
+	const bool is_routed_back = record->identity.is_injected && record->state == RECORD_LOGGED;
+	if (is_routed_back ||
+	    !replace_lease(process,
 	                   ticks_of(record) + round_unsigned(LEASE_NS / record->ns_per_tick)))
 		return false;
 	if (!record->window.is_open)
@@ -72,6 +74,18 @@ static uint64_t cpu_ns_of(pid_t pid)
 	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
+/* Any thread's directory will do, while the thread lives. */
+static void complete_memory(struct observed *observed, struct record_view *copy)
+{
+	RECORD_EACH (const struct record_thread, thread, copy, copy->record->threads, next) {
+		g_autofree char *directory = observed_thread_directory(observed, thread);
+		if (thread->running && memory_observer_complete(&observed->memory, copy, directory))
+			return;
+	}
+	if (observed->first_thread)
+		memory_observer_complete(&observed->memory, copy, observed->first_thread);
+}
+
 /* Brings a copy's kernel sums and first touch up to date, which its host does only for a log. */
 static void complete_copy(struct attached *process, struct record_copy *copy, bool is_alive)
 {
@@ -84,13 +98,8 @@ static void complete_copy(struct attached *process, struct record_copy *copy, bo
 	usage->system_ns = MAX(usage->system_ns, seen->system_ns);
 	usage->minor_faults = MAX(usage->minor_faults, seen->minor_faults);
 	usage->major_faults = MAX(usage->major_faults, seen->major_faults);
-	RECORD_EACH (const struct record_thread, thread, &view, copy->record->threads, next) {
-		g_autofree char *directory = observed_thread_directory(observed, thread);
-		if (!is_running || !observed->shares_proc ||
-		    (thread->running &&
-		     memory_observer_complete(&observed->memory, &view, directory)))
-			break;
-	}
+	if (is_running && observed->shares_proc)
+		complete_memory(observed, &view);
 	if (copy->record->state != RECORD_LOGGED)
 		memory_observer_settle(&observed->memory, &view);
 	copy->rss_bytes = observed->notes->observed_rss_bytes;
@@ -136,6 +145,9 @@ static bool hold(struct attached *process, uint64_t window_start_ns, GError **er
 		        "its record is damaged, or its library is another build than this command");
 	if (!observed->shares_proc)
 		observed_use_proc(observed, "/proc");
+	if (observed->record->identity.is_injected && process->pid)
+		observed->first_thread =
+		        g_strdup_printf("/proc/%d/task/%d", process->pid, process->pid);
 	void *notes = mmap(NULL, RECORD_BYTES, PROT_READ | PROT_WRITE,
 	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (notes == MAP_FAILED)

@@ -1,5 +1,6 @@
 #include "attach/family.h"
 
+#include "attach/routing.h"
 #include "attach/search.h"
 #include "cli/terminal.h"
 #include "reader/record_file.h"
@@ -65,15 +66,21 @@ static void add_descendant(struct family *family, pid_t pid)
 		say("its descendant %d is left out: %s", pid, error->message);
 }
 
+static GArray *known_pids(const struct family *family)
+{
+	GArray *pids = g_array_new(false, false, sizeof(pid_t));
+	if (family->root)
+		g_array_append_val(pids, family->root);
+	EACH (const struct attached, member, family->members)
+		if (member->pid && member->pid != family->root)
+			g_array_append_val(pids, member->pid);
+	return pids;
+}
+
 static void search(struct family *family)
 {
 	const uint64_t start = monotonic_ns();
-	g_autoptr(GArray) roots = g_array_new(false, false, sizeof(pid_t));
-	if (family->root)
-		g_array_append_val(roots, family->root);
-	EACH (const struct attached, member, family->members)
-		if (member->pid)
-			g_array_append_val(roots, member->pid);
+	g_autoptr(GArray) roots = known_pids(family);
 	g_autoptr(GArray) pids = find_descendants(roots);
 	const uint64_t end = monotonic_ns();
 	family->search_due = end + MAX(SEARCH_EVERY_NS, REST_PER_SEARCH * (end - start));
@@ -112,7 +119,7 @@ static void begin_window(struct family *family)
 	family->window_start_ns = (uint64_t)g_get_real_time() * 1000;
 }
 
-struct family *family_attach(pid_t root)
+struct family *family_new(pid_t root)
 {
 	struct family *family = g_new(struct family, 1);
 	*family =
@@ -121,23 +128,30 @@ struct family *family_attach(pid_t root)
 	                        .newcomers = g_ptr_array_new_with_free_func(observer_free_process),
 	                        .pids = g_hash_table_new(NULL, NULL),
 	                        .refused = g_hash_table_new(NULL, NULL),
+	                        .directory_fd = -1,
 	                        .proc_fd = -1};
-	g_autoptr(GError) error = NULL;
+	return family;
+}
+
+bool family_attach(struct family *family, GError **error)
+{
+	if (!routing_begin(family->root, error))
+		return false;
 	g_auto(FoundRecord) found;
-	if (!find_record_of(root, &found, &error))
-		die("cannot attach to %d: %s", root, error->message);
+	if (!find_record_of(family->root, &found, error))
+		return false;
+	family->has_routed = found.is_injected;
 	if (found.fd < 0)
-		die("cannot attach to %d: it has loaded wallprof, but that is off or has no record "
-		    "in a file",
-		    root);
+		return FAIL(error,
+		            "it has loaded wallprof, but that is off or has no record in a file");
 	watch_directories(family, found.path);
 	begin_window(family);
-	if (!add_member(family, found.fd, root, &error))
-		die("cannot attach to %d: %s", root, error->message);
+	if (!add_member(family, found.fd, family->root, error))
+		return false;
 	const struct attached *first = family->members->pdata[0];
 	family->program = g_path_get_basename(first->observed.record->identity.exe);
 	search(family);
-	return family;
+	return true;
 }
 
 /* Returns false if it is too early to say. */
@@ -230,13 +244,18 @@ GString *family_end_window(struct family *family)
 
 void family_free(struct family *family)
 {
+	g_autoptr(GArray) pids = known_pids(family);
 	g_ptr_array_unref(family->members);
+	if (family->has_routed)
+		routing_end(pids);
 	g_ptr_array_unref(family->newcomers);
 	g_hash_table_unref(family->pids);
 	g_hash_table_unref(family->refused);
-	g_string_free(family->log, true);
+	if (family->log)
+		g_string_free(family->log, true);
 	/* The inotify descriptor stays open. Closing it would wait some 10 ms for the kernel. */
-	close(family->directory_fd);
+	if (family->directory_fd >= 0)
+		close(family->directory_fd);
 	if (family->proc_fd >= 0)
 		close(family->proc_fd);
 	g_free(family->directory);

@@ -21,12 +21,14 @@ struct family {
 	uint64_t run, window_start_ns;
 	uint64_t renewed_at, search_due, emptied_at;
 	char *program;
+	bool has_routed;
 };
 
-/* Dies if the process cannot be attached to. */
-struct family *family_attach(pid_t root);
+struct family *family_new(pid_t root);
+bool family_attach(struct family *family, GError **error);
 /* Looks at every member once. Returns false when none is left. */
 bool family_look(struct family *family);
 /* Returns the logs of the window that ends now, and begins the next. */
 GString *family_end_window(struct family *family);
+/* Lets go of every member, and routes back those that were started without the preload. */
 void family_free(struct family *family);

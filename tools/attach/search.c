@@ -1,6 +1,7 @@
 #include "attach/search.h"
 
 #include "profile/profile.h"
+#include "record/injection.h"
 #include "record/record.h"
 
 #include <errno.h>
@@ -67,7 +68,8 @@ bool find_record_of(pid_t pid, struct found_record *found, GError **error)
 		found->has_library |= g_str_has_prefix(file, "/libwallprof.so");
 		if (!g_str_has_prefix(file, "/wallprof.") || g_ascii_strtoull(fields[2], NULL, 16))
 			continue;
-		if (g_str_has_suffix(file, RECORD_SUFFIX " (deleted)"))
+		found->is_injected |= strstr(file, INJECTED_SUFFIX RECORD_SUFFIX) != NULL;
+		if (!found->is_injected && g_str_has_suffix(file, RECORD_SUFFIX " (deleted)"))
 			return FAIL(error, "its record was deleted: %s", path);
 		if (g_str_has_suffix(file, RECORD_SUFFIX))
 			return open_record(thread, path, g_ascii_strtoull(fields[4], NULL, 10),

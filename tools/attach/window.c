@@ -91,6 +91,8 @@ static void put_in_notes(struct record *record, const struct window *window, rec
 	record->memory.peak = notes->memory.peak;
 	record->memory.top_bytes = has_ended ? record->memory.top_bytes : 0;
 	record->heap.has_pinned &= has_ended;
+	if (record->identity.is_injected)
+		record->memory.peak = record->memory.end = (struct log_split){0};
 	if (window->first->record || !has_ended)
 		record->peak_rss_bytes = notes->peak_rss_bytes;
 }
@@ -100,8 +102,14 @@ static double recent_growth(const struct record *record, const struct log_timeli
 	const uint32_t count = record->timeline_points;
 	if (!count)
 		return 0;
-	return record->heap.inherited + record->heap.live.sum -
-	       (double)points[count * 3 / 4].live_bytes.value;
+	const struct log_timeline *then = &points[count * 3 / 4];
+	const double growth =
+	        record->heap.inherited + record->heap.live.sum - (double)then->live_bytes.value;
+	/* New blocks may only be replacing ones that wallprof never saw, unless RSS rises with
+	 * them. */
+	const double rss_growth =
+	        (double)rise_between(then->rss_bytes, points[count - 1].rss_bytes);
+	return record->identity.is_injected ? MIN(growth, rss_growth) : growth;
 }
 
 bool window_render(const struct window *window, GString *log)

@@ -24,6 +24,7 @@ static char *output;
 static double duration = NAN, every = NAN;
 static int keep = INT_MAX;
 static gboolean quiet;
+static struct family *held_family;
 
 static const GOptionEntry options[] = {
         {"for", 0, 0, G_OPTION_ARG_DOUBLE, &duration, "Stop after this long (default: at Ctrl-C)",
@@ -95,6 +96,12 @@ static void give_verdict(GPtrArray *paths, char *directory)
 	print_verdict(profile, &(struct subject){.logs = (char *[]){logs, NULL}}, stderr);
 }
 
+/* A failure must not leave the host routed, so this also runs when the command dies. */
+static void let_go(void)
+{
+	g_clear_pointer(&held_family, family_free);
+}
+
 static int attach(char **operands)
 {
 	guint64 number;
@@ -111,7 +118,11 @@ static int attach(char **operands)
 		die("cannot write to %s: %s", output, g_strerror(errno));
 
 	const int stop_fd = catch_stop_signals();
-	struct family *family = family_attach(pid);
+	g_autoptr(GError) error = NULL;
+	struct family *family = held_family = family_new(pid);
+	at_quick_exit(let_go);
+	if (!family_attach(family, &error))
+		die("cannot attach to %d: %s", pid, error->message);
 	const double start_ns = (double)monotonic_ns();
 	g_autofree char *directory = output ? g_strdup(output) : make_run_directory();
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
@@ -139,7 +150,7 @@ static int attach(char **operands)
 		say("pid %d %s, so the window ends there", pid,
 		    process_is_running(pid) ? "has become a program that wallprof is not in"
 		                            : "has ended");
-	family_free(family);
+	let_go();
 	if (!quiet)
 		give_verdict(paths, directory);
 	return 0;

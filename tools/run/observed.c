@@ -38,6 +38,7 @@ void observed_deinit(struct observed *process)
 	memory_observer_deinit(&process->memory);
 	flag_switch_deinit(&process->flag_switch);
 	g_array_unref(process->schedules);
+	g_free(process->first_thread);
 }
 
 void observed_use_proc(struct observed *process, const char *proc)
@@ -163,6 +164,8 @@ static void look_at_memory(struct observed *process, struct record_view *view, u
 		if (directory && memory_observer_look(&process->memory, view, directory, now))
 			return;
 	}
+	if (process->first_thread)
+		memory_observer_look(&process->memory, view, process->first_thread, now);
 }
 
 static struct log_timeline count_requests(struct record_view *view)
@@ -216,6 +219,16 @@ static void add_point(struct observed *process, struct record_view *view, uint64
 	process->counted = counted;
 }
 
+static bool is_alive(const struct observed *process)
+{
+	if (record_is_alive(process->fd))
+		return true;
+	g_autofree char *root = process->first_thread
+	                                ? g_build_filename(process->first_thread, "root", NULL)
+	                                : NULL;
+	return root && process->record->state == RECORD_RUNNING && access(root, F_OK) == 0;
+}
+
 bool observed_look(struct observed *process, uint64_t now, bool check_alive)
 {
 	const struct record *record = process->record;
@@ -228,7 +241,7 @@ bool observed_look(struct observed *process, uint64_t now, bool check_alive)
 	process->looked_at = now;
 	if (is_check_due) {
 		process->checked_at = now;
-		if (!record_is_alive(process->fd))
+		if (!is_alive(process))
 			return false;
 	}
 	if (!is_visible)

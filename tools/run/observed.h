@@ -20,6 +20,9 @@ struct observed {
 	uint64_t point_ns, origin_ns;
 	struct memory_observer memory;
 	struct flag_switch flag_switch;
+	/* An injected host may have no thread in its record yet. This is then its first in /proc.
+	 */
+	char *first_thread;
 	bool shares_proc;
 	bool is_crowded; /* Its threads wait for CPUs, and each look may take one from them. */
 };

@@ -12,7 +12,7 @@
 #define LIBRARY "libwallprof.so"
 
 /* It is beside the program in a build tree, or in an installed tree, which may have been moved. */
-static char *find_library(void)
+char *find_library(void)
 {
 	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
 	g_autofree char *home = g_path_get_dirname(self ? self : ".");

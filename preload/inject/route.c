@@ -1,0 +1,165 @@
+/* Does for a running host what the loader does for a preloaded one: it points the imports of every
+ * module at wallprof's functions. It also points them back. The library is never unloaded. */
+#include "base/config.h"
+#include "base/elf_patch.h"
+#include "entry/fast_path.h"
+#include "record/injection.h"
+#include "runtime/process.h"
+#include "store/modules.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+static const char *const other_symbols[] = {
+        "reallocarray", "pthread_create", "syscall", "prctl",  "clone",   "_Fork",
+        "daemon",       "_exit",          "_Exit",   "execve", "execv",   "execvp",
+        "execvpe",      "execl",          "execle",  "execlp", "fexecve", "execveat"};
+
+static struct route {
+	const char *name;
+	void *real, *ours;
+} routes[ENTRY_COUNT + COUNT_OF(other_symbols)];
+static size_t route_count;
+
+static int by_name(const void *name, const void *route)
+{
+	return strcmp(name, ((const struct route *)route)->name);
+}
+
+/* Keeps the routes sorted. A large program has a million imports to look up. */
+static void add_route(struct route route)
+{
+	size_t at = route_count++;
+	for (; at && by_name(route.name, &routes[at - 1]) < 0; at--)
+		routes[at] = routes[at - 1];
+	routes[at] = route;
+}
+
+static const struct route *route_of(const char *name)
+{
+	return bsearch(name, routes, route_count, sizeof *routes, by_name);
+}
+
+/* The C++ library's own operators need no route, since they call malloc and free. */
+static void find_routes(void)
+{
+	const struct link_map *const own = elf_wallprof();
+	for (enum entry entry = 0; entry < ENTRY_COUNT; entry++) {
+		const char *const name = entry_symbols[entry];
+		void *const ours = entry < FIRST_EXTENSION ? elf_find(own, name)
+		                                           : (void *)counted_extensions[entry];
+		if (real_allocator.is_own[entry])
+			add_route((struct route){name, (void *)real_allocator.functions[entry],
+			                         ours});
+	}
+	for (size_t i = 0; i < COUNT_OF(other_symbols); i++) {
+		const char *const name = other_symbols[i];
+		add_route((struct route){name, elf_resolve(elf_program(), name),
+		                         elf_find(own, name)});
+	}
+}
+
+/* The loader has bound some modules, such as those of RTLD_DEEPBIND, to another allocator. */
+static void check_binding(const struct elf_import *import, void *is_foreign)
+{
+	const struct route *const route = route_of(import->name);
+	void *const target = *import->slot;
+	if (!route || target == route->real || target == route->ours)
+		return;
+	const struct link_map *const owner = modules_map_of(target);
+	if (owner && elf_find(owner, import->name) == target)
+		*(bool *)is_foreign = true;
+}
+
+static bool can_route(const struct link_map *map)
+{
+	if (map == elf_wallprof() || elf_find(map, "gnu_get_libc_version"))
+		return true;
+	bool is_foreign = elf_find(map, "malloc");
+	elf_each_import(map, check_binding, &is_foreign);
+	return !is_foreign;
+}
+
+static void route_slot(const struct link_map *map, void **slot, const struct route *route, bool on)
+{
+	if (*slot == (on ? route->real : route->ours))
+		elf_replace(map, slot, (uintptr_t)(on ? route->real : route->ours),
+		            (uintptr_t)(on ? route->ours : route->real));
+}
+
+static void route_import(const struct elf_import *import, void *on)
+{
+	const struct link_map *const map = import->module->map;
+	const struct route *const route = route_of(import->name);
+	if (!route)
+		return;
+	const bool is_unbound = import->lazy && modules_map_of(*import->slot) == map &&
+	                        *import->slot != route->ours;
+	if (is_unbound && *(bool *)on)
+		elf_patch(map, import->slot, (uintptr_t)route->real);
+	route_slot(map, import->slot, route, *(bool *)on);
+}
+
+/* The loader imports no allocator. It keeps pointers to one among its read-only data, and wallprof
+ * hears through them that a module was unloaded. */
+static void route_loader(const struct link_map *map, bool on)
+{
+	size_t count;
+	for (const ElfW(Phdr) *segment = elf_segments(map, &count); count--; segment++) {
+		void **const words = (void **)(map->l_addr + segment->p_vaddr);
+		const size_t length =
+		        segment->p_type == PT_GNU_RELRO ? segment->p_memsz / sizeof *words : 0;
+		for (enum entry entry = 0; entry <= ENTRY_REALLOC; entry++) {
+			const struct route *const route = route_of(entry_symbols[entry]);
+			for (size_t i = 0; route && i < length; i++)
+				route_slot(map, &words[i], route, on);
+		}
+	}
+}
+
+static void route_modules(bool on)
+{
+	for (const struct link_map *map = elf_program(); map; map = map->l_next) {
+		/* The loader lists a module before it has relocated it, and finds it only after. */
+		if (modules_map_of(map->l_ld) != map)
+			continue;
+		if (map->l_addr == getauxval(AT_BASE))
+			route_loader(map, on);
+		else if (!on || can_route(map))
+			elf_each_import(map, route_import, &on);
+	}
+}
+
+struct request {
+	bool on;
+	const char *problem;
+};
+
+static int serve_request(struct dl_phdr_info *info, size_t size, void *data)
+{
+	(void)info;
+	(void)size;
+	struct request *const request = data;
+	config.is_injected = strstr(elf_wallprof()->l_name, INJECTED_MARK);
+	if (!config.is_injected)
+		request->problem = "it has loaded wallprof by itself";
+	else if (request->on && !process_resume())
+		request->problem = "wallprof cannot create its record in /tmp or /dev/shm";
+	const bool on = request->on && !request->problem;
+	if (on && !route_count)
+		find_routes();
+	route_modules(on);
+	if (config.is_injected && !on)
+		process_pause();
+	return 1;
+}
+
+/* dl_iterate_phdr() holds a lock that keeps modules from being unloaded, and two requests apart. */
+EXPORT const char *wallprof_route_(int on)
+{
+	HOLD_FLOATS;
+	struct request request = {.on = on};
+	__real_dl_iterate_phdr(serve_request, &request);
+	return request.problem;
+}

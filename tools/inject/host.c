@@ -1,0 +1,203 @@
+#include "inject/host.h"
+
+#include "inject/status.h"
+#include "log/text.h"
+#include "profile/profile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { ROOM_ALIGNMENT = 16 };
+
+struct gap {
+	uint64_t from, to;
+	uint32_t flags;
+};
+
+/* A path leads to the module only from the host's root. libdw reads a deleted one from memory. */
+static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                    char **file, Elf **elf)
+{
+	if (*name != '/' || g_str_has_suffix(name, " (deleted)"))
+		return dwfl_linux_proc_find_elf(module, data, name, base, file, elf);
+	g_autofree char *path = g_strdup_printf("/proc/%d/root%s", dwfl_pid(*data), name);
+	const char *const found = g_file_test(path, G_FILE_TEST_EXISTS) ? path : name;
+	return g_file_test(found, G_FILE_TEST_IS_REGULAR) ? open(found, O_RDONLY | O_CLOEXEC) : -1;
+}
+
+static int find_no_debuginfo(G_GNUC_UNUSED Dwfl_Module *module, G_GNUC_UNUSED void **data,
+                             G_GNUC_UNUSED const char *name, G_GNUC_UNUSED Dwarf_Addr base,
+                             G_GNUC_UNUSED const char *file, G_GNUC_UNUSED const char *link,
+                             G_GNUC_UNUSED GElf_Word crc, G_GNUC_UNUSED char **found)
+{
+	return -1;
+}
+
+uint64_t exported_symbol(Dwfl_Module *module, const char *name, uint64_t *size)
+{
+	const size_t length = strlen(name);
+	const int count = dwfl_module_getsymtab(module);
+	for (int i = dwfl_module_getsymtab_first_global(module); i >= 0 && i < count; i++) {
+		GElf_Sym symbol;
+		GElf_Addr address;
+		const char *found =
+		        dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
+		/* A full symbol table has the version in the name. */
+		if (!found || strncmp(found, name, length) != 0 ||
+		    (found[length] && found[length] != '@') || symbol.st_shndx == SHN_UNDEF)
+			continue;
+		if (size)
+			*size = symbol.st_size;
+		return address;
+	}
+	return 0;
+}
+
+static int list_module(Dwfl_Module *module, G_GNUC_UNUSED void **data,
+                       G_GNUC_UNUSED const char *name, G_GNUC_UNUSED Dwarf_Addr base, void *modules)
+{
+	g_ptr_array_add(modules, module);
+	return DWARF_CB_OK;
+}
+
+static bool has_sanitizer(Dwfl_Module *module)
+{
+	return exported_symbol(module, "__sanitizer_set_report_path", NULL);
+}
+
+static bool sort_module(struct host *host, Dwfl_Module *module, GError **error)
+{
+	void **data;
+	const char *name = dwfl_module_info(module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
+	*data = host->dwfl;
+	if (has_sanitizer(module))
+		return FAIL(error, "it runs under a sanitizer");
+	if (!exported_symbol(module, "malloc", NULL))
+		return true;
+	if (module == host->program)
+		return FAIL(error,
+		            "the program has its own malloc, whose calls wallprof cannot route");
+	const bool is_libc = exported_symbol(module, "gnu_get_libc_version", NULL);
+	if (is_libc && host->libc)
+		return FAIL(error, "it has loaded the C library twice");
+	if (is_libc)
+		host->libc = module;
+	else if (g_str_has_prefix(base_name(name), "libwallprof.so"))
+		host->wallprof = module;
+	else
+		g_ptr_array_add(host->allocators, module);
+	return true;
+}
+
+static uint64_t auxiliary_value(pid_t tid, uint64_t type)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/auxv", tid), *bytes = NULL;
+	gsize size = 0;
+	g_file_get_contents(path, &bytes, &size, NULL);
+	const Elf64_auxv_t *entries = (const void *)bytes;
+	for (size_t i = 0; i < size / sizeof *entries; i++)
+		if (entries[i].a_type == type)
+			return entries[i].a_un.a_val;
+	return 0;
+}
+
+static bool is_x86_64(pid_t tid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/exe", tid);
+	Elf64_Ehdr header = {0};
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const bool is_read = read(fd, &header, sizeof header) == sizeof header;
+	close(fd);
+	return is_read && header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == EM_X86_64;
+}
+
+/* Of writable segments only the last will do, since an earlier one may have been made read-only.
+ * The loader allocates from the rest of its own. */
+static void add_gaps(struct host *host, Dwfl_Module *module)
+{
+	const uint64_t page = (uint64_t)getpagesize();
+	GElf_Addr bias = 0;
+	Elf *elf = dwfl_module_getelf(module, &bias);
+	struct gap writable = {0};
+	GElf_Phdr segment;
+	for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++) {
+		const uint64_t end = bias + segment.p_vaddr + segment.p_memsz;
+		const struct gap gap = {(end + ROOM_ALIGNMENT - 1) & -(uint64_t)ROOM_ALIGNMENT,
+		                        (end + page - 1) & -page, segment.p_flags};
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_W)
+			writable = gap;
+		else if (segment.p_type == PT_LOAD)
+			g_array_append_val(host->gaps, gap);
+	}
+	if (module != host->loader)
+		g_array_append_val(host->gaps, writable);
+}
+
+bool host_open(struct host *host, pid_t pid, pid_t tid, GError **error)
+{
+	static const Dwfl_Callbacks callbacks = {.find_elf = find_elf,
+	                                         .find_debuginfo = find_no_debuginfo};
+	g_autofree char *memory = g_strdup_printf("/proc/%d/mem", tid);
+	*host = (struct host){.pid = pid,
+	                      .tid = tid,
+	                      .dwfl = dwfl_begin(&callbacks),
+	                      .allocators = g_ptr_array_new(),
+	                      .gaps = g_array_new(false, false, sizeof(struct gap))};
+	host->memory_fd = open(memory, O_RDWR | O_CLOEXEC);
+	if (host->memory_fd < 0)
+		return explain_denial(tid, errno, error);
+	if (!is_x86_64(tid))
+		return FAIL(error, "it is not an x86-64 program. Start it with the preload");
+	const uint64_t loader = auxiliary_value(tid, AT_BASE);
+	if (!loader)
+		return FAIL(error, "it is statically linked, or was started through ld.so by name");
+	if (dwfl_linux_proc_report(host->dwfl, tid) != 0 ||
+	    dwfl_report_end(host->dwfl, NULL, NULL) != 0 ||
+	    dwfl_linux_proc_attach(host->dwfl, tid, true) != 0)
+		return FAIL(error, "cannot read its modules");
+	host->program = dwfl_addrmodule(host->dwfl, auxiliary_value(tid, AT_PHDR));
+	host->loader = dwfl_addrmodule(host->dwfl, loader);
+	g_autoptr(GPtrArray) modules = g_ptr_array_new();
+	dwfl_getmodules(host->dwfl, list_module, modules, 0);
+	EACH (Dwfl_Module, module, modules)
+		if (!sort_module(host, module, error))
+			return false;
+	if (!host->libc || !host->loader || !exported_symbol(host->libc, "_dl_find_object", NULL))
+		return FAIL(error, "its C library is not glibc 2.35 or later");
+	add_gaps(host, host->libc);
+	add_gaps(host, host->loader);
+	add_gaps(host, host->program);
+	return true;
+}
+
+void host_deinit(struct host *host)
+{
+	if (host->memory_fd >= 0)
+		close(host->memory_fd);
+	dwfl_end(host->dwfl);
+	g_ptr_array_unref(host->allocators);
+	g_array_unref(host->gaps);
+}
+
+uint64_t host_take_room(struct host *host, size_t size, uint32_t flag)
+{
+	const uint64_t rounded = (size + ROOM_ALIGNMENT - 1) & -(uint64_t)ROOM_ALIGNMENT;
+	EACH_VALUE (struct gap, gap, host->gaps) {
+		if (!(gap->flags & flag) || gap->from + rounded > gap->to)
+			continue;
+		gap->from += rounded;
+		return gap->from - rounded;
+	}
+	return 0;
+}
+
+bool host_read(const struct host *host, uint64_t address, void *bytes, size_t size)
+{
+	return pread(host->memory_fd, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+bool host_write(const struct host *host, uint64_t address, const void *bytes, size_t size)
+{
+	return pwrite(host->memory_fd, bytes, size, (off_t)address) == (ssize_t)size;
+}

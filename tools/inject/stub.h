@@ -1,0 +1,73 @@
+/* The stub is the code that a borrowed thread runs in the host. These are the layouts that it
+ * shares with this command. */
+#pragma once
+
+/* A frame lies on the thread's stack, under its red zone. */
+#define RED_ZONE_BYTES 128
+#define FRAME_ROUTE_ON 0
+#define FRAME_USE_THREAD 8
+#define FRAME_INTERRUPTION 16
+#define FRAME_MASK 24
+#define FRAME_RAX 32
+#define FRAME_RIP 40
+
+/* These say which signal handlers would have made the thread's system call fail with EINTR. */
+#define INTERRUPTED_BY_NONE 0
+#define INTERRUPTED_UNLESS_RESTART 1
+#define INTERRUPTED_BY_ANY 2
+
+/* The plan has the addresses that the stub needs, and the names that it passes to the loader. */
+#define PLAN_ERRNO_LOCATION 0
+#define PLAN_PTHREAD_CREATE 8
+#define PLAN_PTHREAD_DETACH 16
+#define PLAN_REGISTER_ATFORK 24
+#define PLAN_CXA_FINALIZE 32
+#define PLAN_DLOPEN 40
+#define PLAN_DLSYM 48
+#define PLAN_DLERROR 56
+#define PLAN_STRDUP 64
+#define PLAN_FUNCTIONS 9
+#define PLAN_MAILBOX 72
+#define PLAN_DLERROR_OFFSET 80
+#define PLAN_BLOCKED 88
+#define PLAN_SYMBOL 96
+#define PLAN_PATH 112
+
+#define MAILBOX_BUSY 0
+#define MAILBOX_ANSWERS 4
+#define MAILBOX_PROBLEM 8
+
+#ifndef __ASSEMBLER__
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct stub_frame {
+	uint64_t route_on, use_thread, interruption;
+	uint64_t mask, rax, rip; /* The thread goes on with these. */
+};
+
+struct stub_plan {
+	uint64_t functions[PLAN_FUNCTIONS];
+	uint64_t mailbox;
+	uint64_t dlerror_offset; /* A thread's pending dlerror is this far from its errno. */
+	uint64_t blocked;
+	char symbol[PLAN_PATH - PLAN_SYMBOL];
+	char path[];
+};
+
+struct stub_mailbox {
+	uint32_t busy, answers;
+	uint64_t problem; /* This is the address of a text, or 0. */
+};
+
+_Static_assert(offsetof(struct stub_frame, rip) == FRAME_RIP &&
+                       offsetof(struct stub_plan, path) == PLAN_PATH &&
+                       offsetof(struct stub_mailbox, problem) == MAILBOX_PROBLEM,
+               "the stub has these offsets");
+
+/* The last word of the code is for the plan's address. */
+extern const char stub_code[];
+extern const uint64_t stub_size;
+
+#endif

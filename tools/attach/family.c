@@ -159,7 +159,7 @@ static bool judge_newcomer(struct family *family, const struct observed *newcome
 {
 	struct record header;
 	if (!record_read_header(newcomer->fd, &header))
-		return now - newcomer->since > SETUP_TIMEOUT_NS;
+		return rise_between(newcomer->since, now) > SETUP_TIMEOUT_NS;
 	if (g_hash_table_contains(family->pids, GUINT_TO_POINTER(header.identity.ppid)) ||
 	    g_hash_table_contains(family->pids, GUINT_TO_POINTER(header.identity.pid)))
 		add_member(family, newcomer->fd, 0, NULL);

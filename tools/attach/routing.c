@@ -33,7 +33,7 @@ bool routing_begin(pid_t root, GError **error)
 	EACH_VALUE (const pid_t, pid, descendants) {
 		g_autoptr(GError) problem = NULL;
 		if (runs_same_program(root, *pid) && needs_routing(*pid) &&
-		    !inject_route(*pid, true, &problem) && process_is_running(*pid))
+		    !inject_route(*pid, true, &problem) && runs_same_program(root, *pid))
 			say("its descendant %d is left out: %s", *pid, problem->message);
 	}
 	return true;

@@ -144,8 +144,8 @@ static enum outcome send_into_stub(const struct host *host, pid_t tid,
 		return FAILED;
 	/* A second thread would put glibc's malloc on its slower path for good. */
 	g_autofree char *status = read_thread_file(tid, "status");
-	frame.use_thread = status_number(status, "Threads") != 1;
-	frame.route_on = route_on;
+	frame.request = (route_on ? REQUEST_ROUTE_ON : 0) |
+	                (status_number(status, "Threads") == 1 ? 0 : REQUEST_THREAD);
 	registers.rsp -= RED_ZONE_BYTES + sizeof frame;
 	registers.rip = stub;
 	registers.orig_rax = (uint64_t)-1;

@@ -21,7 +21,7 @@ static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Ad
 {
 	if (*name != '/' || g_str_has_suffix(name, " (deleted)"))
 		return dwfl_linux_proc_find_elf(module, data, name, base, file, elf);
-	g_autofree char *path = g_strdup_printf("/proc/%d/root%s", dwfl_pid(*data), name);
+	g_autofree char *path = g_strdup_printf("/proc/%d/root%s", GPOINTER_TO_INT(*data), name);
 	const char *const found = g_file_test(path, G_FILE_TEST_EXISTS) ? path : name;
 	return g_file_test(found, G_FILE_TEST_IS_REGULAR) ? open(found, O_RDONLY | O_CLOEXEC) : -1;
 }
@@ -54,10 +54,13 @@ uint64_t exported_symbol(Dwfl_Module *module, const char *name, uint64_t *size)
 	return 0;
 }
 
-static int list_module(Dwfl_Module *module, G_GNUC_UNUSED void **data,
-                       G_GNUC_UNUSED const char *name, G_GNUC_UNUSED Dwarf_Addr base, void *modules)
+/* Each module's own data is the id of a thread, for find_elf(). */
+static int list_module(Dwfl_Module *module, void **data, G_GNUC_UNUSED const char *name,
+                       G_GNUC_UNUSED Dwarf_Addr base, void *context)
 {
-	g_ptr_array_add(modules, module);
+	struct host *host = context;
+	*data = GINT_TO_POINTER(host->tid);
+	g_ptr_array_add(host->modules, module);
 	return DWARF_CB_OK;
 }
 
@@ -68,9 +71,7 @@ static bool has_sanitizer(Dwfl_Module *module)
 
 static bool sort_module(struct host *host, Dwfl_Module *module, GError **error)
 {
-	void **data;
-	const char *name = dwfl_module_info(module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
-	*data = host->dwfl;
+	const char *name = dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 	if (has_sanitizer(module))
 		return FAIL(error, "it runs under a sanitizer");
 	if (!exported_symbol(module, "malloc", NULL))
@@ -142,6 +143,7 @@ bool host_open(struct host *host, pid_t pid, pid_t tid, GError **error)
 	*host = (struct host){.pid = pid,
 	                      .tid = tid,
 	                      .dwfl = dwfl_begin(&callbacks),
+	                      .modules = g_ptr_array_new(),
 	                      .allocators = g_ptr_array_new(),
 	                      .gaps = g_array_new(false, false, sizeof(struct gap))};
 	host->memory_fd = open(memory, O_RDWR | O_CLOEXEC);
@@ -154,16 +156,16 @@ bool host_open(struct host *host, pid_t pid, pid_t tid, GError **error)
 		return FAIL(error, "it is statically linked, or was started through ld.so by name");
 	if (dwfl_linux_proc_report(host->dwfl, tid) != 0 ||
 	    dwfl_report_end(host->dwfl, NULL, NULL) != 0 ||
+	    dwfl_getmodules(host->dwfl, list_module, host, 0) != 0 ||
 	    dwfl_linux_proc_attach(host->dwfl, tid, true) != 0)
 		return FAIL(error, "cannot read its modules");
 	host->program = dwfl_addrmodule(host->dwfl, auxiliary_value(tid, AT_PHDR));
 	host->loader = dwfl_addrmodule(host->dwfl, loader);
-	g_autoptr(GPtrArray) modules = g_ptr_array_new();
-	dwfl_getmodules(host->dwfl, list_module, modules, 0);
-	EACH (Dwfl_Module, module, modules)
+	EACH (Dwfl_Module, module, host->modules)
 		if (!sort_module(host, module, error))
 			return false;
-	if (!host->libc || !host->loader || !exported_symbol(host->libc, "_dl_find_object", NULL))
+	if (!host->libc || !host->loader || !host->program ||
+	    !exported_symbol(host->libc, "_dl_find_object", NULL))
 		return FAIL(error, "its C library is not glibc 2.35 or later");
 	add_gaps(host, host->libc);
 	add_gaps(host, host->loader);
@@ -176,6 +178,7 @@ void host_deinit(struct host *host)
 	if (host->memory_fd >= 0)
 		close(host->memory_fd);
 	dwfl_end(host->dwfl);
+	g_ptr_array_unref(host->modules);
 	g_ptr_array_unref(host->allocators);
 	g_array_unref(host->gaps);
 }

@@ -12,6 +12,7 @@ typedef struct host {
 	int memory_fd; /* It reads nothing after an exec. */
 	Dwfl *dwfl;
 	Dwfl_Module *program, *loader, *libc, *wallprof;
+	GPtrArray *modules;
 	GPtrArray *allocators; /* These are the other modules that define malloc. */
 	GArray *gaps;
 } Host;

@@ -7,21 +7,15 @@
 #include "record/injection.h"
 #include "run/preload.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 enum { ANSWER_POLL_US = 200, ANSWER_SECONDS = 10, PROBLEM_BYTES = 512 };
 
 /* These are in the order of the plan. */
-static const char *const stub_functions[PLAN_FUNCTIONS] = {"__errno_location",
-                                                           "pthread_create",
-                                                           "pthread_detach",
-                                                           "__register_atfork",
-                                                           "__cxa_finalize",
-                                                           "dlopen",
-                                                           "dlsym",
-                                                           "dlerror",
-                                                           "strdup"};
+static const char *const stub_functions[PLAN_FUNCTIONS] = {
+        "__errno_location", "pthread_create", "pthread_detach", "__register_atfork",
+
+        "dlopen",           "dlsym",          "dlerror",        "strdup"};
 
 static bool have_same_bytes(const char *a, const char *b)
 {
@@ -64,6 +58,18 @@ static bool fill_plan(const struct host *host, struct stub_plan *plan)
 	return errno_place && dlerror_place;
 }
 
+/* The host calls a stub's fork handlers for as long as it runs, so they must stay where they are.
+ */
+static bool has_other_stub(const struct host *host, uint64_t stub, uint64_t mailbox)
+{
+	const size_t size = stub_size - sizeof(uint64_t);
+	g_autofree char *code = g_malloc0(size);
+	struct stub_mailbox state = {0};
+	host_read(host, mailbox, &state, sizeof state);
+	host_read(host, stub, code, size);
+	return state.has_handlers && memcmp(code, stub_code, size) != 0;
+}
+
 /* The places are the same each time, so a stub that is still running is overwritten with itself. */
 static bool write_stub(struct host *host, const char *path, uint64_t *stub, uint64_t *mailbox,
                        GError **error)
@@ -81,9 +87,11 @@ static bool write_stub(struct host *host, const char *path, uint64_t *stub, uint
 	if (!*stub || !*mailbox || !place)
 		return FAIL(error, "its modules have no unused room for wallprof's loader. Start "
 		                   "it with the preload");
+	if (has_other_stub(host, *stub, *mailbox))
+		return FAIL(error, "another build of wallprof has been attached to it");
 	if (!host_write(host, place, plan, plan_size) || !host_write(host, *stub, code, stub_size))
-		return FAIL(error, "the kernel does not let this command write to its code: %s",
-		            g_strerror(errno));
+		return FAIL(error,
+		            "it has ended, or the kernel lets no other process write to its code");
 	return true;
 }
 

@@ -8,6 +8,7 @@
 #define XSAVE_BYTES (64 << 10)
 #define SAVED_BYTES (14 * 8)
 #define FORK_WAIT_MS 200
+#define EARLIER_FORK_MS 100
 
 #define SIG_SETMASK 2
 #define SIG_IGN 1
@@ -60,9 +61,9 @@ stub_code:
 	push (%r14)
 	movq $0, (%r14)
 
-	mov FRAME_ROUTE_ON(%rbp), %edi
-	cmpb $0, FRAME_USE_THREAD(%rbp)
-	jne 1f
+	mov FRAME_REQUEST(%rbp), %edi
+	test $REQUEST_THREAD, %dil
+	jnz 1f
 	call work
 	jmp 2f
 1:	call start_worker
@@ -147,7 +148,11 @@ start_worker:
 1:	pop %rax
 	ret
 
-/* Opens the library, calls its routing function with %edi, and answers in the mailbox. */
+/* Opens the library, calls its routing function, and answers in the mailbox. %edi has the request.
+ *
+ * The child of a fork in the midst of this would have a loader that is locked for ever. So this and
+ * forks wait for each other, through handlers that stay. A fork that began before they were
+ * registered does not run them, and is given time to end. */
 work:
 	push %rbx
 	push %r12
@@ -155,14 +160,25 @@ work:
 	mov plan(%rip), %rbx
 	mov PLAN_MAILBOX(%rbx), %r12
 	mov %edi, %r13d
-	movl $1, MAILBOX_BUSY(%r12)
+	lock btsl $0, MAILBOX_HAS_HANDLERS(%r12)
+	jc 2f
 	lea before_fork(%rip), %rdi
-	xor %esi, %esi
-	xor %edx, %edx
-	mov %r12, %rcx
+	lea after_fork_in_parent(%rip), %rsi
+	lea after_fork_in_child(%rip), %rdx
+	xor %ecx, %ecx
 	call *PLAN_REGISTER_ATFORK(%rbx)
+	test $REQUEST_THREAD, %r13b
+	jz 2f
+	mov $EARLIER_FORK_MS, %edx
+1:	call sleep
+2:	lock orl $1, MAILBOX_BUSY(%r12)
+	cmpl $0, MAILBOX_FORKS(%r12)
+	je 3f
+	movl $0, MAILBOX_BUSY(%r12)
+	mov $1, %edx
+	jmp 1b
 
-	lea PLAN_PATH(%rbx), %rdi
+3:	lea PLAN_PATH(%rbx), %rdi
 	mov $RTLD_NOW_NODELETE, %esi
 	call *PLAN_DLOPEN(%rbx)
 	test %rax, %rax
@@ -173,6 +189,7 @@ work:
 	test %rax, %rax
 	jz 1f
 	mov %r13d, %edi
+	and $REQUEST_ROUTE_ON, %edi
 	call *%rax
 	jmp 2f
 1:	call *PLAN_DLERROR(%rbx)
@@ -181,32 +198,49 @@ work:
 
 2:	mov %rax, MAILBOX_PROBLEM(%r12)
 	movl $0, MAILBOX_BUSY(%r12)
-	/* This removes the fork handler, which was registered under the mailbox's address. */
-	mov %r12, %rdi
-	call *PLAN_CXA_FINALIZE(%rbx)
 	lock incl MAILBOX_ANSWERS(%r12)
 	pop %r13
 	pop %r12
 	pop %rbx
 	ret
 
-/* A child of a fork in the midst of that work would have a loader that is locked for ever. The wait
- * is bounded, since the thread that forks may itself be in the loader. */
+/* The wait is bounded, since the thread that forks may itself be in the loader. */
 before_fork:
-	mov plan(%rip), %r8
-	mov PLAN_MAILBOX(%r8), %r8
+	call find_mailbox
+	lock incl MAILBOX_FORKS(%r8)
 	mov $FORK_WAIT_MS, %r9d
 1:	cmpl $0, MAILBOX_BUSY(%r8)
 	je 2f
-	xor %edi, %edi
-	xor %esi, %esi
 	mov $1, %edx
-	mov $__NR_poll, %eax
-	syscall
+	call sleep
 	dec %r9d
 	jnz 1b
-	movl $0, MAILBOX_BUSY(%r8)
 2:	ret
+
+after_fork_in_parent:
+	call find_mailbox
+	lock decl MAILBOX_FORKS(%r8)
+	ret
+
+after_fork_in_child:
+	call find_mailbox
+	movl $0, MAILBOX_FORKS(%r8)
+	movl $0, MAILBOX_BUSY(%r8)
+	ret
+
+/* Gives its address in %r8. */
+find_mailbox:
+	mov plan(%rip), %r8
+	mov PLAN_MAILBOX(%r8), %r8
+	ret
+
+/* Takes milliseconds in %edx. */
+sleep:
+	xor %edi, %edi
+	xor %esi, %esi
+	mov $__NR_poll, %eax
+	syscall
+	ret
 
 #endif
 	.balign 8

@@ -4,12 +4,15 @@
 
 /* A frame lies on the thread's stack, under its red zone. */
 #define RED_ZONE_BYTES 128
-#define FRAME_ROUTE_ON 0
-#define FRAME_USE_THREAD 8
-#define FRAME_INTERRUPTION 16
-#define FRAME_MASK 24
-#define FRAME_RAX 32
-#define FRAME_RIP 40
+#define FRAME_REQUEST 0
+#define FRAME_INTERRUPTION 8
+#define FRAME_MASK 16
+#define FRAME_RAX 24
+#define FRAME_RIP 32
+
+/* These are the bits of a request. */
+#define REQUEST_ROUTE_ON 1
+#define REQUEST_THREAD 2
 
 /* These say which signal handlers would have made the thread's system call fail with EINTR. */
 #define INTERRUPTED_BY_NONE 0
@@ -21,21 +24,22 @@
 #define PLAN_PTHREAD_CREATE 8
 #define PLAN_PTHREAD_DETACH 16
 #define PLAN_REGISTER_ATFORK 24
-#define PLAN_CXA_FINALIZE 32
-#define PLAN_DLOPEN 40
-#define PLAN_DLSYM 48
-#define PLAN_DLERROR 56
-#define PLAN_STRDUP 64
-#define PLAN_FUNCTIONS 9
-#define PLAN_MAILBOX 72
-#define PLAN_DLERROR_OFFSET 80
-#define PLAN_BLOCKED 88
-#define PLAN_SYMBOL 96
-#define PLAN_PATH 112
+#define PLAN_DLOPEN 32
+#define PLAN_DLSYM 40
+#define PLAN_DLERROR 48
+#define PLAN_STRDUP 56
+#define PLAN_FUNCTIONS 8
+#define PLAN_MAILBOX 64
+#define PLAN_DLERROR_OFFSET 72
+#define PLAN_BLOCKED 80
+#define PLAN_SYMBOL 88
+#define PLAN_PATH 104
 
-#define MAILBOX_BUSY 0
-#define MAILBOX_ANSWERS 4
-#define MAILBOX_PROBLEM 8
+#define MAILBOX_HAS_HANDLERS 0
+#define MAILBOX_FORKS 4
+#define MAILBOX_BUSY 8
+#define MAILBOX_ANSWERS 12
+#define MAILBOX_PROBLEM 16
 
 #ifndef __ASSEMBLER__
 
@@ -43,7 +47,7 @@
 #include <stdint.h>
 
 struct stub_frame {
-	uint64_t route_on, use_thread, interruption;
+	uint64_t request, interruption;
 	uint64_t mask, rax, rip; /* The thread goes on with these. */
 };
 
@@ -57,6 +61,7 @@ struct stub_plan {
 };
 
 struct stub_mailbox {
+	uint32_t has_handlers, forks; /* This many forks are under way. */
 	uint32_t busy, answers;
 	uint64_t problem; /* This is the address of a text, or 0. */
 };

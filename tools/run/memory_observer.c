@@ -39,7 +39,7 @@ static char *read_text(const char *directory, const char *name)
 static uint64_t field_of(const char *line, int index)
 {
 	for (; line && index; index--)
-		line = strchr(line + 1, ' ');
+		line = *line ? strchr(line + 1, ' ') : NULL;
 	return line ? g_ascii_strtoull(line, NULL, 10) : 0;
 }
 

@@ -86,7 +86,7 @@ static bool look(const struct observer *observer, struct observed *process, uint
 {
 	if (!process->record) {
 		if (!observed_map(process))
-			return now - process->since < SETUP_TIMEOUT_NS;
+			return rise_between(process->since, now) < SETUP_TIMEOUT_NS;
 		if (process->record->identity.run != observer->run)
 			return false;
 		if (!process->shares_proc)

@@ -36,8 +36,8 @@ attach_200_times() {
 	attach_often 50 allocate allocate throw dlopen fork threads sleep
 	attach_often 40 dlopen dlopen throw
 	attach_often 30 allocate fork_and_list threads
-	attach_often 40 sleep
-	for task in registers throw dlopen fork_and_list; do attach_often 10 $task; done
+	attach_often 30 sleep
+	for task in epoll registers throw dlopen fork_and_list; do attach_often 10 $task; done
 }
 
 test_200_attaches_leave_hosts_on_glibc_unharmed() {

@@ -91,13 +91,18 @@ template <typename Sleep> void check_sleep(Sleep sleep)
 void sleep_in_calls()
 {
 	static const timespec length = {0, 20000000};
-	static const int events = epoll_create1(EPOLL_CLOEXEC);
-	epoll_event event;
 	sigset_t none;
 	sigemptyset(&none);
 	check_sleep([] { return nanosleep(&length, nullptr); });
 	check_sleep([] { return poll(nullptr, 0, 20); });
 	check_sleep([&] { return ppoll(nullptr, 0, &length, &none); });
+}
+
+// Any stop makes this call fail, unless that is undone.
+void sleep_in_epoll()
+{
+	static const int events = epoll_create1(EPOLL_CLOEXEC);
+	epoll_event event;
 	check_sleep([&] { return epoll_wait(events, &event, 1, 20); });
 }
 
@@ -112,7 +117,7 @@ __attribute__((noinline)) void hold_registers()
 	                 ".irp n, 0, 1, 2, 7, 15\n"
 	                 "movq %%rax, %%xmm\\n\n"
 	                 ".endr\n"
-	                 "mov %%rax, -128(%%rsp)\n"
+	                 "movq $1000, -128(%%rsp)\n"
 	                 "stc\n"
 	                 "1: dec %%rcx\n"
 	                 "jnz 1b\n"
@@ -128,7 +133,7 @@ __attribute__((noinline)) void hold_registers()
 	                 :
 	                 : "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "rbx", "r12", "r13",
 	                   "r14", "xmm0", "xmm1", "xmm2", "xmm7", "xmm15", "cc", "memory");
-	CHECK(sum == 3 * (12 + 5 + 1) + 1);
+	CHECK(sum == 3 * (12 + 5) + 1000 + 1);
 #endif
 }
 
@@ -148,6 +153,7 @@ const std::map<std::string, void (*)()> tasks = {
         {"throw", throw_and_catch},
         {"threads", [] { std::thread(allocate).join(); }},
         {"sleep", sleep_in_calls},
+        {"epoll", sleep_in_epoll},
         {"registers", hold_registers},
         {"loader", [] { dl_iterate_phdr(sleep_in_loader, nullptr); }},
 };

@@ -62,7 +62,7 @@ test-interop: sanitized test-programs
 
 # Benchmarks. SECTIONS picks some.
 
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,loop hooks delays handoff forwarder.so counter.so)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,loop hooks delays handoff pauses forwarder.so counter.so)
 
 $(BUILD)/bench/%.so: test/bench/%.c
 	@mkdir -p $(@D)

@@ -5,12 +5,17 @@
 
 #include <math.h>
 
-const char *const cause_names[] = {
-        [CAUSE_REFAULTS] = "refaults",       [CAUSE_FIRST_TOUCH] = "first-touch",
-        [CAUSE_SMALL_CALLS] = "small-calls", [CAUSE_STALLS] = "stalls",
-        [CAUSE_CONTENTION] = "contention",   [CAUSE_GROWTH] = "growth",
-        [CAUSE_HELD_AT_TOP] = "held",        [CAUSE_HELD_IN_ARENAS] = "held",
-        [CAUSE_HELD_IN_GAPS] = "held",       [CAUSE_MAPPED] = "mapped"};
+const char *const cause_names[] = {[CAUSE_REFAULTS] = "refaults",
+                                   [CAUSE_FIRST_TOUCH] = "first-touch",
+                                   [CAUSE_SMALL_CALLS] = "small-calls",
+                                   [CAUSE_STALLS] = "stalls",
+                                   [CAUSE_CONTENTION] = "contention",
+                                   [CAUSE_SLOW_CALLS] = "slow-calls",
+                                   [CAUSE_GROWTH] = "growth",
+                                   [CAUSE_HELD_AT_TOP] = "held",
+                                   [CAUSE_HELD_IN_ARENAS] = "held",
+                                   [CAUSE_HELD_IN_GAPS] = "held",
+                                   [CAUSE_MAPPED] = "mapped"};
 
 /* A smaller cost is not worth a change, whatever its share. */
 static const double least_ns = 20e6, least_bytes = 16 << 20;
@@ -75,6 +80,9 @@ static void find_time(GArray *findings, const struct profile *profile)
 	      cost_of(findings, CAUSE_REFAULTS) > (double)threads->stalled_ns))
 		add_time(findings, profile, CAUSE_STALLS, (double)threads->stalled_ns - blocked_ns,
 		         least_time_share / 2);
+	/* Each of the causes above explains slow calls better. */
+	if (!findings->len)
+		add_time(findings, profile, CAUSE_SLOW_CALLS, slow_ns, least_time_share);
 }
 
 static void add_memory(GArray *findings, enum cause cause, struct estimate bytes, double rss)

@@ -10,6 +10,7 @@ enum cause {
 	CAUSE_SMALL_CALLS,
 	CAUSE_STALLS,
 	CAUSE_CONTENTION,
+	CAUSE_SLOW_CALLS,
 	/* From here on the cost is memory. Held memory is of three kinds, whose remedies differ. */
 	CAUSE_GROWTH,
 	CAUSE_HELD_AT_TOP,

@@ -141,16 +141,18 @@ static int serve_request(struct dl_phdr_info *info, size_t size, void *data)
 	(void)info;
 	(void)size;
 	struct request *const request = data;
-	config.is_injected = strstr(elf_wallprof()->l_name, INJECTED_MARK);
-	if (!config.is_injected)
+	if (!strstr(elf_wallprof()->l_name, INJECTED_MARK)) {
 		request->problem = "it has loaded wallprof by itself";
-	else if (request->on && !process_resume())
+		return 1;
+	}
+	config.is_injected = true;
+	if (request->on && !process_resume())
 		request->problem = "wallprof cannot create its record in /tmp or /dev/shm";
 	const bool on = request->on && !request->problem;
 	if (on && !route_count)
 		find_routes();
 	route_modules(on);
-	if (config.is_injected && !on)
+	if (!on)
 		process_pause();
 	return 1;
 }

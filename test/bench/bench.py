@@ -4,7 +4,7 @@
 Contenders are interleaved in a random order and compared within each round, beside a control that
 is the baseline again. ROUNDS in the environment sets the number of rounds.
 """
-import collections, functools, glob, json, os, random, re, select, shlex, shutil, signal, socket, statistics, subprocess, sys, tempfile, time
+import collections, contextlib, functools, glob, json, os, random, re, select, shlex, shutil, signal, socket, statistics, subprocess, sys, tempfile, time
 
 BUILD = os.path.abspath(sys.argv[1])
 HERE = os.path.dirname(os.path.abspath(__file__))
@@ -378,6 +378,100 @@ def soak():
         server.kill()
         server.wait()
     table(["minute", "threads so far", "record, KiB", "process RSS, KiB"], rows)
+
+
+@contextlib.contextmanager
+def started(command, **options):
+    process = subprocess.Popen(command, cwd=SCRATCH, **{"stdout": subprocess.DEVNULL} | options)
+    try:
+        time.sleep(0.5)
+        yield process
+        if process.poll() is not None:
+            sys.exit(f"{shlex.join(command)} ended early")
+    finally:
+        process.terminate()
+        process.wait()
+
+
+REDIS = ["redis-server", "--port", "0", "--unixsocket", "redis.socket", "--save", ""]
+
+
+def attach(process, *options):
+    return [CLI, "attach", "-q", "-o", f"{SCRATCH}/windows", *options, str(process.pid)]
+
+
+def redis_p99(requests=200000):
+    lines = subprocess.check_output(["redis-benchmark", "-s", f"{SCRATCH}/redis.socket", "--csv", "-n", str(requests),
+                                     "-r", "100000", "-d", "200", "-t", "set"], text=True).replace('"', "").split()
+    return float(dict(zip(*(line.split(",") for line in lines)))["p99_latency_ms"])
+
+
+def resident_kib(process):
+    return int(re.search(r"VmRSS:\s+(\d+)", open(f"/proc/{process.pid}/status").read())[1])
+
+
+@section
+def latency():
+    def p99(watcher):
+        with watcher():
+            return redis_p99()
+
+    rows = []
+    for name, wrapper in {"with the preload": preload(), "without it": ["env"]}.items():
+        with started([*wrapper, *REDIS]) as server:
+            redis_p99()
+            nothing = lambda: started(["sleep", "1000"])
+            results = interleave(p99, {"native": nothing, "control": nothing, "attached": lambda: started(attach(server))}, rounds(21))
+            rows.append([name, statistics.median(results["native"]), *(f"{ratio(results, key):.3f}" for key in ("control", "attached"))])
+    table(["Redis's p99 latency", "ms", "control", "attached"], rows)
+
+
+@section
+def windows():
+    def figures(logs):
+        profile = json.loads(subprocess.check_output([CLI, "summary", "--format", "json", logs]))
+        spread = lambda value, unit: " to ".join(f"{value[end] * unit:.3g}" for end in ("low", "high"))
+        return [profile["allocator"]["allocations"], spread(profile["headline"]["share"], 100),
+                spread(profile["first_touch"]["pages"], 1e-3), spread(profile["heap"]["peak_bytes"], 1e-6)]
+
+    clear_logs()
+    with started([*RUN[:2], "-q", *RUN[2:], *REDIS]):
+        redis_p99(1000000)
+    rows = [["wallprof run", *figures(LOGS)]]
+    for name, wrapper in {"attach, with the preload": preload(), "attach, without it": ["env"]}.items():
+        shutil.rmtree(f"{SCRATCH}/windows", ignore_errors=True)
+        with started([*wrapper, *REDIS]) as server, started(attach(server)):
+            redis_p99(1000000)
+        rows.append([name, *figures(f"{SCRATCH}/windows")])
+    table(["Redis, one load", "allocations", "headline, %", "first touch, thousand pages", "peak heap, MB"], rows)
+
+    rows = []
+    with started([*preload(), *REDIS]) as server:
+        redis_p99(1000000)
+        load = ["redis-benchmark", "-s", "redis.socket", "-l", "-q", "-r", "100000", "-d", "200", "-t", "set"]
+        with started(load), started(attach(server, "--every", "0.05", "--keep", "10")) as watcher:
+            for count in (250, 500, 750, 1000):
+                time.sleep(250 * 0.05)
+                rows.append([count, resident_kib(watcher), resident_kib(server), os.stat(glob.glob(f"{LOGS}/*.record")[0]).st_blocks // 2])
+    table(["windows", "attach's RSS, KiB", "Redis's RSS, KiB", "record, KiB"], rows)
+
+
+@section
+def pause():
+    def longest_pause(threads, behind, attaches):
+        with started(["env", f"LD_PRELOAD={behind}", f"{PROGRAMS}/pauses", str(threads)], stdout=subprocess.PIPE) as host:
+            ask = lambda: host.send_signal(signal.SIGUSR1) or float(host.stdout.readline())
+            ask()
+            run(attach(host, "--for", "0.1") if attaches else ["sleep", "0.2"])
+            return ask()
+
+    def cell(*arguments):
+        pauses = [longest_pause(*arguments) for _ in range(rounds(20))]
+        return f"{statistics.median(pauses):.1f} / {max(pauses):.1f}"
+
+    table(["longest pause, ms (median / worst)", "control", "glibc", "jemalloc"],
+          [[f"{threads} thread{'s' * (threads > 1)}", cell(threads, "", False), *(cell(threads, ALLOCATORS[name], True) for name in ("glibc", "jemalloc"))]
+           for threads in (1, 8)])
 
 
 try:

@@ -29,6 +29,8 @@ test_each_cause_of_time_is_found() {
 	verdict "$PROGRAMS/causes" small_calls
 	advises small-calls
 	has words 'causes.c:[0-9]+\) \[free\]'
+	verdict "$PROGRAMS/causes" slow_calls
+	advises slow-calls
 	verdict "$PROGRAMS/causes" stalls
 	advises stalls
 	verdict MALLOC_ARENA_MAX=1 "$PROGRAMS/causes" contention

@@ -36,6 +36,15 @@ SCENARIO(small_calls)
 	}
 }
 
+/* The same pages are cleared each time, so none is faulted in again. */
+SCENARIO(slow_calls)
+{
+	for (int i = 0; i < 100000; i++) {
+		void *volatile block = calloc(100000, 1);
+		free(block);
+	}
+}
+
 /* glibc puts off merging small free blocks until a large request comes. */
 SCENARIO(stalls)
 {

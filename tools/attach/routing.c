@@ -11,7 +11,8 @@
 static bool needs_routing(pid_t pid)
 {
 	g_auto(FoundRecord) found;
-	return find_record_of(pid, &found, NULL) && (found.is_injected || !found.has_library);
+	return find_record_of(pid, &found, NULL) &&
+	       (found.is_injected || (found.fd < 0 && !found.has_library));
 }
 
 static bool runs_same_program(pid_t a, pid_t b)

@@ -8,7 +8,7 @@
 typedef struct found_record {
 	int fd;           /* It is -1 if there is none. */
 	char *path;       /* It leads to the record from here, even if that is in a container. */
-	bool has_library; /* The process has loaded libwallprof.so. */
+	bool has_library; /* Where there is no record, this says that libwallprof.so is loaded. */
 	bool is_injected; /* `wallprof attach` did that. Between windows there is then no record. */
 } FoundRecord;
 

@@ -42,6 +42,11 @@ static char *time_text(const struct profile *profile, const struct finding *find
 		                       "frees cost about %s. "
 		                       "Fewer of them, or a faster allocator, would help.",
 		                       AS_COUNT(profile->allocations), cost.text);
+	case CAUSE_SLOW_CALLS:
+		return g_strdup_printf("Calls of 0.5 µs or more cost about %s, as when blocks are "
+		                       "cleared, copied or passed between threads. Reusing blocks, "
+		                       "or another allocator, may help.",
+		                       cost.text);
 	case CAUSE_STALLS:
 		return g_strdup_printf("A few slow calls stall the program, for %s in all. The "
 		                       "slowest, a call to %s, took %s.",

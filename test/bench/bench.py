@@ -381,10 +381,10 @@ def soak():
 
 
 @contextlib.contextmanager
-def started(command, **options):
+def started(command, settle=0.5, **options):
     process = subprocess.Popen(command, cwd=SCRATCH, **{"stdout": subprocess.DEVNULL} | options)
     try:
-        time.sleep(0.5)
+        time.sleep(settle)
         yield process
         if process.poll() is not None:
             sys.exit(f"{shlex.join(command)} ended early")
@@ -413,15 +413,15 @@ def resident_kib(process):
 @section
 def latency():
     def p99(watcher):
-        with watcher():
-            return redis_p99()
+        with started(watcher, settle=0.15):
+            return redis_p99(30000)
 
     rows = []
     for name, wrapper in {"with the preload": preload(), "without it": ["env"]}.items():
         with started([*wrapper, *REDIS]) as server:
             redis_p99()
-            nothing = lambda: started(["sleep", "1000"])
-            results = interleave(p99, {"native": nothing, "control": nothing, "attached": lambda: started(attach(server))}, rounds(21))
+            nothing = ["sleep", "1000"]
+            results = interleave(p99, {"native": nothing, "control": nothing, "attached": attach(server)}, rounds(80))
             rows.append([name, statistics.median(results["native"]), *(f"{ratio(results, key):.3f}" for key in ("control", "attached"))])
     table(["Redis's p99 latency", "ms", "control", "attached"], rows)
 

@@ -60,12 +60,12 @@ static int catch_stop_signals(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-/* Looks cost the host a little each, so a window gets no more than its figures need. Returns false
- * if there is to be no further window. */
+/* Each look may delay a request of the host's, so a window gets no more than its figures need.
+ * Returns false if there is to be no further window. */
 static bool observe_until(struct family *family, double end_ns, int stop_fd)
 {
-	const double looks_wanted = 3000, shortest_gap_ns = 500e3, longest_gap_ns = 4e6;
-	const double length_ns = isinf(end_ns) ? 0 : end_ns - (double)monotonic_ns();
+	const double looks_wanted = 1000, shortest_gap_ns = 1e6, longest_gap_ns = 4e6;
+	const double length_ns = end_ns - (double)monotonic_ns();
 	const double least_gap_ns =
 	        CLAMP(length_ns / looks_wanted, shortest_gap_ns, longest_gap_ns);
 	struct pollfd events[] = {{.fd = stop_fd, .events = POLLIN},

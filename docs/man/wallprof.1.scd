@@ -15,8 +15,8 @@ library writes. *wallprof*(7) describes the library and its variables, and
 *wallprof*(3) the hooks that name a program's stages.
 
 A _LOG_ is a log, plain or gzipped; a record; a directory of those; or *-* for
-standard input. Every command takes *--help*, and all but *recover* and
-*allocators* take:
+standard input. Every command takes *--help*, and all but *attach*, *recover*
+and *allocators* take:
 
 *--binaries* _DIR_
 	Look for binaries and debug files below _DIR_ too, by build id. Repeatable.
@@ -41,6 +41,28 @@ and the exit status pass through.
 
 *--allocator* _NAME_|_PATH_
 	Run on glibc, jemalloc, mimalloc, tcmalloc or a library.
+
+*-q*, *--quiet*
+	Print no verdict.
+
+## attach PID
+
+Profiles a running process and its children for a window of time, writes a log
+of that window alone, and prints the verdict on standard error. A process that
+was started without the preload has the library loaded into it by *ptrace*(2),
+on x86-64 with glibc.
+
+*--for* _SECONDS_
+	Stop after this long. The default is at SIGINT or SIGTERM.
+
+*--every* _SECONDS_
+	Write a log for each window of this length.
+
+*--keep* _N_
+	Remove all but the latest _N_ windows.
+
+*-o*, *--output* _DIR_
+	Keep the logs in _DIR_. The default is a new temporary directory.
 
 *-q*, *--quiet*
 	Print no verdict.
@@ -73,7 +95,8 @@ Ranks call sites, looking through allocation wrappers.
 
 *-s*, *--sort* time|calls|bytes|peak|at-exit|short-lived|first-touch|growth|pinned
 	What to rank by; the default is time and first touch together. *growth* is
-	the rise in live bytes over the second half of the run. *pinned* is the
+	the rise in live bytes over the second half of the run, or over a window.
+	*pinned* is the
 	free memory that a site's blocks keep from going back.
 
 *--view* flat|top-down|bottom-up|nodes|sizes
@@ -90,7 +113,8 @@ Ranks call sites, looking through allocation wrappers.
 
 ## spikes LOG...
 
-Prints the kept runs of scopes that passed their limit, slowest first. Takes
+Prints the kept runs of scopes that passed their limit, slowest first, and then
+the slowest allocator calls with their time of day, thread and stack. Takes
 *--format* text|json, *--filter* _TEXT_ and *--top* _N_.
 
 ## top PID|DIR

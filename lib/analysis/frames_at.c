@@ -136,7 +136,7 @@ static struct symbol outer_function(struct profile *profile, const struct binary
 	const char *name = die ? name_of(die) : NULL;
 	/* gcc gives a static C++ function its qualified name only in the symbol table. */
 	if (name && symbol && g_str_has_prefix(symbol->name, "_Z"))
-		name = symbol->name;
+		return function_of_die(profile, die, symbol->name);
 	if (name)
 		return function_of_die(profile, die, name);
 	if (symbol)

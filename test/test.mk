@@ -88,7 +88,7 @@ $(FUZZ)/log $(FUZZ)/record: $(FUZZ)/%: test/fuzz.c $(MODEL_SOURCES) $(wildcard l
 		$(filter %.c,$^) $(CLI_LIBS) -o $@
 
 fuzz: library $(FUZZ)/log $(FUZZ)/record $(BUILD)/programs/lives
-	split -C 6000 test/logs/version-1.log $(FUZZ)/log.corpus/
+	cat test/logs/version-*.log | split -C 6000 - $(FUZZ)/log.corpus/
 	cp test/logs/headerless-sampled.log $(FUZZ)/log.corpus/
 	-LD_PRELOAD=$(BUILD)/libwallprof.so WALLPROF_OUT=$(FUZZ)/killed/ $(BUILD)/programs/lives killed
 	head -qc 32768 $(FUZZ)/killed/*.record >$(FUZZ)/record.corpus/seed && rm -r $(FUZZ)/killed

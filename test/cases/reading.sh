@@ -30,6 +30,27 @@ test_a_log_of_version_1_opens_whole() {
 		'node("app/submit").other_threads_ns > 0 and .heap.peak_bytes.estimate > 0 and (.timeline | length) > 0'
 }
 
+# The counts are those of the scenarios `pinned` and `growth` in test/programs/memory.c.
+test_a_log_of_version_1_with_memory_opens_whole() {
+	json "$ROOT/test/logs/version-1-memory.log" >stored.json
+	holds stored.json '.warnings == [] and (.processes | length) == 2' \
+		'.allocator.allocations == (1 + 65536 + 524288) + (1 + 64 + 2 * 256)' \
+		'[4 + 96 + 16 + 64, .first_touch.pages.estimate / 256, 4 + 96 + 2 * 16 + 64] | ascending' \
+		'any(.advice[]; .cause == "growth")'
+}
+
+# In each window, test/programs/server.c was told "churn 200000", "keep 8", and "request 40" twice.
+test_windows_of_version_1_open_whole() {
+	json "$ROOT/test/logs/version-1-window.log" >preloaded.json
+	json "$ROOT/test/logs/version-1-injected.log" >injected.json
+	for window in preloaded.json injected.json; do
+		holds $window '[.processes[] | [.reason, .complete]] == [["window", true]]' \
+			'.allocator.allocations == 200000 + 8 + 2 * 11 and .first_touch.pages.estimate == (8 + 2 * 40) * 256'
+	done
+	holds preloaded.json '.warnings == [] and (.spikes | length) == 2'
+	holds injected.json '(.warnings | length) == 1 and warns("started without wallprof")'
+}
+
 test_files_as_people_save_them() {
 	for log in "$SAMPLE" "$STORED"; do
 		json "$log" >clean

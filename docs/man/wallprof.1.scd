@@ -15,8 +15,8 @@ library writes. *wallprof*(7) describes the library and its variables, and
 *wallprof*(3) the hooks that name a program's stages.
 
 A _LOG_ is a log, plain or gzipped; a record; a directory of those; or *-* for
-standard input. Every command takes *--help*, and all but *attach*, *recover*
-and *allocators* take:
+standard input. Every command takes *--help*, and all but *recover* and
+*allocators* take:
 
 *--binaries* _DIR_
 	Look for binaries and debug files below _DIR_ too, by build id. Repeatable.

@@ -54,6 +54,14 @@ test_a_calm_program_gets_a_few_lines_and_no_advice() {
 	done
 }
 
+test_a_large_share_of_a_short_time_is_put_in_words() {
+	wallprof report -o whole.html "$ROOT/test/logs/version-1-window.log"
+	# With a decimal, the verdict's first sentence would not fit its line.
+	has whole.html 'or 100% of working time \(likely 80.6% to 100%\)'
+	wallprof report -o most.html "$ROOT/test/logs/version-1-injected.log"
+	has most.html 'No problem with the allocator was found: no one cause is worth a change'
+}
+
 test_long_and_odd_names_neither_widen_the_verdict_nor_reach_the_terminal() {
 	name=$(printf "a'b \033[31m%0150d" 0)
 	cp "$PROGRAMS/causes" "$name"

@@ -15,7 +15,9 @@ struct short_text human(enum unit unit, double value)
 	};
 	struct short_text out;
 	if (unit == UNIT_SHARE) {
-		g_snprintf(out.text, sizeof out.text, "%.1f%%", 100 * value);
+		const double percent = 100 * value;
+		g_snprintf(out.text, sizeof out.text, "%.*f%%",
+		           fabs(percent) < three_digits ? 1 : 0, percent);
 		return out;
 	}
 	const bool in_full = unit == UNIT_COUNT && fabs(value) < six_digits;

@@ -101,6 +101,18 @@ char *advice_text(const struct profile *profile, const struct finding *finding)
 	                       rss.text, AS_BYTES(finding->cost), where);
 }
 
+char *no_advice_text(const struct profile *profile)
+{
+	/* Beside a large share, the sentence needs its reason. */
+	const double large_share = 0.25;
+	return g_strconcat("No problem with the allocator was found",
+	                   profile->blind_spot ? " in what was measured" : "",
+	                   profile->headline.share.value >= large_share
+	                           ? ": no one cause is worth a change."
+	                           : ".",
+	                   NULL);
+}
+
 char *advice_setting(const struct profile *profile, const struct finding *finding)
 {
 	const enum cause cause = finding->cause;

@@ -10,6 +10,8 @@ struct subject {
 
 /* These return new strings. */
 char *advice_text(const struct profile *profile, const struct finding *finding);
+/* Returns what to say of a profile that has no finding. */
+char *no_advice_text(const struct profile *profile);
 /* Returns null where no one setting is the likely remedy. */
 char *advice_setting(const struct profile *profile, const struct finding *finding);
 /* Returns a command for a shell, in lines of `width` columns where its words allow that. */

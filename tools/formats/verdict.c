@@ -223,11 +223,12 @@ void print_verdict(struct profile *profile, const struct subject *subject, FILE 
 	         base_name(profile_main_process(profile)->allocator));
 	add_cost(top, profile);
 	add_memory(top, profile, first && first->cause > CAUSE_GROWTH);
-	if (first)
+	if (first) {
 		add_advice(advice, profile, findings, subject);
-	else if (profile->headline.share.known)
-		add_text(advice, 1, "No problem with the allocator was found%s.",
-		         profile->blind_spot ? " in what was measured" : "");
+	} else if (profile->headline.share.known) {
+		g_autofree char *sentence = no_advice_text(profile);
+		add_text(advice, 2, "%s", sentence);
+	}
 	add_summary_command(end, subject);
 
 	const int room = LINES - 1 - count_lines(top->str) - count_lines(advice->str) -

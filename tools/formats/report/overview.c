@@ -150,10 +150,10 @@ json_t *report_overview(const struct profile *profile, const GPtrArray *stacks, 
 	if (profile->blind_spot)
 		append_json(remarks, json_of_sentence("Blind spot: %s.", profile->blind_spot));
 	const json_t *causes = set_json(object, "causes", json_of_causes(profile, stacks, logs));
-	if (!json_array_size(causes) && profile->headline.share.known && !profile->work_is_unseen)
-		append_json(remarks,
-		            json_sprintf("No problem with the allocator was found%s.",
-		                         profile->blind_spot ? " in what was measured" : ""));
+	if (!json_array_size(causes) && profile->headline.share.known && !profile->work_is_unseen) {
+		g_autofree char *sentence = no_advice_text(profile);
+		append_json(remarks, json_string(sentence));
+	}
 	set_json(object, "cards", json_of_cards(profile));
 	json_t *warnings = set_json(object, "warnings", json_array());
 	EACH (const struct warning, warning, profile->warnings) {

@@ -256,10 +256,13 @@ def first_touch():
     def errors(scenario, behind):
         truth = json.loads(run([*preload(behind=behind), f"{BUILD}/programs/touches", scenario, "3"])[1])
         found = summary()["first_touch"]
-        return [found[key]["estimate"] / truth[key] - 1 for key in ("pages", "time_ns")]
+        return truth["pages"] and [found[key]["estimate"] / truth[key] - 1 for key in ("pages", "time_ns")]
 
     def cell(scenario, behind):
-        pages, times = zip(*(errors(scenario, behind) for _ in range(rounds(3))))
+        results = [errors(scenario, behind) for _ in range(rounds(3))]
+        if not all(results):
+            return "no faults"
+        pages, times = zip(*results)
         return f"{statistics.median(pages):+.0%} / {statistics.median(times):+.0%}"
 
     table(["error of pages / time", *ALLOCATORS], [[scenario, *(cell(scenario, behind) for behind in ALLOCATORS.values())]

@@ -9,6 +9,8 @@ static const double enough_coverage = 0.9;
 static const double observer_doubt = 0.025;
 /* Either method shifts the timing of threads that contend for a lock, and so their waits. */
 static const double contention_doubt = 0.03;
+/* Up to this share of the sleep that samples show may be of the timing's own making. */
+static const double excess_sleep_share = 0.5;
 
 double waiting_share(const struct log_thread *observation)
 {
@@ -129,6 +131,13 @@ static struct estimate sampled_time(const struct methods *methods,
 	const double missable = 3. * (double)TIME_SLICE_NS * sums->untimed_calls /
 	                        fmax((double)sums->sampled.samples, 1);
 	time.high = time.value + hypot(time.high - time.value, fmin(3 * expected, missable));
+
+	/* A timed call arrives late at a lock, and so sleeps more than the calls that it stands
+	 * for. The log does not say in which row a thread slept, so each row allows for all of it.
+	 */
+	const double slept = fmin((double)methods->profile->observation.blocked_ns, time.value);
+	const double excess = sums->has_gaps ? slept * excess_sleep_share : 0;
+	time.low = fmax(time.value - hypot(time.value - time.low, excess), 0);
 	return time;
 }
 

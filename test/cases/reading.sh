@@ -157,3 +157,21 @@ test_preemption_widens_the_interval_of_an_allocator_that_blocks() {
 		expect ".allocator.time_ns | .estimate == 1e8 and .low > 9e7 and (.high > 2e8) == ($contended > 0)"
 	done
 }
+
+test_sampled_sleep_lowers_the_interval_unless_every_call_was_timed() {
+	mkdir logs
+	while read -r samples blocked low; do
+		cat >logs/a.log <<-END
+			wall.process version=1 pid=1 mode=sampled wall_ns=2000000000 cpu_ns=1000000000 thread_ns=4000000000
+			wall.thread thread=0 threads=2 thread_ns=4000000000 slow_ns=100000000 blocked_ns=$blocked
+			wall.profile stage=process bucket=other exclusive_ns=4000000000 inclusive_ns=4000000000 allocations=100000 thread=0
+			wall.sample stage=process bucket=allocation events=100000 samples=$samples corrected_ns=${samples}000 squares_ns2=${samples}000000 weight=$((100000 / samples)) op=malloc class=small thread=0
+			wall.end complete=1
+		END
+		expect ".allocator.time_ns | .estimate == 1e8 and .low == $low and .high == 1e8"
+	done <<-END
+		1000 0 1e8
+		1000 60000000 7e7
+		100000 60000000 1e8
+	END
+}

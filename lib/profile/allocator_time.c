@@ -135,9 +135,9 @@ static struct estimate sampled_time(const struct methods *methods,
 	/* A timed call arrives late at a lock, and so sleeps more than the calls that it stands
 	 * for. The log does not say in which row a thread slept, so each row allows for all of it.
 	 */
-	const double slept = fmin((double)methods->profile->observation.blocked_ns, time.value);
-	const double excess = sums->has_gaps ? slept * excess_sleep_share : 0;
-	time.low = fmax(time.value - hypot(time.value - time.low, excess), 0);
+	const double slept_ns = (double)methods->profile->observation.blocked_ns;
+	if (sums->has_gaps && time.value > 0)
+		time.low *= 1 - excess_sleep_share * fmin(slept_ns / time.value, 1);
 	return time;
 }
 

@@ -148,7 +148,7 @@ test_preemption_widens_the_interval_of_an_allocator_that_blocks() {
 	for contended in 0 1000000000; do
 		cat >logs/a.log <<-END
 			wall.process version=1 pid=1 mode=sampled wall_ns=2000000000 cpu_ns=1000000000 thread_ns=4000000000 contended_ns=$contended
-			wall.profile stage=process bucket=other exclusive_ns=4000000000 inclusive_ns=4000000000 allocations=100000
+			wall.profile stage=process bucket=other calls=1 exclusive_ns=4000000000 inclusive_ns=4000000000 allocations=100000
 			wall.sample stage=process bucket=allocation events=100000 samples=1000 corrected_ns=1000000 squares_ns2=1e9 weight=100 op=malloc class=small
 			wall.end complete=1
 		END
@@ -164,7 +164,7 @@ test_sampled_sleep_lowers_the_interval_unless_every_call_was_timed() {
 		cat >logs/a.log <<-END
 			wall.process version=1 pid=1 mode=sampled wall_ns=2000000000 cpu_ns=1000000000 thread_ns=4000000000
 			wall.thread thread=0 threads=2 thread_ns=4000000000 slow_ns=100000000 blocked_ns=$blocked
-			wall.profile stage=process bucket=other exclusive_ns=4000000000 inclusive_ns=4000000000 allocations=100000 thread=0
+			wall.profile stage=process bucket=other calls=1 exclusive_ns=4000000000 inclusive_ns=4000000000 allocations=100000 thread=0
 			wall.sample stage=process bucket=allocation events=100000 samples=$samples corrected_ns=${samples}000 squares_ns2=${samples}000000 weight=$((100000 / samples)) op=malloc class=small thread=0
 			wall.end complete=1
 		END

@@ -22,9 +22,12 @@ test_perf_lines_replace_within_a_file_and_merge_across_files() {
 	holds both.json '[.counters[].total] == ["18446744073709551615", "9", "7"]'
 }
 
+# The programs that wrote the stored logs are not here, and libc may be another build.
+LOG_WARNINGS='[.warnings[] | select(contains(": its frames ") | not)]'
+
 test_a_log_of_version_1_opens_whole() {
 	json "$STORED" >stored.json
-	holds stored.json '.warnings == [] and (.processes | length) == 7' \
+	holds stored.json "$LOG_WARNINGS == []" '(.processes | length) == 7' \
 		'node("build/parse") | [.calls, .allocations, .bytes] == [3, 3000, 72000]' \
 		'counter("visited").total == "2002000" and (.spikes | length) == 32 and name("frame").p50_ns > 0' \
 		'node("app/submit").other_threads_ns > 0 and .heap.peak_bytes.estimate > 0 and (.timeline | length) > 0'
@@ -33,7 +36,7 @@ test_a_log_of_version_1_opens_whole() {
 # The counts are those of the scenarios `pinned` and `growth` in test/programs/memory.c.
 test_a_log_of_version_1_with_memory_opens_whole() {
 	json "$ROOT/test/logs/version-1-memory.log" >stored.json
-	holds stored.json '.warnings == [] and (.processes | length) == 2' \
+	holds stored.json "$LOG_WARNINGS == []" '(.processes | length) == 2' \
 		'.allocator.allocations == (1 + 65536 + 524288) + (1 + 64 + 2 * 256)' \
 		'[4 + 96 + 16 + 64, .first_touch.pages.estimate / 256, 4 + 96 + 2 * 16 + 64] | ascending' \
 		'any(.advice[]; .cause == "growth")'
@@ -47,8 +50,8 @@ test_windows_of_version_1_open_whole() {
 		holds $window '[.processes[] | [.reason, .complete]] == [["window", true]]' \
 			'.allocator.allocations == 200000 + 8 + 2 * 11 and .first_touch.pages.estimate == (8 + 2 * 40) * 256'
 	done
-	holds preloaded.json '.warnings == [] and (.spikes | length) == 2'
-	holds injected.json '(.warnings | length) == 1 and warns("started without wallprof")'
+	holds preloaded.json "$LOG_WARNINGS == []" '(.spikes | length) == 2'
+	holds injected.json "$LOG_WARNINGS | length == 1" 'warns("started without wallprof")'
 }
 
 test_files_as_people_save_them() {

@@ -167,9 +167,26 @@ test_a_thread_that_holds_the_loaders_lock_is_never_borrowed() {
 	start_unaware loader
 	eventually grep -q '^230 ' "/proc/$HOST/syscall"
 	exits 2 wallprof attach --for 0.01 $HOST
-	has err 'none of its threads came to a point where it is safe'
+	has err 'its loader stays busy'
 	is_untouched $HOST
 	stop_unaware
+}
+
+test_a_child_that_was_forked_while_the_loader_was_busy_is_left_out() {
+	needs_ptrace
+	cc -shared -xc /dev/null -o gate.so
+	cc -shared -Wl,--no-as-needed ./gate.so -o gated.so
+	rm gate.so
+	mkfifo gate.so
+	for task in fork_beside_dlopen fork_beside_list; do
+		start_unaware $task
+		eventually pgrep -P $HOST
+		child=$(pgrep -P $HOST)
+		exits 0 wallprof attach --for 0.01 $HOST
+		has err "descendant $child is left out: its loader"
+		is_untouched "$child"
+		stop_unaware
+	done
 }
 
 # refuses REASON COMMAND...: the command waits for its input to end, and must then exit with 0.

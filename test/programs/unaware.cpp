@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <map>
 #include <poll.h>
@@ -145,10 +146,38 @@ int sleep_in_loader(dl_phdr_info *, size_t, void *)
 	return 1;
 }
 
+// Forks while another thread is in the loader, where it reads the named pipe "gate.so". The child's
+// loader stays as it was then.
+template <typename Enter> void fork_beside_loader(Enter enter)
+{
+	std::thread reader(enter);
+	const int gate = open("gate.so", O_WRONLY);
+	const pid_t child = fork();
+	close(gate);
+	if (child != 0)
+		reader.join();
+	alarm(60);
+	while (access("stop", F_OK) != 0)
+		usleep(20000);
+	if (child == 0)
+		_exit(0);
+	int status = -1;
+	CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+int read_gate(dl_phdr_info *, size_t, void *)
+{
+	char byte;
+	return read(open("gate.so", O_RDONLY), &byte, 1) == 0;
+}
+
 const std::map<std::string, void (*)()> tasks = {
         {"allocate", allocate},
         {"fork", [] { fork_child(false); }},
         {"fork_and_list", [] { fork_child(true); }},
+        {"fork_beside_dlopen", [] { fork_beside_loader([] { dlopen("./gated.so", RTLD_NOW); }); }},
+        {"fork_beside_list",
+         [] { fork_beside_loader([] { dl_iterate_phdr(read_gate, nullptr); }); }},
         {"dlopen", load_plugin},
         {"throw", throw_and_catch},
         {"threads", [] { std::thread(allocate).join(); }},

@@ -1,5 +1,6 @@
 #include "inject/borrow.h"
 
+#include "inject/loader.h"
 #include "inject/safe_point.h"
 #include "inject/status.h"
 #include "inject/stub.h"
@@ -138,7 +139,7 @@ static enum outcome send_into_stub(const struct host *host, pid_t tid,
 	struct stub_frame frame = frame_to_resume(&registers);
 	const bool is_asleep = frame.rip != registers.rip &&
 	                       activity_in_call((long)registers.orig_rax, arguments) != UNSUITABLE;
-	if (!is_at_safe_point(host, tid, is_asleep))
+	if (!is_at_safe_point(host, tid, is_asleep) || !is_loader_idle(host))
 		return NOT_NOW;
 	if (!check_sandbox(tid, error))
 		return FAILED;
@@ -219,6 +220,9 @@ bool borrow_thread(const struct host *host, uint64_t stub, bool route_on, GError
 		}
 		g_usleep(RETRY_US + waited / 1000 / 100);
 	}
+	if (!is_loader_idle(host))
+		return FAIL(error, "its loader stays busy, as it does in a child that was forked "
+		                   "while another thread was using it");
 	return FAIL(error,
 	            "none of its threads came to a point where it is safe to load a library");
 }

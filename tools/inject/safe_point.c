@@ -4,8 +4,6 @@
  */
 #include "inject/safe_point.h"
 
-#include "profile/profile.h"
-
 enum { MOST_FRAMES = 1024 };
 
 /* A stack is spelt with a letter for each frame, innermost first. */
@@ -17,17 +15,15 @@ enum { LIBC = 'c', WALLPROF = 'w', PROGRAM = 'p', UNSAFE = 'x' };
 struct walk {
 	const struct host *host;
 	GString *letters;
-	uint64_t callers[2],
-	        sizes[2]; /* These functions of libc call the program with a lock held. */
+	uint64_t fork, fork_size; /* This function calls the program's handlers with a lock held. */
 };
 
 static char letter_of(const struct walk *walk, Dwarf_Addr address)
 {
 	const struct host *host = walk->host;
 	Dwfl_Module *module = dwfl_addrmodule(host->dwfl, address);
-	for (size_t i = 0; i < COUNT_OF(walk->callers); i++)
-		if (address - walk->callers[i] < walk->sizes[i])
-			return UNSAFE;
+	if (address - walk->fork < walk->fork_size)
+		return UNSAFE;
 	if (!module || module == host->loader || g_ptr_array_find(host->allocators, module, NULL))
 		return UNSAFE;
 	/* Without its unwind table, the frames under this one are a guess. The stub has none. */
@@ -60,8 +56,7 @@ bool is_at_safe_point(const struct host *host, pid_t tid, bool is_asleep)
 {
 	g_autoptr(GString) letters = g_string_new(NULL);
 	struct walk walk = {.host = host, .letters = letters};
-	walk.callers[0] = exported_symbol(host->libc, "fork", &walk.sizes[0]);
-	walk.callers[1] = exported_symbol(host->libc, "dl_iterate_phdr", &walk.sizes[1]);
+	walk.fork = exported_symbol(host->libc, "fork", &walk.fork_size);
 	return dwfl_getthread_frames(host->dwfl, tid, add_frame, &walk) == 0 &&
 	       g_regex_match_simple(is_asleep ? SLEEPING_STACK : RUNNING_STACK, letters->str, 0, 0);
 }

@@ -9,7 +9,7 @@
 /* A number whose absence differs from 0. */
 struct log_optional {
 	int64_t value;
-	bool present;
+	uint8_t present; /* A record holds some of these, so it is not a bool. */
 };
 
 /* A node of the tree. The reader gets the two keys as encoded text, and a writer gives names. */

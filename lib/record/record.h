@@ -4,8 +4,9 @@
  * other by offset, and a list runs from its newest object to its oldest. Each thread writes a tree
  * of cells of its own. Times are in clock ticks unless their names say otherwise.
  *
- * Readers race the writers and may meet damage, so they follow links only through view.h. The
- * layout is not a format: only the build that wrote a record reads it. */
+ * Readers race the writers and may meet damage, so they follow links only through view.h, and no
+ * field is a bool or an enum, for which some bytes are no value. The layout is not a format: only
+ * the build that wrote a record reads it. */
 #pragma once
 
 #include "log/lines.h"
@@ -123,7 +124,7 @@ struct record_cell {
 	struct record_place place;
 	struct record_hits hits;
 	int64_t rss_delta_bytes;
-	bool missed_rss; /* RSS could not be read for some run of this stage. */
+	uint8_t missed_rss; /* RSS could not be read for some run of this stage. */
 	struct cell_times rendered;
 };
 
@@ -221,7 +222,7 @@ struct record_thread {
 struct record_module {
 	record_offset next, path, symbols;
 	uint32_t id;
-	bool has_no_file;
+	uint8_t has_no_file;
 	char build_id[68];
 };
 
@@ -264,7 +265,7 @@ struct record_heap {
 	/* A block leaves `live` before its pages go. These sum the sampled blocks whose free or
 	 * realloc has begun and ended, so that a census can tell that it overlapped one. */
 	uint64_t release_begun, release_ended;
-	bool has_pinned;
+	uint8_t has_pinned;
 	record_offset sites, modules;
 	record_offset sizes; /* It has a struct log_size for each power of two. */
 };
@@ -280,7 +281,7 @@ struct absent_pages {
 /* A fresh block is a sampled block, still in use, that has pages yet to be touched. */
 struct record_fresh_block {
 	record_offset next, next_unused, site;
-	bool is_mapped;
+	uint8_t is_mapped;
 	uint64_t serial; /* It tells the uses of this object apart, and is 0 between them. */
 	struct absent_pages absent;
 	double chance;
@@ -293,8 +294,8 @@ struct record_touch {
 	double huge_cost;               /* This is the part of `cost` that is for huge pages. */
 	double fault_ticks, huge_ticks; /* These are the mean prices of a fault. */
 	record_offset blocks;
-	bool is_measured;
-	bool is_settled; /* Every fresh block has been checked for the log. */
+	uint8_t is_measured;
+	uint8_t is_settled; /* Every fresh block has been checked for the log. */
 };
 
 /* An address range that the allocator has taken from the kernel. */
@@ -308,8 +309,8 @@ struct record_memory {
 	uint64_t own_from, own_to; /* wallprof maps its private memory here. */
 	record_offset regions;
 	uint32_t region_count;
-	bool regions_are_arenas; /* They are the heaps of glibc's threads. */
-	bool is_measured;
+	uint8_t regions_are_arenas; /* They are the heaps of glibc's threads. */
+	uint8_t is_measured;
 };
 
 /* The kernel's sums for the process, from getrusage(). */

@@ -42,6 +42,12 @@ test_a_log_of_version_1_with_memory_opens_whole() {
 		'any(.advice[]; .cause == "growth")'
 }
 
+# The log gives this site growth_bytes=-82328313, with a standard error of 8% of that.
+test_a_negative_estimate_shows_its_margin() {
+	wallprof sites --top 0 "$ROOT/test/logs/version-1-memory.log" >sites
+	has sites ' -78\.5 MiB ±16%'
+}
+
 # In each window, test/programs/server.c was told "churn 200000", "keep 8", and "request 40" twice.
 test_windows_of_version_1_open_whole() {
 	json "$ROOT/test/logs/version-1-window.log" >preloaded.json

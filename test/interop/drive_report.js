@@ -172,8 +172,8 @@ const checks = {
     assert.deepEqual(await texts("#flame .waits"), ["database [blocked]", "idle"]);
     await click("#spikes summary");
     await until(() => document.querySelector("#spikes td") !== null);
-    const [title, ...lines] = printed("spikes").split("\n\n")[0].split("\n");
-    assert.equal(await text("#spikes summary"), title);
+    const [title, details, ...lines] = printed("spikes").split("\n\n")[0].split("\n");
+    assert.equal(await text("#spikes summary"), `${title}, ${details}`);
     assert.deepEqual(await shownTable("spikes"), lines.map(cellsOf));
     assert((await texts("#spikes .name")).some((name) => name.trim() === "database [blocked]"));
   },

@@ -141,6 +141,18 @@ static struct estimate sampled_time(const struct methods *methods,
 	return time;
 }
 
+/* An observer that takes the core of a contending thread finds the others at a free lock, and so
+ * reads low. The gap to sampled timing tells by about how much. */
+static struct estimate observer_time(const struct methods *methods,
+                                     const struct allocator_sums *sums)
+{
+	struct estimate time = estimate_of(allocator_best(sums));
+	const double unseen_waits = sums->sampled.value - time.value;
+	if (methods->contended && unseen_waits > 0)
+		time.high = time.value + hypot(time.high - time.value, unseen_waits);
+	return time;
+}
+
 struct allocator_time allocator_time_of(const struct methods *methods,
                                         const struct allocator_sums *sums)
 {
@@ -167,7 +179,6 @@ struct allocator_time allocator_time_of(const struct methods *methods,
 	time.method = is_full ? METHOD_FULL : METHOD_SAMPLED;
 	if (observer_is_better(sums))
 		time.method = METHOD_OBSERVER;
-	time.best =
-	        time.method == METHOD_OBSERVER ? estimate_of(allocator_best(sums)) : time.sampled;
+	time.best = time.method == METHOD_OBSERVER ? observer_time(methods, sums) : time.sampled;
 	return time;
 }

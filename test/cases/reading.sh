@@ -184,3 +184,24 @@ test_sampled_sleep_lowers_the_interval_unless_every_call_was_timed() {
 		100000 60000000 1e8
 	END
 }
+
+test_contention_raises_the_observers_interval_to_sampled_timing() {
+	mkdir logs
+	while read -r contended observed reaches; do
+		cat >logs/a.log <<-END
+			wall.process version=1 pid=1 mode=sampled wall_ns=2000000000 cpu_ns=4000000000 thread_ns=4000000000 contended=$contended
+			wall.thread thread=0 threads=2 thread_ns=4000000000 looks=40000 watched_ns=4000000000
+			wall.profile stage=process bucket=other exclusive_ns=4000000000 inclusive_ns=4000000000 calls=1 allocations=1000000 thread=0
+			wall.sample stage=process bucket=allocation events=1000000 samples=1000 corrected_ns=1000000 squares_ns2=1000000000 weight=1000 op=malloc class=small thread=0
+			wall.observed stage=process bucket=other hits=$((observed / 100000)) allocator_ns=$observed squares_ns2=${observed}00000 thread=0
+			wall.end complete=1
+		END
+		expect ".allocator | .method == \"observer\" and .time_ns.estimate == $observed"
+		expect ".allocator | .time_ns.low == .observed_ns.low and (.time_ns.high > .observed_ns.high) == $reaches"
+		expect ".allocator | (.time_ns.high >= 1e9) == ($reaches or $observed > 1e9)"
+	done <<-END
+		0 800000000 false
+		1 800000000 true
+		1 1200000000 false
+	END
+}

@@ -130,7 +130,7 @@ static struct estimate sampled_time(const struct methods *methods,
 	        time.value * methods->contended_ns / fmax((double)methods->profile->cpu_ns, 1);
 	const double missable = 3. * (double)TIME_SLICE_NS * sums->untimed_calls /
 	                        fmax((double)sums->sampled.samples, 1);
-	time.high = time.value + hypot(time.high - time.value, fmin(3 * expected, missable));
+	time = estimate_widened_above(time, fmin(3 * expected, missable));
 
 	/* A timed call arrives late at a lock, and so sleeps more than the calls that it stands
 	 * for. The log does not say in which row a thread slept, so each row allows for all of it.
@@ -146,10 +146,10 @@ static struct estimate sampled_time(const struct methods *methods,
 static struct estimate observer_time(const struct methods *methods,
                                      const struct allocator_sums *sums)
 {
-	struct estimate time = estimate_of(allocator_best(sums));
+	const struct estimate time = estimate_of(allocator_best(sums));
 	const double unseen_waits = sums->sampled.value - time.value;
 	if (methods->contended && unseen_waits > 0)
-		time.high = time.value + hypot(time.high - time.value, unseen_waits);
+		return estimate_widened_above(time, unseen_waits);
 	return time;
 }
 

@@ -29,12 +29,17 @@ struct estimate estimate_exact(double value)
 	return (struct estimate){.value = value, .low = value, .high = value, .known = true};
 }
 
+struct estimate estimate_widened_above(struct estimate estimate, double margin)
+{
+	estimate.high = estimate.value + hypot(estimate.high - estimate.value, margin);
+	return estimate;
+}
+
 struct estimate estimate_widened(struct estimate estimate, double doubt)
 {
 	const double margin = Z_95 * doubt * estimate.value;
 	estimate.low = fmax(estimate.value - hypot(estimate.value - estimate.low, margin), 0);
-	estimate.high = estimate.value + hypot(estimate.high - estimate.value, margin);
-	return estimate;
+	return estimate_widened_above(estimate, margin);
 }
 
 struct estimate estimate_sum(struct estimate a, struct estimate b)

@@ -45,6 +45,8 @@ struct uncertain stratum_time(const GArray *strata, const struct stratum *stratu
 struct estimate estimate_of(struct uncertain sum);
 struct estimate estimate_of_weighted(struct weighted sum);
 struct estimate estimate_exact(double value);
+/* Adds an independent error that can only make the figure too low, by up to `margin`. */
+struct estimate estimate_widened_above(struct estimate estimate, double margin);
 /* Adds an error whose standard deviation is the share `doubt` of the figure. */
 struct estimate estimate_widened(struct estimate estimate, double doubt);
 /* The errors of the two are independent. It is unknown if either is. */

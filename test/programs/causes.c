@@ -66,14 +66,15 @@ static void *search_free_chunks(void *unused)
 	return unused;
 }
 
-/* With one arena, each thread holds its lock for milliseconds, while it walks a long list. */
+/* With one arena, each thread holds its lock for milliseconds, while it walks a long list.
+ * The free chunks span pages, because a trim may pass over smaller ones. */
 SCENARIO(contention)
 {
-	enum { THREADS = 4, BLOCKS = 1 << 17 };
+	enum { THREADS = 4, BLOCKS = 1 << 13 };
 	static void *blocks[BLOCKS];
 	pthread_t threads[THREADS];
 	for (size_t i = 0; i < BLOCKS; i++)
-		blocks[i] = malloc(i % 2 ? 160 : 16);
+		blocks[i] = malloc(i % 2 ? 3 * PAGE : 16);
 	for (size_t i = 1; i < BLOCKS; i += 2)
 		free(blocks[i]);
 	for (int i = 0; i < THREADS; i++)

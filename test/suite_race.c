@@ -1,5 +1,6 @@
 /* The race of `allocators --tune`, on made-up figures whose true ratios are known. */
 #include "analysis/race.h"
+#include "analysis/variants.h"
 #include "suites.h"
 
 #include <math.h>
@@ -178,6 +179,21 @@ START_TEST(one_that_fails_gives_way_to_the_next)
 }
 END_TEST
 
+/* A program's RSS peaks at 80 MiB with a heap of 8, and its parts are known at one moment. */
+START_TEST(a_split_that_missed_the_peak_does_not_rule_out_held_memory)
+{
+	const uint64_t mib = 1 << 20, split_mib = _i ? 80 : 24;
+	const struct rusage usage = {.ru_maxrss = 80 << 10};
+	g_autoptr(Profile) profile = profile_new();
+	profile->heap_peak.sum = (double)(8 * mib);
+	profile->memory.rss_bytes = 80 * mib;
+	profile->memory.peak = (struct log_split){.rss_bytes = split_mib * mib,
+	                                          .file_bytes = (split_mib - 8) * mib,
+	                                          .allocator_bytes = 8 * mib};
+	ck_assert_int_eq(causes_to_tune(profile, &usage, AIM_MEMORY) != 0, split_mib < 80);
+}
+END_TEST
+
 Suite *race_suite(void)
 {
 	Suite *suite = suite_create("race");
@@ -191,6 +207,8 @@ Suite *race_suite(void)
 	tcase_add_test(tests, a_long_run_that_is_far_behind_is_not_repeated);
 	tcase_add_loop_test(tests, a_larger_change_must_earn_its_place, 0, 3);
 	tcase_add_loop_test(tests, one_that_fails_gives_way_to_the_next, 1, 2 + ROUNDS + 1);
+	tcase_add_loop_test(tests, a_split_that_missed_the_peak_does_not_rule_out_held_memory, 0,
+	                    2);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

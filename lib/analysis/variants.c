@@ -1,7 +1,6 @@
 #include "analysis/variants.h"
 
 #include "analysis/settings.h"
-#include "profile/memory.h"
 
 #include <math.h>
 #include <string.h>
@@ -39,12 +38,12 @@ static unsigned causes_in_faults(const struct profile *profile, const struct rus
 	return causes;
 }
 
-/* Without the parts of RSS, whatever is not the heap may be held. */
+/* Without the parts of RSS from near its peak, whatever is not the heap may be held. */
 static bool may_hold_memory(const struct profile *profile, const struct rusage *usage)
 {
 	const double least_bytes = 16 << 20, least_share = 0.25;
 	const double rss_bytes = (double)usage->ru_maxrss * 1024;
-	return !rss_parts_of(profile, &profile->memory.peak).known &&
+	return (double)profile->memory.peak.rss_bytes < (1 - least_share) * rss_bytes &&
 	       rss_bytes - profile->heap_peak.sum >= fmax(least_share * rss_bytes, least_bytes);
 }
 

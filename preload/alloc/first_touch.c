@@ -110,7 +110,19 @@ static void release(struct record_fresh_block *fresh)
 	state.unused = offset_of(fresh);
 }
 
-void first_touch_begin(struct thread *thread, struct block *block, size_t resident)
+/* mimalloc writes to the start of a block as it first hands it out. That faults a page which the
+ * block before owns, unless the program has used that one to its end. Beside a huge block, one page
+ * is too little to matter. */
+uint64_t first_touch_count_faults(enum op op, size_t size)
+{
+	if (!real_allocator.is_own[ENTRY_mi_malloc] || op == OP_REALLOC ||
+	    size < LARGE_FROM_BYTES || size >= HUGE_FROM_BYTES)
+		return 0;
+	return system_usage(RUSAGE_THREAD).minor_faults;
+}
+
+void first_touch_begin(struct thread *thread, struct block *block, size_t resident,
+                       bool has_faulted)
 {
 	const uint64_t page = page_bytes();
 	block->fresh = 0;
@@ -121,9 +133,13 @@ void first_touch_begin(struct thread *thread, struct block *block, size_t reside
 	/* jemalloc starts a block of several pages anywhere within a page of its own. */
 	const uint64_t start = block->address + resident;
 	const uint64_t from = block->size >= 4 * page ? start & -page : page_from(start);
+	/* The allocator faulted a page that is shared with the block before, so the one that is
+	 * shared with the next is taken to be its fault too. */
+	const uint64_t end = block->address + block->size;
+	const uint64_t to = has_faulted && block->address % page ? end & -page : page_from(end);
 	const struct residency residency = pages_residency(thread->residency);
 	struct absent_pages absent;
-	if (!find_absent_pages(&residency, from, page_from(block->address + block->size), &absent))
+	if (!find_absent_pages(&residency, from, to, &absent))
 		record->touch.is_measured &= system_allows(SYS_mincore);
 	if (!absent.count)
 		return;

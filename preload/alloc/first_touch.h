@@ -9,8 +9,12 @@
 #include "alloc/live_blocks.h"
 #include "state/thread.h"
 
-/* Checks a new sampled block, whose first `resident` bytes are known to be so. */
-void first_touch_begin(struct thread *thread, struct block *block, size_t resident);
+/* Returns the thread's faults so far, or 0 where it does not matter if such a request takes one. */
+uint64_t first_touch_count_faults(enum op op, size_t size);
+/* Checks a new sampled block, whose first `resident` bytes are known to be so. `has_faulted` says
+ * that first_touch_count_faults() rose during the request. */
+void first_touch_begin(struct thread *thread, struct block *block, size_t resident,
+                       bool has_faulted);
 /* Charges a block that is about to be freed or moved. Returns how many of its first bytes are
  * resident. */
 size_t first_touch_end(struct thread *thread, const struct block *block);

@@ -32,6 +32,7 @@ struct call {
 	struct block old; /* It has a site if the call frees or moves a sampled block. */
 	size_t resident;  /* This many of the old block's first bytes are known to be resident. */
 	bool owns_page;   /* The new block is small, and was found to own an absent page. */
+	bool has_faulted; /* The request was seen to take a page fault. */
 	uint64_t start;
 	uint64_t allocator_ticks; /* The rest of the time since `start` is wallprof's. */
 };
@@ -58,7 +59,7 @@ INLINE bool begin_call(struct call *call, word a, word b, word c, word d, enum e
 	call->block.address = call->old.size = call->allocator_ticks = 0;
 	call->old.site = NULL;
 	call->resident = 0;
-	call->owns_page = false;
+	call->owns_page = call->has_faulted = false;
 	return true;
 }
 
@@ -134,10 +135,11 @@ static word timed_call(struct call *call)
 	return result;
 }
 
-INLINE word untimed_call(struct call *call)
+/* `is_late` says that wallprof has made a system call since the call began. */
+INLINE word untimed_call(struct call *call, bool is_late)
 {
 	const word *const a = call->arguments;
-	const uint64_t start = call->old.site ? clock_now() : call->start;
+	const uint64_t start = is_late || call->old.site ? clock_now() : call->start;
 	thread_leave();
 	const word result = real_allocator.call[call->entry](a[0], a[1], a[2], a[3]);
 	thread_resume();
@@ -163,7 +165,7 @@ static void charge_site(struct call *call)
 	if (!call->block.address)
 		return;
 	regions_note_block(&call->block);
-	first_touch_begin(call->thread, &call->block, call->resident);
+	first_touch_begin(call->thread, &call->block, call->resident, call->has_faulted);
 	heap_add_block(&call->block);
 }
 
@@ -228,7 +230,11 @@ word slow_request(word a, word b, word c, word d, enum entry entry, size_t size)
 	call.block.size = size;
 	call.block.chance = sample_bytes(call.thread, call.cell, size, call.start);
 	count_call(&call, index, size >= HUGE_FROM_BYTES && call.block.chance > 0);
-	const word result = call.timing.sample.timed ? timed_call(&call) : untimed_call(&call);
+	const uint64_t faults =
+	        call.block.chance > 0 ? first_touch_count_faults(entry_ops[entry], size) : 0;
+	const word result =
+	        call.timing.sample.timed ? timed_call(&call) : untimed_call(&call, faults != 0);
+	call.has_faulted = faults && first_touch_count_faults(entry_ops[entry], size) > faults;
 
 	const word block = block_of(&call, result);
 	/* As on the fast path, a failed request counts, unless its size may be absurd. */
@@ -236,7 +242,7 @@ word slow_request(word a, word b, word c, word d, enum entry entry, size_t size)
 		call.cell->shared.counts.bytes_issued += size;
 	/* A realloc that fails keeps the old block, but one for zero bytes frees it. */
 	if (!block && call.old.site && (size || entry != ENTRY_REALLOC)) {
-		first_touch_begin(call.thread, &call.old, call.resident);
+		first_touch_begin(call.thread, &call.old, call.resident, false);
 		heap_restore_block(&call.old);
 	}
 	if (size < LARGE_FROM_BYTES)
@@ -267,7 +273,8 @@ word slow_free(word block, word b, word c, word d, enum entry entry)
 	call.block.size = call.old.size;
 	if (!call.old.site && real_allocator.is_glibc)
 		call.block.size = chunk_size(block) - sizeof(word);
-	const word result = call.timing.sample.timed ? timed_call(&call) : untimed_call(&call);
+	const word result =
+	        call.timing.sample.timed ? timed_call(&call) : untimed_call(&call, false);
 	end_call(&call);
 	return result;
 }
@@ -280,7 +287,8 @@ word slow_trim(word a, word b, word c, word d, enum entry entry)
 		return real_allocator.call[entry](a, b, c, d);
 	call.block.size = 0;
 	count_call(&call, STREAM_TRIM, true);
-	const word result = call.timing.sample.timed ? timed_call(&call) : untimed_call(&call);
+	const word result =
+	        call.timing.sample.timed ? timed_call(&call) : untimed_call(&call, false);
 	end_call(&call);
 	return result;
 }

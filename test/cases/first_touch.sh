@@ -25,6 +25,13 @@ test_sampled_blocks_stand_for_the_others() {
 	expect '.first_touch.pages | .low < .estimate and .estimate < .high'
 }
 
+test_a_page_that_two_blocks_share_is_first_touch_only_if_the_program_faults_it() {
+	for BEHIND in '' libjemalloc.so.2 libmimalloc.so libtcmalloc_minimal.so.4; do
+		touches unused_ends 0.02 WALLPROF_STACKS=all
+		touches used_ends 0.02 WALLPROF_STACKS=all
+	done
+}
+
 test_a_block_that_mremap_grows_counts_each_page_once() { touches grown 0.02; }
 
 test_a_huge_page_is_one_fault() {

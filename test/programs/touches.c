@@ -81,6 +81,21 @@ SCENARIO(medium)
 		use(make_block(5 * PAGE), 5 * PAGE, PAGE / 2);
 }
 
+/* Neighbours share a page here, and the first to write to it may be the allocator. */
+SCENARIO(unused_ends)
+{
+	const size_t size = 7 * PAGE / 2;
+	for (int i = 0; i < 8192; i++)
+		use(make_block(size), size - PAGE / 2, PAGE / 2);
+}
+
+SCENARIO(used_ends)
+{
+	const size_t size = 7 * PAGE / 2;
+	for (int i = 0; i < 8192; i++)
+		use(make_block(size), size, size / 4 - 1);
+}
+
 /* The allocator may touch these pages before the program does, and then they are not first touch.
  */
 SCENARIO(small)

@@ -4,6 +4,7 @@
 # `sh -e` ignores a failure after `!`, before `&&` or `|`, and in a `$(...)` that is an argument. So a command
 # whose status matters stands on a line of its own, and writes to a file.
 
+TOOL=$BUILD/sanitized/wallprof
 LIBRARY=$BUILD/libwallprof.so
 PROGRAMS=$BUILD/programs
 HOSTS=$BUILD/hosts
@@ -17,7 +18,7 @@ export DEBUGINFOD_CACHE_PATH="$TMPDIR/debuginfod"
 # has one of its own. The file that this leaves fails the case even where the status is lost.
 wallprof() {
 	tool_status=0
-	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 "$BUILD/sanitized/wallprof" "$@" || tool_status=$?
+	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 "$TOOL" "$@" || tool_status=$?
 	[ $tool_status != 99 ] || echo "a sanitizer stopped: wallprof $*" >>"$SCRATCH/.sanitizer"
 	return $tool_status
 }
@@ -97,6 +98,9 @@ expect() {
 	holds summary.json "$@"
 }
 
+# tables_command FILE: the command that ends the verdict in FILE. It takes more lines the longer its paths are.
+tables_command() { sed -n '/^Full tables:/,$p' "$1" | sed '1s/^Full tables://'; }
+
 # eventually COMMAND...: within a minute.
 eventually() {
 	for _ in $(seq 600); do
@@ -129,7 +133,7 @@ stop_server() {
 # attach [OPTION...] PID opens a window into a fresh logs/, and `detach` ends it. The verdict is in the file verdict.
 attach() {
 	rm -rf logs verdict
-	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 "$BUILD/sanitized/wallprof" attach -o logs "$@" 2>verdict 7>&- 8<&- &
+	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 "$TOOL" attach -o logs "$@" 2>verdict 7>&- 8<&- &
 	ATTACH=$!
 	eventually grep -q 'until Ctrl-C\|cannot' verdict
 	has verdict 'until Ctrl-C'

@@ -74,7 +74,10 @@ with_a_read_only_root() {
 	mount -t tmpfs none /dev/shm
 	make_read_only "$PWD" /tmp
 	exits 0 "$BUILD/wallprof" run -- "$PROGRAMS/scopes" many 1
-	has err '^Full tables: .* /dev/shm/'
+	tables_command err >command.sh
+	has command.sh '(^| )/dev/shm/'
+	exits 0 sh command.sh
+	has out '^ *node 0 '
 
 	exits 0 env LD_PRELOAD="$LIBRARY" WALLPROF_OUT="$PWD/" "$PROGRAMS/scopes" many 1
 	has err "'wallprof recover' can write it from /dev/shm/"

@@ -1,6 +1,10 @@
 # The verdict and its advice. Each planted cause is many times the least that is reported, so no case needs a quiet
 # machine.
 
+# A printed command holds paths as they were typed. Short links keep the checkout's place out of the layout.
+ln -s "$TOOL" "$PROGRAMS/causes" .
+TOOL=./wallprof
+
 # verdict [VARIABLE=VALUE...] COMMAND...: leaves the verdict in err, and its words on one line in words.
 verdict() {
 	rm -rf logs
@@ -12,28 +16,28 @@ verdict() {
 advises() { expect "any(.advice[]; .cause == \"$1\" and .text != \"\" and .try != \"\")"; }
 
 test_refaults_are_named_with_their_stage_and_a_command_to_paste() {
-	verdict "$PROGRAMS/causes" refaults
+	verdict ./causes refaults
 	expect '.advice[0].cause == "refaults"'
 	has words 'The allocator cost .* first touch.* convert .* Likely cause: .* repeats.* allocators --tune -- env '
 	lacks words observer
 	# The advice is a setting that works without wallprof.
 	before=$(jq .page_faults.minor summary.json)
 	setting=$(jq -r '.advice[0].try' summary.json | grep -oE 'GLIBC_TUNABLES=[^ ]+')
-	profile "$setting" "$PROGRAMS/causes" refaults
+	profile "$setting" ./causes refaults
 	expect ".page_faults.minor < $before / 10"
 }
 
 test_each_cause_of_time_is_found() {
-	verdict "$PROGRAMS/causes" first_touch
+	verdict ./causes first_touch
 	expect '[.advice[].cause] == ["first-touch"]'
-	verdict "$PROGRAMS/causes" small_calls
+	verdict ./causes small_calls
 	advises small-calls
 	has words 'causes.c:[0-9]+\) \[free\]'
-	verdict "$PROGRAMS/causes" slow_calls
+	verdict ./causes slow_calls
 	advises slow-calls
-	verdict "$PROGRAMS/causes" stalls
+	verdict ./causes stalls
 	advises stalls
-	verdict MALLOC_ARENA_MAX=1 "$PROGRAMS/causes" contention
+	verdict MALLOC_ARENA_MAX=1 ./causes contention
 	[ "$(nproc)" -gt 1 ] || skip 'one core'
 	advises contention
 }
@@ -47,7 +51,7 @@ test_the_verdict_on_memory_names_the_site() {
 
 test_a_calm_program_gets_a_few_lines_and_no_advice() {
 	for scenario in computes waits; do
-		verdict "$PROGRAMS/causes" $scenario
+		verdict ./causes $scenario
 		expect '.advice == []'
 		has words 'No problem with the allocator was found'
 		between 3 "$(sed '/^warning/,$d' err | wc -l)" 8
@@ -64,10 +68,23 @@ test_a_large_share_of_a_short_time_is_put_in_words() {
 
 test_long_and_odd_names_neither_widen_the_verdict_nor_reach_the_terminal() {
 	name=$(printf "a'b \033[31m%0150d" 0)
-	cp "$PROGRAMS/causes" "$name"
+	cp causes "$name"
 	verdict "./$name" refaults
 	lacks err "$(printf '\033')"
 	has words 'allocators --tune -- COMMAND'
+}
+
+test_a_long_path_to_the_tool_stays_whole_and_widens_no_other_line() {
+	folder=$(printf '%0100d' 0)
+	mkdir "$folder"
+	mv wallprof "$folder"
+	TOOL=$folder/wallprof
+	exits 0 wallprof run -o logs -- ./causes refaults
+	between 3 "$(wc -l <err)" 24
+	between 20 "$(grep -vx "$TOOL ." err | LC_ALL=C.UTF-8 wc -L)" 80
+	tables_command err >command.sh
+	exits 0 sh command.sh
+	has out '^ *convert '
 }
 
 test_sites_without_names_say_what_would_give_them() {
@@ -94,9 +111,9 @@ test_work_that_was_not_seen_comes_first() {
 }
 
 test_the_summary_fits_the_terminal() {
-	profile "$PROGRAMS/causes" refaults
+	profile ./causes refaults
 	for columns in 80 120; do
-		script -qec "stty cols $columns; NO_COLOR=1 '$BUILD/wallprof' summary logs" /dev/null | tr -d '\r' >out
+		script -qec "stty cols $columns; NO_COLOR=1 $TOOL summary logs" /dev/null | tr -d '\r' >out
 		has out '^ *convert '
 		between 60 "$(LC_ALL=C.UTF-8 wc -L <out)" $columns
 	done

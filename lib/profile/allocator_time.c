@@ -76,6 +76,7 @@ struct allocator_sums allocator_sums_of(const struct methods *methods, const str
 		const struct uncertain time = stratum_time(costs->strata, stratum);
 		uncertain_add(&sums.by_op[stratum->op], time, 1);
 		uncertain_add(&sums.sampled, time, 1);
+		sums.weighted_ns += (double)stratum->sums.weight * stratum->sums.corrected_ns;
 		if (stratum->trust == UNTRUSTED)
 			uncertain_add(&sums.untrusted, time, 1);
 		if (stratum->sums.weight <= 1)
@@ -102,6 +103,7 @@ void allocator_sums_add(struct allocator_sums *sum, const struct allocator_sums 
 	for (size_t op = 0; op < OP_LEAF; op++)
 		uncertain_add(&sum->by_op[op], term->by_op[op], 1);
 	sum->untimed_calls += term->untimed_calls;
+	sum->weighted_ns += term->weighted_ns;
 	sum->has_gaps |= term->has_gaps;
 }
 
@@ -162,7 +164,8 @@ struct allocator_time allocator_time_of(const struct methods *methods,
 	struct allocator_time time = {.sampled = sampled_time(methods, sums),
 	                              .variance = allocator_best(sums).variance,
 	                              .systematic = allocator_best(sums).systematic,
-	                              .sampled_systematic = sums->sampled.systematic};
+	                              .sampled_systematic = sums->sampled.systematic,
+	                              .weighted_ns = sums->weighted_ns};
 	for (size_t op = 0; op < OP_LEAF; op++)
 		time.by_op[op] = estimate_of(sums->by_op[op]);
 	if (observation->looks)

@@ -10,7 +10,7 @@ struct allocator_sums {
 	/* These two make the observer's figure: its own where it is trusted, and samples for the
 	 * rest. */
 	struct uncertain trusted, untrusted;
-	double untimed_calls;
+	double untimed_calls, weighted_ns;
 	bool has_gaps; /* Some calls were left to samples. */
 };
 

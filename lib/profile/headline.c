@@ -84,10 +84,12 @@ static void add_up_faults(const struct profile *profile, struct headline *headli
 	}
 }
 
+/* A part is a weighted sum of samples, so it rises and falls with how many happened to be taken.
+ * Dividing by the same sum over all samples cancels that. */
 double allocator_part_ns(const struct profile *profile, uint64_t sampled_ns)
 {
 	const struct allocator_time *time = &profile->allocator;
-	return time->best.value * fmin((double)sampled_ns / fmax(time->sampled.value, 1), 1);
+	return time->best.value * fmin((double)sampled_ns / fmax(time->weighted_ns, 1), 1);
 }
 
 void headline_estimate(struct profile *profile)

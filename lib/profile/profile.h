@@ -24,6 +24,7 @@ struct allocator_time {
 	enum method method;             /* This and the two errors below are those of `best`. */
 	double variance, systematic;
 	double sampled_systematic;
+	double weighted_ns; /* This is the sum of each sample's time times its weight. */
 };
 
 /* The role says whose stack a node was on. */

@@ -185,6 +185,26 @@ test_sampled_sleep_lowers_the_interval_unless_every_call_was_timed() {
 	END
 }
 
+# Each of the 100,000 calls takes 1 µs, or 0.4 µs. By chance, the sampler takes more or fewer than the due 100.
+test_the_cause_of_time_does_not_depend_on_how_many_samples_were_taken() {
+	mkdir logs
+	while read -r samples ns slow_ns cause; do
+		cat >logs/a.log <<-END
+			wall.process version=1 pid=1 mode=sampled wall_ns=120000000 cpu_ns=120000000 thread_ns=120000000
+			wall.thread thread=0 threads=1 thread_ns=120000000 slow_ns=$slow_ns
+			wall.profile stage=process bucket=other total_ns=120000000 calls=1 exclusive_ns=120000000 inclusive_ns=120000000 mode=sampled kind=scope allocations=100000 thread=0
+			wall.sample stage=process bucket=allocation events=100000 samples=$samples corrected_ns=$((samples * ns)) squares_ns2=$((samples * ns * ns)) weight=1000 op=malloc class=small thread=0
+			wall.touch processes=1
+			wall.end complete=1
+		END
+		expect "[.advice[].cause] == [\"$cause\"]" ".advice[0].text | test(\" $((ns / 10))(.0)? ms\")"
+	done <<-END
+		70 1000 70000000 slow-calls
+		130 1000 130000000 slow-calls
+		70 400 0 small-calls
+	END
+}
+
 test_contention_raises_the_observers_interval_to_sampled_timing() {
 	mkdir logs
 	while read -r contended observed reaches; do

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LARGEST_GUARD = 64 << 10, USUAL_STACK = 8 << 20, LARGEST_LIBRARY_DATA = 1 << 20 };
+enum { LARGEST_GUARD = 64 << 10, USUAL_STACK = 8 << 20 };
 static const uint64_t vast_bytes = UINT64_C(64) << 30;
 
 static uint64_t parse_hex(const char **text)
@@ -49,12 +49,16 @@ static uint64_t add_regions(struct census *census, uint64_t from, uint64_t to, u
  * Returns where that ends. */
 static uint64_t end_of_other(const struct census *census, uint64_t from, uint64_t to)
 {
+	const struct record_region *large_data = census->view->record->memory.large_data;
+	for (size_t i = 0; i < RECORD_LARGE_DATA; i++)
+		if (from >= large_data[i].from && from < large_data[i].to)
+			return LESSER(to, large_data[i].to);
 	if (census->previous.to != from)
 		return from;
 	if (census->previous.kind == MAPPING_GUARD)
 		return LESSER(to, from + USUAL_STACK);
 	const bool is_static = census->previous.kind == MAPPING_FILE_DATA &&
-	                       (census->files == 1 || to - from <= LARGEST_LIBRARY_DATA);
+	                       (census->files == 1 || to - from <= USUAL_LIBRARY_DATA);
 	return is_static ? to : from;
 }
 

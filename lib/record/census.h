@@ -7,6 +7,9 @@
 #include "record/residency.h"
 #include "record/view.h"
 
+/* The census takes a mapping of up to this size after a library for its static data. */
+enum { USUAL_LIBRARY_DATA = 1 << 20 };
+
 struct census {
 	struct record_view *view;
 	const struct residency *residency;

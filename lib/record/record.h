@@ -23,7 +23,7 @@
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 7, /* Raise this when the layout changes. */
+	RECORD_REVISION = 8, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
@@ -34,6 +34,7 @@ enum {
 	RECORD_SPIKE_LABELS = 16,
 	COUNTER_SHORTCUTS = 64,
 	RECORD_REGIONS = 512,
+	RECORD_LARGE_DATA = 16,
 	SWITCHED_ENTRIES = 4,
 	CHECKPOINTS_PER_OCTAVE = 8,
 	SITE_CHECKPOINTS = CHECKPOINTS_PER_OCTAVE + 1,
@@ -298,7 +299,7 @@ struct record_touch {
 	uint8_t is_settled; /* Every fresh block has been checked for the log. */
 };
 
-/* An address range that the allocator has taken from the kernel. */
+/* A range of addresses in the host. */
 struct record_region {
 	uint64_t from, to;
 };
@@ -307,7 +308,9 @@ struct record_memory {
 	struct log_split peak, end;
 	uint64_t top_bytes;
 	uint64_t own_from, own_to; /* wallprof maps its private memory here. */
-	record_offset regions;
+	/* These are the libraries' segments of static data that are larger than is usual. */
+	struct record_region large_data[RECORD_LARGE_DATA];
+	record_offset regions; /* The allocator has taken these ranges from the kernel. */
 	uint32_t region_count;
 	uint8_t regions_are_arenas; /* They are the heaps of glibc's threads. */
 	uint8_t is_measured;

@@ -6,22 +6,44 @@
 #include "alloc/real_allocator.h"
 #include "alloc/regions.h"
 #include "base/config.h"
+#include "base/elf_module.h"
 #include "base/pages.h"
 #include "base/system.h"
 #include "log/text.h"
 #include "record/census.h"
 #include "store/store.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 static bool is_wanted, knows_residency;
+static struct record_region large_data[RECORD_LARGE_DATA];
+
+/* In the list of mappings, large static data looks like memory that the program mapped. A library's
+ * data lies between its dynamic section and its end. */
+static void find_large_data(void)
+{
+	const uint64_t page = system_page_size();
+	size_t count = 0;
+	for (const struct link_map *map = elf_program()->l_next; map; map = map->l_next) {
+		struct dl_find_object found;
+		if (_dl_find_object(map->l_ld, &found) != 0)
+			continue;
+		const uint64_t from = (uintptr_t)map->l_ld;
+		const uint64_t to = ((uintptr_t)found.dlfo_map_end + page - 1) & -page;
+		if (to - from > USUAL_LIBRARY_DATA && count < RECORD_LARGE_DATA)
+			large_data[count++] = (struct record_region){from, to};
+	}
+}
 
 void memory_init(void)
 {
 	is_wanted = config.stacks != STACKS_OFF && !real_allocator.is_bypassed;
 	knows_residency = is_wanted && pages_init();
-	if (knows_residency && !config.is_injected)
-		regions_init();
+	if (!knows_residency || config.is_injected)
+		return;
+	regions_init();
+	find_large_data();
 }
 
 struct inherited_memory memory_before_new_record(void)
@@ -41,6 +63,7 @@ void memory_begin_record(struct inherited_memory inherited)
 	                                        .own_to = (uintptr_t)record + RECORD_BYTES,
 	                                        .regions_are_arenas = real_allocator.is_glibc,
 	                                        .is_measured = knows_residency};
+	memcpy(record->memory.large_data, large_data, sizeof large_data);
 	first_touch_after_fork();
 	regions_after_fork();
 }

@@ -19,6 +19,16 @@ test_rss_is_split_on_each_allocator() {
 	done
 }
 
+test_large_static_data_of_a_library_is_not_mapped_memory() {
+	echo 'static volatile char table[24 << 20];
+		__attribute__((constructor)) static void fill(void)
+		{ for (unsigned i = 0; i < sizeof table; i += 4096) table[i] = 1; }' >table.c
+	cc -shared -fPIC table.c -o table.so
+	BEHIND=./table.so
+	profile "$PROGRAMS/memory" parts
+	expect "$(near .memory.end.mapped_bytes 32 2)" "$(near .memory.end.other_bytes 26 3)"
+}
+
 test_the_observer_splits_a_peak_that_passes() {
 	"$BUILD/wallprof" run -q -o logs -- "$PROGRAMS/memory" passing_peak seen &
 	is_seen() { (expect '.memory.peak.live_bytes.estimate > 100e6'); }

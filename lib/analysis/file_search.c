@@ -67,13 +67,15 @@ struct file_facts file_facts_of(const char *path)
 	const int fd = open(path, O_RDONLY | O_CLOEXEC);
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	if (elf_kind(elf) == ELF_K_ELF) {
-		struct writer out = WRITER(facts.build);
+		struct writer out = WRITER(facts.build), stamp = WRITER(facts.stamp);
+		put_file_stamp(&stamp, &status);
+		writer_string(&stamp);
 		const void *id;
 		const ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
 		if (size > 0)
 			put_hex_bytes(&out, id, (size_t)size);
 		else
-			put_file_stamp(&out, &status);
+			put_text(&out, facts.stamp);
 		writer_string(&out);
 		read_sections(elf, &facts);
 	}
@@ -151,7 +153,9 @@ char *find_build(const char *path, const char *build)
 	enum file_content most = CONTENT_EXPORTS;
 	EACH (const char, candidate, paths) {
 		const struct file_facts facts = file_facts_of(candidate);
-		if (*build && g_str_equal(facts.build, build) && (!best || facts.content > most)) {
+		const bool matches =
+		        g_str_equal(facts.build, build) || g_str_equal(facts.stamp, build);
+		if (*build && matches && (!best || facts.content > most)) {
 			best = candidate;
 			most = facts.content;
 		}

@@ -9,6 +9,7 @@ enum file_content { CONTENT_EXPORTS, CONTENT_SYMBOLS, CONTENT_DWARF };
 
 struct file_facts {
 	char build[160]; /* its build id, or else its size and time; empty if it is not ELF */
+	char stamp[64];  /* its size and time, which a log has if the host could read no build id */
 	enum file_content content;
 	bool has_zstd;
 };

@@ -1,5 +1,6 @@
 #include "base/elf_module.h"
 
+#include "base/system.h"
 #include "log/writer.h"
 
 #include <dlfcn.h>
@@ -248,6 +249,9 @@ const ElfW(Phdr) *elf_segments(const struct link_map *map, size_t *count)
 	    memcmp(found.dlfo_map_start, ELFMAG, SELFMAG) != 0)
 		return NULL;
 	const ElfW(Ehdr) *header = found.dlfo_map_start;
+	/* Only the first page is sure to lie in memory as it does in the file. */
+	if (header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > system_page_size())
+		return NULL;
 	*count = header->e_phnum;
 	return (const void *)((const char *)header + header->e_phoff);
 }

@@ -58,6 +58,7 @@ const char *elf_import_version(const struct elf_import *import);
 /* The library is linked with a stand-in for this function: see stacks/libgcc.c. */
 __typeof__(dl_iterate_phdr) __real_dl_iterate_phdr;
 
+/* Gives none for a library whose program headers were moved from the start of its file. */
 const ElfW(Phdr) *elf_segments(const struct link_map *map, size_t *count);
 /* Gives the id in hexadecimal, or an empty string if the module has none. */
 void elf_build_id(const struct link_map *map, char *text, size_t size);

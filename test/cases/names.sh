@@ -9,6 +9,24 @@ test_a_program_started_through_the_loader_is_named() {
 	top_site '.module == "app"'
 }
 
+# Tools that patch a library may put its program headers at the end, which is not in memory at that offset.
+test_a_library_whose_program_headers_were_moved_is_named() {
+	gcc -D_GNU_SOURCE "$ROOT/test/programs/plugin_host.c" -o host
+	gcc -O1 -g -shared -fPIC "$ROWS" -o rows.so
+	/usr/bin/python3 - <<-END
+		import struct
+		with open("rows.so", "r+b") as library:
+		    data, far = library.read(), 1 << 26
+		    start, count = struct.unpack_from("<32xQ16xH", data)
+		    library.seek(32)
+		    library.write(struct.pack("<Q", far))
+		    library.seek(far)
+		    library.write(data[start : start + 56 * count])
+	END
+	record ./host chdir "$PWD/rows.so"
+	names_rows logs
+}
+
 test_a_plugin_is_named_however_it_was_loaded() {
 	gcc -D_GNU_SOURCE "$ROOT/test/programs/plugin_host.c" -o host
 	mkdir plugins

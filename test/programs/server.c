@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/inotify.h>
+#include <sys/wait.h>
 
 enum { MOST_WORKERS = 4, LINE_BYTES = 64 };
 
@@ -130,4 +131,9 @@ static void serve(int commands, int answers)
 SCENARIO(serve)
 {
 	serve(0, 1);
+	/* A worker writes its log as it ends, which must not be after the test has cleaned up. */
+	for (int i = 0; i < worker_count; i++)
+		close(workers[i].commands);
+	while (wait(NULL) > 0)
+		continue;
 }

@@ -1,6 +1,5 @@
 #include "base/elf_module.h"
 
-#include "base/system.h"
 #include "log/writer.h"
 
 #include <dlfcn.h>
@@ -250,7 +249,7 @@ const ElfW(Phdr) *elf_segments(const struct link_map *map, size_t *count)
 		return NULL;
 	const ElfW(Ehdr) *header = found.dlfo_map_start;
 	/* Only the first page is sure to lie in memory as it does in the file. */
-	if (header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > system_page_size())
+	if (header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > getauxval(AT_PAGESZ))
 		return NULL;
 	*count = header->e_phnum;
 	return (const void *)((const char *)header + header->e_phoff);

@@ -66,10 +66,7 @@ static void note_mapping(const void *address, size_t size, bool is_mapped)
 	if (!fork_page.owns_state)
 		return;
 	thread_resume();
-	change((uintptr_t)address,
-	       ((uintptr_t)address + size + record->identity.page_bytes - 1) &
-	               -(uintptr_t)record->identity.page_bytes,
-	       is_mapped);
+	change((uintptr_t)address, system_round_up_to_page((uintptr_t)address + size), is_mapped);
 	self.busy = was_busy;
 }
 

@@ -57,6 +57,12 @@ size_t system_page_size(void)
 	return getauxval(AT_PAGESZ);
 }
 
+uintptr_t system_round_up_to_page(uintptr_t size_or_address)
+{
+	const uintptr_t page = system_page_size();
+	return (size_or_address + page - 1) / page * page;
+}
+
 /* The address is well below the stack and the libraries, and far above the heap. */
 uintptr_t system_own_address(void)
 {

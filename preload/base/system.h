@@ -43,6 +43,7 @@ INLINE bool system_allows(uint32_t number)
 void system_forbid_calls(bool forbid);
 
 size_t system_page_size(void);
+uintptr_t system_round_up_to_page(uintptr_t size_or_address);
 /* wallprof's records lie above this address, and its private memory below. That keeps them apart
  * from the host's mappings. */
 uintptr_t system_own_address(void);

@@ -23,14 +23,13 @@ static struct record_region large_data[RECORD_LARGE_DATA];
  * data lies between its dynamic section and its end. */
 static void find_large_data(void)
 {
-	const uint64_t page = system_page_size();
 	size_t count = 0;
 	for (const struct link_map *map = elf_program()->l_next; map; map = map->l_next) {
 		struct dl_find_object found;
 		if (_dl_find_object(map->l_ld, &found) != 0)
 			continue;
 		const uint64_t from = (uintptr_t)map->l_ld;
-		const uint64_t to = ((uintptr_t)found.dlfo_map_end + page - 1) & -page;
+		const uint64_t to = system_round_up_to_page((uintptr_t)found.dlfo_map_end);
 		if (to - from > USUAL_LIBRARY_DATA && count < RECORD_LARGE_DATA)
 			large_data[count++] = (struct record_region){from, to};
 	}

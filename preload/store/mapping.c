@@ -25,12 +25,6 @@ static struct {
 	struct lock growth;
 } mapping;
 
-static size_t whole_pages(size_t size)
-{
-	const size_t page = system_page_size();
-	return (size + page - 1) / page * page;
-}
-
 /* An exec leaves its record behind, since the exec might have failed. The next image clears it. */
 static bool remove_if_logged(const char *path)
 {
@@ -130,7 +124,7 @@ static long map_file_anywhere(uintptr_t hint)
 bool mapping_open(void)
 {
 	const uintptr_t hint = record ? (uintptr_t)record + RECORD_BYTES : system_own_address();
-	mapping.size = whole_pages(FIRST_BYTES);
+	mapping.size = system_round_up_to_page(FIRST_BYTES);
 	lock_release(&mapping.growth);
 	long address = map_file_anywhere(hint);
 	mapping.in_file = address >= 0;
@@ -216,7 +210,7 @@ bool mapping_grow(size_t size)
 		return true;
 	if (size > RECORD_BYTES || !lock_take(&mapping.growth))
 		return false;
-	const size_t roomy = LESSER(whole_pages(size + size / 4), RECORD_BYTES);
+	const size_t roomy = LESSER(system_round_up_to_page(size + size / 4), RECORD_BYTES);
 	if (size > mapping.size && (grow_in_file(roomy) || grow_in_memory(roomy)))
 		__atomic_store_n(&mapping.size, roomy, __ATOMIC_RELEASE);
 	lock_release(&mapping.growth);

@@ -51,7 +51,7 @@ static bool read_mapped_path(const struct link_map *map, char *path)
 		put_text(&out, "/proc/self/map_files/");
 		put_hex(&out, start & -page);
 		put_text(&out, "-");
-		put_hex(&out, (start + segment->p_filesz + page - 1) & -page);
+		put_hex(&out, system_round_up_to_page(start + segment->p_filesz));
 		const long length =
 		        sys(readlinkat, AT_FDCWD, writer_string(&out), path, RECORD_PATH_BYTES - 1);
 		if (length > 0) {

@@ -41,6 +41,19 @@ test_the_observer_splits_a_peak_that_passes() {
 	expect '.memory.peak == null' '.memory.end.rss_bytes > 0'
 }
 
+test_folded_stacks_take_live_peak_and_growth_bytes() {
+	# mebibytes VALUE FUNCTION
+	mebibytes() {
+		wallprof export --format folded --sites --value "$1" logs >folded
+		awk -v frame=";$2[; ]" -v unit=$MIB '$0 ~ frame { sum += $NF } END { print int(sum / unit) }' folded
+	}
+	profile WALLPROF_STACKS=all "$PROGRAMS/memory" passing_peak .
+	same "$(mebibytes peak temporary) $(mebibytes live temporary)" '96 0'
+	profile WALLPROF_STACKS=all "$PROGRAMS/memory" growth
+	same "$(mebibytes live load_table) $(mebibytes growth load_table)" '96 0'
+	between 8 "$(mebibytes growth leak)" 64
+}
+
 test_a_steady_leak_ranks_above_a_table_and_a_cache() {
 	profile "$PROGRAMS/memory" growth
 	sites --sort growth

@@ -17,6 +17,28 @@ test_pprof_reads_totals_that_match_the_summary() {
 	has out ' 200000 .* temporaries$'
 }
 
+# Both programs leak 64 MiB. The second also keeps a table of 96 MiB, and 64 of the 320 blocks of its cache.
+test_pprof_reads_and_compares_heap_profiles() {
+	for scenario in slow_leak growth; do
+		profile WALLPROF_STACKS=all "$PROGRAMS/memory" $scenario
+		wallprof export --format pprof --sites -o $scenario.pb.gz logs
+	done
+	# below FUNCTION OPTION...: pprof lists no function whose sum is 0.
+	below() {
+		name=$1
+		shift
+		HOME=$PWD go tool pprof -top -cum -nodefraction=0 "$@" growth.pb.gz >out
+		awk -v name="$name" '$6 == name { sum = $4 + 0 } END { print sum + 0 }' out
+	}
+	same "$(below fill_cache -sample_index=alloc_objects)" 320
+	same "$(below fill_cache -sample_index=inuse_objects)" 64
+	same "$(below fill_cache -sample_index=alloc_space -unit=MB)" 80
+	same "$(below fill_cache -sample_index=inuse_space -unit=MB)" 16
+	same "$(below load_table -sample_index=inuse_space -unit=MB -diff_base slow_leak.pb.gz)" 96
+	same "$(below leak -sample_index=inuse_space -unit=MB)" 64
+	same "$(below leak -sample_index=inuse_space -unit=MB -diff_base slow_leak.pb.gz)" 0
+}
+
 test_miller_reads_json_lines_csv_and_folded_stacks() {
 	profile "$PROGRAMS/scopes" names
 	summarize "$STORED" logs

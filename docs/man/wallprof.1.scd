@@ -34,7 +34,8 @@ and the exit status pass through.
 
 *-o*, *--output* _DIR_
 	Keep the logs in _DIR_. The default is WALLPROF_OUT if that is a
-	directory, else a new temporary one.
+	directory, else a new temporary one. That is removed after 16 later runs or
+	a week, and always kept for the week if a process crashed.
 
 *--mode* _MODE_, *--wrap* _LIST_
 	Set WALLPROF_MODE and WALLPROF_WRAP.
@@ -62,7 +63,8 @@ on x86-64 with glibc.
 	Remove all but the latest _N_ windows.
 
 *-o*, *--output* _DIR_
-	Keep the logs in _DIR_. The default is a new temporary directory.
+	Keep the logs in _DIR_. The default is a new temporary directory, which is
+	kept as that of *run* is, with the latest 1440 windows.
 
 *-q*, *--quiet*
 	Print no verdict.

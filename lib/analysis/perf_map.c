@@ -4,6 +4,7 @@
 #include "analysis/range_index.h"
 #include "log/numbers.h"
 #include "log/text.h"
+#include "reader/safe_open.h"
 
 #include <string.h>
 
@@ -21,8 +22,8 @@ const char *module_name(const struct module *module)
 /* A line is "START SIZE NAME", with the numbers in hexadecimal. */
 bool read_perf_map(const char *path, GArray *index)
 {
-	g_autofree char *found = find_by_name(path), *text = NULL;
-	if (!found || !g_file_get_contents(found, &text, NULL, NULL))
+	g_autofree char *found = find_by_name(path), *text = found ? read_regular(found) : NULL;
+	if (!text)
 		return false;
 	for (char *rest = text; rest;) {
 		char *at = strsep(&rest, "\n");

@@ -2,6 +2,7 @@
 
 #include "profile/write.h"
 #include "reader/directory.h"
+#include "reader/safe_open.h"
 #include "record/render.h"
 
 #include <errno.h>
@@ -78,6 +79,7 @@ bool record_file_render(void *bytes, size_t size, struct record_file *file, GErr
 	if (!record_is_sealed(bytes, size))
 		return FAIL(error, "its header is damaged, or another build of wallprof wrote it");
 	file->identity = record->identity;
+	file->has_exited = record->state != RECORD_RUNNING;
 	if (record->state == RECORD_LOGGED || record->identity.is_injected)
 		return true;
 	if (record->spilled)
@@ -125,19 +127,36 @@ static bool is_unsealed(int fd, struct stat *status)
 	       (status->st_size == 0 || status->st_size == RECORD_BYTES);
 }
 
-bool record_file_load(const char *path, struct record_file *file, GError **error)
+bool record_is_in_use(int fd)
+{
+	enum { SETUP_SECONDS = 2 };
+	struct stat status;
+	/* A test of the lock could make a host fail to take it, so there the file's age decides. */
+	return is_unsealed(fd, &status) ? time(NULL) - status.st_mtime < SETUP_SECONDS
+	                                : record_is_alive(fd);
+}
+
+bool record_file_read(int fd, struct record_file *file, GError **error)
 {
 	/* A writer can make a copy look damaged, so a running process gets many tries. */
-	enum { TRIES_IF_ALIVE = 20, SETUP_SECONDS = 2 };
-	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	if (fd < 0)
-		return FAIL(error, "cannot open %s: %s", path, g_strerror(errno));
+	enum { TRIES_IF_ALIVE = 20 };
 	struct stat status;
+	if (fstat(fd, &status) != 0)
+		return FAIL(error, "%s", g_strerror(errno));
 	bool ok = is_unsealed(fd, &status);
-	/* A test of the lock could make a host fail to take it, so there the file's age decides. */
-	file->alive = ok ? time(NULL) - status.st_mtime < SETUP_SECONDS : record_is_alive(fd);
+	file->owner = status.st_uid;
+	file->alive = record_is_in_use(fd);
 	for (int tries_left = file->alive ? TRIES_IF_ALIVE : 1; !ok && tries_left--;)
 		ok = load_once(fd, file, tries_left ? NULL : error);
+	return ok;
+}
+
+bool record_file_load(const char *path, struct record_file *file, GError **error)
+{
+	const int fd = open_regular(AT_FDCWD, path, O_RDONLY);
+	if (fd < 0)
+		return FAIL(error, "cannot open %s: %s", path, g_strerror(errno));
+	const bool ok = record_file_read(fd, file, error);
 	close(fd);
 	g_prefix_error(error, "record %s is refused: ", path);
 	return ok;
@@ -146,7 +165,7 @@ bool record_file_load(const char *path, struct record_file *file, GError **error
 static bool is_meant_for(const char *path, const char *directory, uint64_t run)
 {
 	struct record header;
-	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	const int fd = open_regular(AT_FDCWD, path, O_RDONLY | O_NOFOLLOW);
 	if (fd < 0)
 		return false;
 	/* The tool itself may be running under the preload. */
@@ -172,7 +191,7 @@ uint64_t log_header_number(const char *path, const char *key)
 	enum { HEADER_LINE_BYTES = 8192 };
 	char line[HEADER_LINE_BYTES];
 	g_autofree char *start = g_strconcat(" ", key, "=", NULL);
-	FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+	FILE *file = fdopen(open_regular(AT_FDCWD, path, O_RDONLY), "r");
 	const char *pair = file && fgets(line, sizeof line, file) ? strstr(line, start) : NULL;
 	if (file)
 		fclose(file);
@@ -184,7 +203,7 @@ uint64_t run_of_file(const char *path)
 	struct record header;
 	if (!g_str_has_suffix(path, RECORD_SUFFIX))
 		return log_header_number(path, "run");
-	const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	const int fd = open_regular(AT_FDCWD, path, O_RDONLY);
 	const bool is_sealed = record_read_header(fd, &header);
 	close(fd);
 	return is_sealed ? header.identity.run : 0;

@@ -7,12 +7,15 @@
 
 typedef struct record_file {
 	struct record_identity identity;
+	uid_t owner;
 	bool alive;
-	GString *log; /* It is null if the process has written its own, or has no profile yet. */
+	bool has_exited; /* The process ended by its own will. */
+	GString *log;    /* It is null if the process has written its own, or has no profile yet. */
 } RecordFile;
 
-/* These fail if the record is damaged. The second takes a copy in memory. */
+/* These fail if the record is damaged. They take a path, an open file and a copy in memory. */
 bool record_file_load(const char *path, struct record_file *file, GError **error);
+bool record_file_read(int fd, struct record_file *file, GError **error);
 bool record_file_render(void *bytes, size_t size, struct record_file *file, GError **error);
 void record_file_deinit(struct record_file *file);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RecordFile, record_file_deinit)
@@ -21,6 +24,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RecordFile, record_file_deinit)
 bool record_read_header(int fd, struct record *header);
 /* Tells whether a process still has the open record mapped. */
 bool record_is_alive(int fd);
+/* As record_is_alive(), but also safe for a record that its host is still setting up. */
+bool record_is_in_use(int fd);
 /* Returns the present moment on a record's clock. */
 uint64_t record_now(const struct record *record);
 /* Adds the records in this user's private directories whose logs were meant for `directory`. With a

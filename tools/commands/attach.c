@@ -7,8 +7,9 @@
 #include "cli/command.h"
 #include "cli/units.h"
 #include "formats/verdict.h"
+#include "reader/safe_open.h"
 #include "run/observer.h"
-#include "run/preload.h"
+#include "run/scratch.h"
 
 #include <errno.h>
 #include <math.h>
@@ -18,7 +19,7 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
-enum { WINDOWS_IN_VERDICT = 100 };
+enum { WINDOWS_IN_VERDICT = 100, TEMPORARY_WINDOWS_KEPT = 1440 };
 
 static char *output;
 static double duration = NAN, every = NAN;
@@ -117,6 +118,7 @@ static int attach(char **operands)
 	    (g_mkdir_with_parents(output, ACCESSPERMS) != 0 || access(output, W_OK | X_OK) != 0))
 		die("cannot write to %s: %s", output, g_strerror(errno));
 
+	survive_truncated_files();
 	const int stop_fd = catch_stop_signals();
 	g_autoptr(GError) error = NULL;
 	struct family *family = held_family = family_new(pid);
@@ -124,7 +126,11 @@ static int attach(char **operands)
 	if (!family_attach(family, &error))
 		die("cannot attach to %d: %s", pid, error->message);
 	const double start_ns = (double)monotonic_ns();
-	g_autofree char *directory = output ? g_strdup(output) : make_run_directory();
+	g_autofree char *directory = output ? g_strdup(output) : scratch_make();
+	if (output)
+		scratch_disown(output);
+	else if (keep == INT_MAX)
+		keep = TEMPORARY_WINDOWS_KEPT;
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	prctl(PR_SET_TIMERSLACK, OBSERVER_TIMER_SLACK_NS);
 	if (!quiet && isinf(duration_ns))
@@ -150,7 +156,10 @@ static int attach(char **operands)
 		say("pid %d %s, so the window ends there", pid,
 		    process_is_running(pid) ? "has become a program that wallprof is not in"
 		                            : "has ended");
+	else if (!output)
+		scratch_mark_ordinary(directory);
 	let_go();
+	scratch_tidy();
 	if (!quiet)
 		give_verdict(paths, directory);
 	return 0;

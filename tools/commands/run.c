@@ -11,6 +11,7 @@
 #include "run/preload.h"
 #include "run/raw_exit.h"
 #include "run/recovery.h"
+#include "run/scratch.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -52,7 +53,10 @@ static char *log_directory(void)
 	if (variable && !named)
 		say("WALLPROF_OUT is ignored, since it names no directory");
 	is_temporary = !named;
-	return named ? g_strdup(named) : make_run_directory();
+	if (!named)
+		return scratch_make();
+	scratch_disown(named);
+	return g_strdup(named);
 }
 
 static char **environment_for(const char *directory, const char *allocator_path)
@@ -90,8 +94,8 @@ static void summarize(char **command, char *directory, const GPtrArray *before)
 	g_autoptr(Profile) profile = profile_load((char **)paths->pdata, reading, &error);
 	if (!profile || !profile->processes->len) {
 		say("%s", profile ? "no process left a profile" : error->message);
-		if (is_temporary)
-			rmdir(directory);
+		if (is_temporary && !paths->pdata[0])
+			scratch_remove(directory);
 		return;
 	}
 	const char *used = profile_main_process(profile)->allocator;
@@ -138,7 +142,10 @@ static int run(char **command)
 	signal(SIGPIPE, SIG_IGN); /* The command's status matters more than the summary. */
 	if (WIFEXITED(status))
 		note_raw_exit(directory, run_number, child.pid);
-	recover_run(directory, run_number);
+	const bool has_crash = recover_run(directory, run_number) || WIFSIGNALED(status);
+	if (is_temporary && !has_crash)
+		scratch_mark_ordinary(directory);
+	scratch_tidy();
 	if (!quiet)
 		summarize(command, directory, before);
 	return propagate_status(status);

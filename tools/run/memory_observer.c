@@ -1,6 +1,7 @@
 #include "run/memory_observer.h"
 
 #include "profile/profile.h"
+#include "reader/safe_open.h"
 #include "record/census.h"
 #include "record/touch.h"
 
@@ -25,14 +26,14 @@ struct rss {
 static int open_in(const char *directory, const char *name)
 {
 	g_autofree char *path = g_build_filename(directory, name, NULL);
-	return open(path, O_RDONLY | O_CLOEXEC);
+	return open_regular(AT_FDCWD, path, O_RDONLY);
 }
 
 static char *read_text(const char *directory, const char *name)
 {
 	g_autofree char *path = g_build_filename(directory, name, NULL);
-	char *text = NULL;
-	return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
+	char *text = read_regular(path);
+	return text ? text : g_strdup("");
 }
 
 /* Returns the number in a field, counting from 0, of a line whose fields have one space between. */

@@ -1,6 +1,7 @@
 #include "run/observed.h"
 
 #include "reader/record_file.h"
+#include "reader/safe_open.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -56,6 +57,7 @@ bool observed_map(struct observed *process)
 	if (!record_read_header(process->fd, &header) || fstat(process->fd, &status) != 0 ||
 	    status.st_size != RECORD_BYTES)
 		return false;
+	survive_truncated_files();
 	void *mapping =
 	        mmap(NULL, RECORD_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, process->fd, 0);
 	if (mapping == MAP_FAILED)
@@ -84,10 +86,11 @@ char *observed_thread_directory(const struct observed *process, const struct rec
 static bool read_schedstat(const struct observed *process, const struct record_thread *thread,
                            uint64_t *ran, uint64_t *waited)
 {
-	g_autofree char *directory = observed_thread_directory(process, thread), *text = NULL;
+	g_autofree char *directory = observed_thread_directory(process, thread);
 	g_autofree char *path = g_build_filename(directory, "schedstat", NULL);
+	g_autofree char *text = read_regular(path);
 	char *end;
-	if (!g_file_get_contents(path, &text, NULL, NULL))
+	if (!text)
 		return false;
 	*ran = g_ascii_strtoull(text, &end, 10);
 	*waited = g_ascii_strtoull(end, NULL, 10);

@@ -2,6 +2,7 @@
 
 #include "cli/terminal.h"
 #include "reader/record_file.h"
+#include "reader/safe_open.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -72,7 +73,7 @@ void observer_add_new_records(int inotify_fd, const char *directory, GPtrArray *
 		if (!event->len || !g_str_has_suffix(event->name, RECORD_SUFFIX))
 			continue;
 		g_autofree char *path = g_build_filename(directory, event->name, NULL);
-		const int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+		const int fd = open_regular(AT_FDCWD, path, O_RDWR | O_NOFOLLOW);
 		if (fd < 0)
 			continue;
 		const struct observed process = observed_of(fd, "/proc", monotonic_ns());

@@ -1,5 +1,6 @@
 #include "run/preload.h"
 
+#include "analysis/file_search.h"
 #include "cli/terminal.h"
 #include "reader/directory.h"
 
@@ -24,6 +25,15 @@ char *find_library(void)
 			return g_steal_pointer(&path);
 	}
 	die("cannot find " LIBRARY " in %s, %s/../lib or %s", home, home, WALLPROF_LIBDIR);
+}
+
+const char *library_build(void)
+{
+	static struct file_facts facts;
+	g_autofree char *path = *facts.build ? NULL : find_library();
+	if (path)
+		facts = file_facts_of(path);
+	return facts.build;
 }
 
 /* LD_PRELOAD is split at spaces and colons, so such a path goes through a link. */
@@ -51,15 +61,6 @@ char **preload_environment(const char *directory, const char *allocator_path)
 	g_autofree char *out = g_strconcat(absolute, "/", NULL);
 	environment = g_environ_setenv(environment, "LD_PRELOAD", preload, true);
 	return g_environ_setenv(environment, "WALLPROF_OUT", out, true);
-}
-
-char *make_run_directory(void)
-{
-	g_autofree char *home = private_directory();
-	char *directory = g_build_filename(home ? home : g_get_tmp_dir(), "run-XXXXXX", NULL);
-	if (!g_mkdtemp(directory))
-		die("cannot create %s: %s", directory, g_strerror(errno));
-	return directory;
 }
 
 static const char *obstacle_in(int fd)

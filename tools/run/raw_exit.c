@@ -2,13 +2,14 @@
 
 #include "reader/directory.h"
 #include "reader/record_file.h"
+#include "reader/safe_open.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 static void complete_if_of_child(const char *path, uint64_t run, pid_t child)
 {
-	const int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	const int fd = open_regular(AT_FDCWD, path, O_RDWR | O_NOFOLLOW);
 	if (fd < 0)
 		return;
 	struct record header;

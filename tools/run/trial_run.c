@@ -8,6 +8,7 @@
 #include "run/preload.h"
 #include "run/recovery.h"
 #include "run/replay.h"
+#include "run/scratch.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -38,10 +39,7 @@ static struct profile *load_and_remove(char *directory)
 {
 	const struct read_options reading = {.lenient = true};
 	struct profile *profile = profile_load((char *[]){directory, NULL}, reading, NULL);
-	g_autoptr(GPtrArray) paths = list_directory(directory, NULL);
-	for (guint i = 0; paths && i < paths->len; i++)
-		unlink(paths->pdata[i]);
-	rmdir(directory);
+	scratch_remove(directory);
 	return profile;
 }
 
@@ -65,7 +63,7 @@ static void run_observed(char **command, char **environment, const char *directo
 struct profile *run_profiled(char **command, const char *allocator_path, enum profile_depth depth,
                              struct trial *trial)
 {
-	g_autofree char *directory = make_run_directory();
+	g_autofree char *directory = scratch_make();
 	g_auto(GStrv) environment = preload_environment(directory, allocator_path);
 	const char *stacks = depth == PROFILE_CAUSES ? "sampled" : "off";
 	environment = g_environ_setenv(environment, "WALLPROF_STACKS", stacks, true);

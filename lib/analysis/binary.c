@@ -3,7 +3,9 @@
 #include "analysis/file_search.h"
 #include "analysis/perf_map.h"
 #include "analysis/range_index.h"
+#include "log/text.h"
 #include "log/writer.h"
+#include "reader/safe_open.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
@@ -14,8 +16,34 @@
 
 enum { NESTING_LIMIT = 64 };
 
+static bool is_special_file(const char *path)
+{
+	return g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR);
+}
+
+/* libdw opens whatever has a debug file's name near the binary, and a pipe would block it. */
+static int find_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                          const char *file, const char *link, GElf_Word crc, char **found)
+{
+	g_autofree char *real = file ? realpath(file, NULL) : NULL;
+	const char *const binaries[] = {file, real};
+	for (size_t i = 0; i < COUNT_OF(binaries) && binaries[i]; i++) {
+		g_autofree char *folder = g_path_get_dirname(binaries[i]);
+		g_autofree char *usual = g_strconcat(base_name(binaries[i]), ".debug", NULL);
+		const char *const names[] = {link ? link : usual, base_name(binaries[i])};
+		for (size_t j = 0; j < COUNT_OF(names); j++) {
+			g_autofree char *beside = g_canonicalize_filename(names[j], folder);
+			g_autofree char *below = g_build_filename(folder, ".debug", names[j], NULL);
+			if (is_special_file(beside) || is_special_file(below))
+				return dwfl_build_id_find_debuginfo(module, data, name, base, file,
+				                                    link, crc, found);
+		}
+	}
+	return dwfl_standard_find_debuginfo(module, data, name, base, file, link, crc, found);
+}
+
 static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
-                                         .find_debuginfo = dwfl_standard_find_debuginfo};
+                                         .find_debuginfo = find_debuginfo};
 
 static void add_ranges(GArray *index, Dwarf_Die *die)
 {
@@ -79,8 +107,7 @@ static int open_by_build_id(const struct module *module, char **path)
 	Dwfl_Module *unknown = dwfl_report_module(dwfl, "", 0, 1);
 	int fd = -1;
 	if (id->len && dwfl_module_report_build_id(unknown, id->data, id->len, 0) == 0)
-		fd = dwfl_standard_find_debuginfo(unknown, NULL, "", 0, module->path, NULL, 0,
-		                                  path);
+		fd = find_debuginfo(unknown, NULL, "", 0, module->path, NULL, 0, path);
 	dwfl_end(dwfl);
 	return fd;
 }
@@ -116,18 +143,18 @@ static bool find_shared_debug_file(Dwarf *dwarf)
 	put_hex_bytes(&out, id, (size_t)size);
 	g_autofree char *path = find_build(name, writer_string(&out));
 	if (path)
-		dwarf_setalt(dwarf, dwarf_begin(open(path, O_RDONLY | O_CLOEXEC), DWARF_C_READ));
+		dwarf_setalt(dwarf,
+		             dwarf_begin(open_regular(AT_FDCWD, path, O_RDONLY), DWARF_C_READ));
 	return path;
 }
 
 /* A log's offsets are the addresses that the linker gave, as are those in the file. So libdw's bias
  * is left out: it guesses that from the segments, which patchelf changes without moving any code.
  */
-static void index_module(struct binary *binary, Dwfl_Module *module)
+static enum binary_problem index_module(struct binary *binary, Dwfl_Module *module)
 {
 	Dwarf *dwarf = dwfl_module_getdwarf(module, &(Dwarf_Addr){0});
-	if (dwarf && !find_shared_debug_file(dwarf))
-		binary->problem = BINARY_LACKS_DWZ;
+	const bool lacks_dwz = dwarf && !find_shared_debug_file(dwarf);
 	Dwarf_Die die;
 	for (Dwarf_CU *unit = NULL;
 	     dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
@@ -138,22 +165,25 @@ static void index_module(struct binary *binary, Dwfl_Module *module)
 	dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, &main_path, &debug_path);
 	if (!binary->units->len &&
 	    (file_facts_of(main_path).has_zstd || file_facts_of(debug_path).has_zstd))
-		binary->problem = BINARY_HAS_ZSTD;
+		return BINARY_HAS_ZSTD;
+	return lacks_dwz ? BINARY_LACKS_DWZ : BINARY_SOUND;
+}
+
+static enum binary_problem read_file(struct binary *binary, const struct module *module)
+{
+	if (is_perf_map(module))
+		return read_perf_map(module->path, binary->symbols) ? BINARY_SOUND : BINARY_MISSING;
+	Dwfl_Module *opened = open_module(binary, module);
+	if (opened)
+		return index_module(binary, opened);
+	return *file_facts_of(module->path).build ? BINARY_REBUILT : BINARY_MISSING;
 }
 
 static void load(struct binary *binary, const struct module *module)
 {
-	if (is_perf_map(module)) {
-		if (!read_perf_map(module->path, binary->symbols))
-			binary->problem = BINARY_MISSING;
-		return;
-	}
-	Dwfl_Module *opened = open_module(binary, module);
-	if (opened)
-		index_module(binary, opened);
-	else
-		binary->problem =
-		        *file_facts_of(module->path).build ? BINARY_REBUILT : BINARY_MISSING;
+	binary->problem = read_file(binary, module);
+	index_sort(binary->units);
+	index_sort(binary->symbols);
 }
 
 struct binary *binary_of(const struct module *module)
@@ -173,9 +203,21 @@ struct binary *binary_of(const struct module *module)
 	                          .functions = g_hash_table_new(NULL, NULL)};
 	g_hash_table_insert(binaries, g_steal_pointer(&key), binary);
 	load(binary, module);
-	index_sort(binary->units);
-	index_sort(binary->symbols);
 	return binary;
+}
+
+/* A pid may be another process's by now, but only a file of the right build is used. */
+void binary_search_processes(struct binary *binary, const struct module *module,
+                             const struct profile *profile)
+{
+	if (binary_was_found(binary) || !*module->build || binary->has_searched_processes)
+		return;
+	binary->has_searched_processes = true;
+	EACH (const struct log_process, process, profile->processes)
+		if (!is_build_held(module->build) && g_str_equal(process->host, g_get_host_name()))
+			search_process((pid_t)process->pid);
+	if (is_build_held(module->build))
+		load(binary, module);
 }
 
 /* Under -gsplit-dwarf a unit is only a skeleton, and its functions are in a .dwo file. */

@@ -22,6 +22,7 @@ enum binary_problem {
 struct binary {
 	const char *name;
 	bool is_generated; /* It is a JIT's map, and has only symbols. */
+	bool has_searched_processes;
 	enum binary_problem problem;
 	Dwfl *dwfl;
 	GArray *units, *symbols; /* See range_index.h. */
@@ -29,6 +30,9 @@ struct binary {
 };
 
 struct binary *binary_of(const struct module *module);
+/* Looks again for a binary that was not found, in the profile's processes that still run here. */
+void binary_search_processes(struct binary *binary, const struct module *module,
+                             const struct profile *profile);
 /* Returns the function of the unit that holds the address, or null. */
 Dwarf_Die *binary_function_at(struct binary *binary, Dwarf_Die *unit, uint64_t address);
 

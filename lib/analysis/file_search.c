@@ -2,11 +2,15 @@
 
 #include "log/writer.h"
 #include "profile/profile.h"
+#include "reader/directory.h"
+#include "reader/mappings.h"
+#include "reader/safe_open.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <fts.h>
 #include <gelf.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,6 +18,7 @@
 enum { COMPRESSED_BY_ZSTD = 2 }; /* Older headers lack ELFCOMPRESS_ZSTD. */
 
 static GPtrArray *log_folders, *given_folders;
+static GHashTable *held_files; /* build -> the path of a descriptor */
 
 static void add_once(GPtrArray **folders, const char *folder)
 {
@@ -61,12 +66,12 @@ struct file_facts file_facts_of(const char *path)
 	struct file_facts facts = {0};
 	struct stat status;
 	/* A log may name any path, and merely opening a device or a pipe has effects. */
-	if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+	const int fd = path ? open_regular(AT_FDCWD, path, O_RDONLY) : -1;
+	if (fd < 0)
 		return facts;
 	elf_version(EV_CURRENT);
-	const int fd = open(path, O_RDONLY | O_CLOEXEC);
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (elf_kind(elf) == ELF_K_ELF) {
+	if (elf_kind(elf) == ELF_K_ELF && fstat(fd, &status) == 0) {
 		struct writer out = WRITER(facts.build), stamp = WRITER(facts.stamp);
 		put_file_stamp(&stamp, &status);
 		writer_string(&stamp);
@@ -80,9 +85,48 @@ struct file_facts file_facts_of(const char *path)
 		read_sections(elf, &facts);
 	}
 	elf_end(elf);
-	if (fd >= 0)
-		close(fd);
+	close(fd);
 	return facts;
+}
+
+bool is_any_build_held(void)
+{
+	return held_files != NULL;
+}
+
+bool is_build_held(const char *build)
+{
+	return held_files && g_hash_table_contains(held_files, build);
+}
+
+static void hold_unless_reachable(pid_t tid, const struct mapping *mapping)
+{
+	const int fd = open_mapped_file(tid, mapping, O_RDONLY);
+	if (fd < 0)
+		return;
+	g_autofree char *path = path_of_descriptor(fd);
+	const struct file_facts facts =
+	        is_same_file(path, mapping->path) ? (struct file_facts){0} : file_facts_of(path);
+	if (!*facts.build || is_build_held(facts.build) ||
+	    g_str_equal(facts.build, file_facts_of(mapping->path).build)) {
+		close(fd);
+		return;
+	}
+	held_files = held_files ? held_files : g_hash_table_new(g_str_hash, g_str_equal);
+	g_hash_table_insert(held_files, g_strdup(facts.build), g_steal_pointer(&path));
+}
+
+void search_process(pid_t pid)
+{
+	static GHashTable *seen;
+	seen = seen ? seen : g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	const pid_t tid = live_thread_of(pid);
+	g_autoptr(GArray) mappings = tid ? read_mappings(tid) : NULL;
+	EACH_VALUE (const struct mapping, mapping, mappings)
+		if (mapping->is_executable &&
+		    g_hash_table_add(seen, g_strdup_printf("%" PRIu64 " %d %s", mapping->inode,
+		                                           mapping->is_deleted, mapping->path)))
+			hold_unless_reachable(tid, mapping);
 }
 
 static void index_folder(GHashTable *best_files, char *folder)
@@ -144,6 +188,8 @@ static char *debuginfod_cache(void)
 char *find_build(const char *path, const char *build)
 {
 	g_autoptr(GPtrArray) paths = paths_by_name(path);
+	if (is_build_held(build))
+		g_ptr_array_add(paths, g_strdup(g_hash_table_lookup(held_files, build)));
 	if (in_given_folders(build))
 		g_ptr_array_add(paths, g_strdup(in_given_folders(build)));
 	g_autofree char *cache = debuginfod_cache();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* What a file has to offer, from least to most. */
 enum file_content { CONTENT_EXPORTS, CONTENT_SYMBOLS, CONTENT_DWARF };
@@ -18,6 +19,11 @@ struct file_facts {
 void search_beside(const char *log_path);
 /* Files are looked for by build, under any name, in this folder and all below it. */
 void search_below(const char *folder);
+/* Holds open the process's modules that their paths do not lead to from here, as after an upgrade
+ * or in a container. They are then found by build, even once the process has ended. */
+void search_process(pid_t pid);
+bool is_build_held(const char *build);
+bool is_any_build_held(void);
 
 /* These return a new path, or null. The first gives the file of that build with the most to offer.
  * The second is for files that have no build. */

@@ -38,6 +38,7 @@ static GArray *look_up(struct profile *profile, struct address address, GArray *
 {
 	struct binary *binary = binary_of(address.module);
 	GArray *symbols = logged;
+	binary_search_processes(binary, address.module, profile);
 	if (binary_was_found(binary)) {
 		/* The call is the instruction before the return address. */
 		symbols = frames_at(profile, binary, address.offset - 1);

@@ -31,3 +31,14 @@ uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 		hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
 	return hash;
 }
+
+bool remove_deleted_mark(char *path)
+{
+	static const char mark[] = " (deleted)";
+	const size_t length = strlen(path);
+	const bool is_marked =
+	        length > strlen(mark) && strcmp(path + length - strlen(mark), mark) == 0;
+	if (is_marked)
+		path[length - strlen(mark)] = '\0';
+	return is_marked;
+}

@@ -1,12 +1,15 @@
 /* String helpers for code inside the host, which may neither allocate nor depend on a locale. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* Reads decimal digits and moves past them. A number that is too large reads as UINT64_MAX. */
 uint64_t parse_digits(const char **text);
 const char *base_name(const char *path);
+/* Takes off what /proc adds to the path of a deleted file. Returns whether it was there. */
+bool remove_deleted_mark(char *path);
 /* Copies what fits, and terminates it. */
 void copy_text(char *to, size_t size, const char *from);
 

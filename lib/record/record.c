@@ -29,8 +29,8 @@ bool record_is_sealed(const void *bytes, size_t size)
 	return size >= sizeof *record && id->magic == magic && id->layout == layout &&
 	       record->checksum == checksum(record) && id->mode < MODES &&
 	       id->stacks < STACKS_CHOICES && TERMINATED(id->host) && TERMINATED(id->allocator) &&
-	       TERMINATED(id->bypassed_by) && id->page_bytes && TERMINATED(id->build_id) &&
-	       TERMINATED(id->exe) && TERMINATED(id->log_path);
+	       TERMINATED(id->bypassed_by) && TERMINATED(id->unrouted) && id->page_bytes &&
+	       TERMINATED(id->build_id) && TERMINATED(id->exe) && TERMINATED(id->log_path);
 }
 
 uint64_t cell_allocations(const struct record_cell *cell)

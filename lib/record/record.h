@@ -23,7 +23,7 @@
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 8, /* Raise this when the layout changes. */
+	RECORD_REVISION = 9, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
@@ -389,6 +389,7 @@ struct record_identity {
 	uint8_t has_cpu_ticks; /* Otherwise a tick is a nanosecond of CLOCK_MONOTONIC. */
 	char host[68], allocator[64], build_id[68];
 	char bypassed_by[64]; /* This library defines the first malloc, unless the program does. */
+	char unrouted[160];   /* `wallprof attach` could not route all calls of these modules. */
 	char exe[RECORD_PATH_BYTES], log_path[RECORD_PATH_BYTES];
 };
 

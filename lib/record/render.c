@@ -1,6 +1,8 @@
 /* Writes the lines about the process as a whole, and decides the order of the rest. */
 #include "record/render.h"
 
+#include "record/injection.h"
+
 const char *const problem_texts[PROBLEMS] = {
         [PROBLEM_MISSING_END] =
                 "unbalanced hooks: a scope with a missing end (or left by longjmp) was closed late",
@@ -47,6 +49,14 @@ static void render_bypass(struct rendering *r)
 	render_warning(r, writer_string(&out), 0);
 }
 
+static void render_unrouted(struct rendering *r)
+{
+	char text[256];
+	struct writer out = WRITER(text);
+	put_text(&out, UNROUTED_TEXT, r->view.record->identity.unrouted);
+	render_warning(r, writer_string(&out), 0);
+}
+
 static void render_warnings(struct rendering *r)
 {
 	const struct record *record = r->view.record;
@@ -57,6 +67,8 @@ static void render_warnings(struct rendering *r)
 		render_warning(r, record_text(&r->view, warning->text), 0);
 	if (record->identity.bypassed)
 		render_bypass(r);
+	if (*record->identity.unrouted)
+		render_unrouted(r);
 	if (record->identity.is_injected)
 		render_warning(
 		        r,

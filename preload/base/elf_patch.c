@@ -22,6 +22,11 @@ static int protection_of(const struct link_map *map, uintptr_t place)
 	return protection;
 }
 
+bool elf_is_read_only(const struct link_map *map, const void *place)
+{
+	return !(protection_of(map, (uintptr_t)place) & PROT_WRITE);
+}
+
 static bool store(const struct link_map *map, void *place, uintptr_t *expected, uintptr_t value)
 {
 	const uintptr_t page_size = system_page_size();

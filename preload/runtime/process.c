@@ -33,6 +33,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/auxv.h>
+#include <sys/single_threaded.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -53,6 +54,7 @@ static void identify_program(void)
 		copy_text(identity.host, sizeof identity.host, system.nodename);
 	if (sys(readlinkat, AT_FDCWD, "/proc/self/exe", identity.exe, sizeof identity.exe - 1) <= 0)
 		copy_text(identity.exe, sizeof identity.exe, (const char *)getauxval(AT_EXECFN));
+	remove_deleted_mark(identity.exe);
 	elf_build_id(elf_program(), identity.build_id, sizeof identity.build_id);
 	copy_text(identity.allocator, sizeof identity.allocator, real_allocator.name);
 	identity.ppid = (uint32_t)sys(getppid, 0);
@@ -233,7 +235,8 @@ static void start_in_child(void)
 	const struct path *const followed = self.thread ? self.thread->followed : NULL;
 	const struct record_calibration calibration = record->calibration;
 	const struct inherited_memory memory = memory_before_new_record();
-	identity.ppid = identity.pid;
+	if (sys(getpid, 0) != identity.pid)
+		identity.ppid = identity.pid;
 	identity.start_ticks = clock_now();
 	identity.start_monotonic_ns =
 	        host_clock.source == CLOCK_SOURCE_STOPPED ? 0 : monotonic_ns();
@@ -268,6 +271,11 @@ void process_pause(void)
 	if (phase != ON || is_paused)
 		return;
 	is_paused = true;
+	if (!mapping_is_sound()) {
+		mapping_remove_file();
+		mapping_disown();
+		turn_off();
+	}
 	record->state = RECORD_LOGGED;
 	config.stacks = STACKS_OFF;
 	mapping_remove_file();
@@ -283,7 +291,8 @@ static void renew_record(void)
 		memory_forget_blocks(thread);
 		thread_leave();
 	}
-	record->identity.inode = mapping_inode();
+	identity.inode = mapping_inode();
+	record->identity = identity;
 	record->spilled = false;
 	record->end_ticks = 0;
 	record->state = RECORD_RUNNING;
@@ -298,11 +307,19 @@ bool process_resume(void)
 		config.stacks = identity.stacks;
 	}
 	is_paused = false;
-	if (phase == OFF && record)
+	/* Other threads may still point into a record that this process has lost. */
+	if (phase == OFF && record && (__libc_single_threaded || sys(getpid, 0) != identity.pid))
 		start_in_child();
 	else if (process_start() && !mapping_path())
 		renew_record();
 	return phase == ON && mapping_path();
+}
+
+void process_note_unrouted(const char *names)
+{
+	copy_text(identity.unrouted, sizeof identity.unrouted, names);
+	record->identity = identity;
+	record_seal(record);
 }
 
 void process_dump(void)

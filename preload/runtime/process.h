@@ -19,6 +19,8 @@ void process_after_fork(void);
 void process_pause(void);
 /* Starts it, or ends a pause. Returns false if there is no record in a file. */
 bool process_resume(void);
+/* Notes the names of the modules whose calls are not routed, for the warning in a log. */
+void process_note_unrouted(const char *names);
 /* Writes a log that the final one will replace. */
 void process_dump(void);
 void process_end(enum record_state state);

@@ -163,6 +163,15 @@ void mapping_disown(void)
 	mapping.path[0] = '\0';
 }
 
+bool mapping_is_sound(void)
+{
+	if (sys(madvise, record, mapping.size, MADV_POPULATE_READ) == -EFAULT)
+		return false;
+	const uint32_t used = __atomic_load_n(&record->used, __ATOMIC_ACQUIRE);
+	return used >= sizeof *record && used <= __atomic_load_n(&mapping.size, __ATOMIC_ACQUIRE) &&
+	       record->threads < RECORD_BYTES;
+}
+
 const char *mapping_path(void)
 {
 	return mapping.in_file && mapping.path[0] ? mapping.path : NULL;

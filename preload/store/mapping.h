@@ -18,6 +18,8 @@ bool mapping_move_to_new_file(void);
 bool mapping_grow(size_t size);
 /* Stops a child of fork from writing to its parent's record. Old pointers stay harmless. */
 void mapping_disown(void);
+/* Returns false if someone has cut the record's file short, or written over its tables' roots. */
+bool mapping_is_sound(void);
 /* Returns the path of a file that holds the whole record, or null. */
 const char *mapping_path(void);
 uint64_t mapping_inode(void);

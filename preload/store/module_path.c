@@ -2,14 +2,14 @@
 
 #include "base/elf_module.h"
 #include "base/system.h"
+#include "log/text.h"
 #include "log/writer.h"
 #include "store/mapping.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/auxv.h>
-
-#define DELETED " (deleted)"
 
 /* The kernel then ran the loader as the program, and so gave it no loader of its own. */
 static bool was_started_by_loader(const struct link_map *map)
@@ -80,7 +80,14 @@ void module_path(const struct link_map *map, char *path)
 	const bool is_trusted = is_lasting(given) && !was_started_by_loader(map);
 	if (is_trusted || !read_mapped_path(map, path))
 		complete_path(given, path);
-	const size_t length = strlen(path);
-	if (length > strlen(DELETED) && strcmp(path + length - strlen(DELETED), DELETED) == 0)
-		path[length - strlen(DELETED)] = '\0';
+	remove_deleted_mark(path);
+}
+
+long module_file_status(const struct link_map *map, const char *path, struct stat *status)
+{
+	static char mapped[RECORD_PATH_BYTES];
+	if (!read_mapped_path(map, mapped) || !remove_deleted_mark(mapped))
+		return sys(newfstatat, AT_FDCWD, path, status);
+	const bool is_program = map == elf_program() && !was_started_by_loader(map);
+	return is_program ? sys(newfstatat, AT_FDCWD, "/proc/self/exe", status) : -ENOENT;
 }

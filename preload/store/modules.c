@@ -51,7 +51,7 @@ static const struct record_module *add_loaded_module(const struct link_map *map)
 	static char path[RECORD_PATH_BYTES];
 	module_path(map, path);
 	struct stat status;
-	const long error = sys(newfstatat, AT_FDCWD, path, &status);
+	const long error = module_file_status(map, path, &status);
 	struct record_module draft = {.has_no_file = error == -ENOENT};
 	elf_build_id(map, draft.build_id, sizeof draft.build_id);
 	if (!*draft.build_id && !error)

@@ -305,3 +305,167 @@ test_a_process_whose_libc_was_replaced_or_that_is_in_a_container() {
 	has err 'its own file system'
 	stop_server
 }
+
+test_a_restartable_sequence_is_aborted_and_never_resumed() {
+	needs_ptrace
+	serve
+	tell 'churn 1'
+	echo sequence >&7
+	[ "$(head -c 1 <&8)" = s ] || skip 'no restartable sequences'
+	for _ in 1 2 3; do
+		exits 0 wallprof attach -q -o logs --for 0.01 $SERVER
+	done
+	kill -USR1 $SERVER
+	same "$(head -c 1 <&8)" .
+	stop_server
+}
+
+record_of() { grep -o '/.*injected\.record$' "/proc/$1/maps" | head -n 1; }
+has_imports() { [ "$(imports)" = "$1" ]; }
+counts_a_window() {
+	attach $SERVER
+	tell 'churn 4321'
+	detach
+	expect '.allocator.allocations == 4321'
+}
+
+test_a_host_is_routed_back_whatever_happens_to_its_record() {
+	needs_ptrace
+	for harm in 'rm $record' 'mv $record moved' 'rm $record; mkfifo $record' ': >$record' \
+		'printf damaged-header | dd of=$record conv=notrunc' 'head -c 65536 /dev/urandom | dd of=$record conv=notrunc'; do
+		serve
+		tell 'churn 1'
+		before=$(imports)
+		attach $SERVER
+		tell 'churn 1000'
+		record=$(record_of $SERVER)
+		eval "$harm" 2>err
+		kill -TERM $ATTACH 2>err || true
+		status=0
+		wait $ATTACH || status=$?
+		between 0 $status 2
+		same "$(imports)" "$before"
+		counts_a_window
+		stop_server
+		rm -f "$record" moved
+	done
+}
+
+test_a_host_is_routed_back_when_attach_is_killed() {
+	needs_ptrace
+	serve
+	tell 'churn 1' fork
+	before=$(imports)
+	attach $SERVER
+	kill -KILL $ATTACH
+	eventually has_imports "$before"
+	for pid in $SERVER $(pgrep -P $SERVER); do eventually sh -c "! grep -q 'injected\.record$' /proc/$pid/maps"; done
+	counts_a_window
+	stop_server
+}
+
+test_a_refused_attach_changes_nothing_from_any_installation() {
+	needs_ptrace
+	mkdir same other
+	cp "$BUILD/wallprof" "$LIBRARY" same
+	cp "$BUILD/wallprof" other
+	objcopy -O binary -j .note.gnu.build-id "$LIBRARY" note
+	printf else | dd of=note bs=1 seek=16 conv=notrunc 2>err
+	objcopy --update-section .note.gnu.build-id=note "$LIBRARY" other/libwallprof.so
+	serve
+	tell 'churn 1'
+	attach $SERVER
+	tell 'churn 1000'
+	routed=$(imports)
+	cp "/proc/$SERVER/maps" maps
+	for installation in same other; do
+		exits 2 $installation/wallprof attach --for 0.01 $SERVER
+		same "$(imports)" "$routed"
+		cmp maps "/proc/$SERVER/maps"
+	done
+	rm "$(record_of $SERVER)"
+	exits 2 same/wallprof attach --for 0.01 $SERVER
+	tell 'churn 1000'
+	detach
+	expect '.allocator.allocations == 2000'
+	exits 2 other/wallprof attach --for 0.01 $SERVER
+	exits 0 same/wallprof attach --for 0.01 $SERVER
+	lacks "/proc/$SERVER/maps" "$PWD/(same|other)"
+	stop_server
+}
+
+test_imports_that_cannot_be_routed_are_reported() {
+	needs_ptrace
+	echo 'void *malloc(unsigned long); void *get(void) { return malloc(1); }' | cc -shared -fPIC -fno-builtin -xc - -o deep.so
+	serve env LD_PRELOAD=libjemalloc.so.2
+	counts_a_window
+	expect 'warns("routed") | not'
+	tell 'deep 0'
+	counts_a_window
+	expect 'warns("deep.so")'
+	exits 0 wallprof attach -q --for 0.01 $SERVER
+	has err deep.so
+	stop_server
+
+	# The host has pointed an import at a function of its own, which must stay.
+	serve
+	tell 'churn 1' "hook $((0x$(readelf -rW "$PROGRAMS/server" | awk '/ free@/ { print $1 }')))"
+	before=$(imports)
+	counts_a_window
+	expect 'any(.warnings[]; endswith(" server"))'
+	same "$(imports)" "$before"
+	stop_server
+}
+
+test_a_replaced_program_or_library_is_still_named() {
+	needs_ptrace
+	for build_id in sha1 none; do
+		mkdir -p programs
+		cc -D_GNU_SOURCE -I"$ROOT/lib/include" -g -O1 -rdynamic -pthread -Wl,--build-id=$build_id \
+			"$ROOT/test/programs/server.c" -o programs/server
+		PROGRAMS=$PWD/programs
+		serve
+		cp /bin/true new && mv new programs/server
+		attach $SERVER
+		tell 'keep 8'
+		stop_server
+		wait $ATTACH
+		wallprof sites --format json logs >sites.json
+		holds sites.json 'any(.[].frames[]; .function == "keep_blocks" and .line > 0)'
+		same "$(ls logs | grep -c "^wallprof\.server\.$SERVER\.")" 1
+	done
+
+	[ "$(id -u)" = 0 ] || skip 'only root can open a deleted library'
+	echo 'void *malloc(unsigned long), *volatile kept; static void hidden(void) { kept = malloc(64 << 20); }
+		__attribute__((constructor)) static void start(void) { hidden(); }' | cc -g -shared -fPIC -xc - -o deep.so
+	PROGRAMS=$BUILD/programs
+	rm -r logs
+	serve env LD_PRELOAD="$LIBRARY $PWD/deep.so" WALLPROF_OUT="$PWD/logs/"
+	rm deep.so
+	wallprof sites --format json logs >sites.json
+	holds sites.json 'any(.[].frames[]; .function == "hidden")'
+	stop_server
+}
+
+test_the_refusal_of_a_go_program_says_that_it_is_one() {
+	needs_ptrace
+	echo '#include <unistd.h>
+		__attribute__((section(".go.buildinfo"), used)) static char mark[] = "Go buildinf:";
+		int main(void) { char byte; return write(1, ".", 1) != 1 || read(0, &byte, 1); }' | cc -static -s -xc - -o service
+	refuses '\<Go\>' ./service
+}
+
+test_killed_children_leave_no_record_and_count_in_the_window() {
+	needs_ptrace
+	serve
+	attach $SERVER
+	tell fork fork 'workers churn 500'
+	workers=$(pgrep -P $SERVER)
+	records=$(for pid in $workers; do record_of "$pid"; done)
+	eventually sh -c "[ \$(ls -l /proc/$ATTACH/fd | grep -c 'injected\.record') = 3 ]"
+	kill -KILL $workers
+	for record in $records; do eventually test ! -e "$record"; done
+	detach
+	expect '.allocator.allocations == 1002'
+	stop_server
+}

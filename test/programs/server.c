@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/inotify.h>
+#include <sys/rseq.h>
 #include <sys/wait.h>
 
 enum { MOST_WORKERS = 4, LINE_BYTES = 64 };
@@ -91,6 +92,51 @@ static void signal_when_library_is_read(int flags)
 	CHECK(fcntl(events, F_SETOWN, getpid()) == 0 && fcntl(events, F_SETFL, O_ASYNC) == 0);
 }
 
+static volatile sig_atomic_t was_signalled;
+
+static void note_signal(int signal)
+{
+	was_signalled = signal;
+}
+
+/* Spins in a restartable sequence until SIGUSR1. A loop can end only by an abort, unless the thread
+ * is put back into it after the kernel has disarmed it. */
+static void spin_in_sequence(void)
+{
+#ifdef __x86_64__
+	struct rseq *area = (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
+	signal(SIGUSR1, note_signal);
+	CHECK(write(1, __rseq_size ? "s" : "-", 1) == 1);
+	while (__rseq_size && !was_signalled)
+		__asm__ volatile(".pushsection .data\n"
+		                 ".balign 32\n"
+		                 "0: .quad 0, 1f, 2f - 1f, 3f\n"
+		                 ".popsection\n"
+		                 "lea 0b(%%rip), %%rax\n"
+		                 "mov %%rax, %0\n"
+		                 "1: cmp %%rax, %0\n"
+		                 "je 1b\n"
+		                 "2: ud2\n"
+		                 ".long %c1\n"
+		                 "3:"
+		                 : "+m"(area->rseq_cs)
+		                 : "i"(RSEQ_SIG)
+		                 : "rax", "cc");
+#endif
+}
+
+static void leak(void *block)
+{
+	(void)block;
+}
+
+static void hook_import(long offset)
+{
+	Dl_info program;
+	CHECK(dladdr((void *)leak, &program));
+	*(void **)((char *)program.dli_fbase + offset) = (void *)leak;
+}
+
 static void obey(const char *line)
 {
 	const char *rest = line + strcspn(line, " ");
@@ -111,6 +157,12 @@ static void obey(const char *line)
 		install_filter(syscall, SYS_mincore, ANY_ARGUMENT, SECCOMP_RET_KILL_PROCESS);
 	else if (strstr(line, "watch") == line)
 		signal_when_library_is_read(number ? SA_RESTART : 0);
+	else if (strstr(line, "sequence") == line)
+		spin_in_sequence();
+	else if (strstr(line, "hook") == line)
+		hook_import(number);
+	else if (strstr(line, "deep") == line)
+		CHECK(dlopen("./deep.so", RTLD_NOW | RTLD_DEEPBIND));
 	else if (strstr(line, "exec") == line)
 		execl("/proc/self/exe", "server", "serve", NULL);
 	else

@@ -1,11 +1,13 @@
 #include "attach/attached.h"
 
+#include "analysis/file_search.h"
+#include "analysis/named_log.h"
 #include "cli/terminal.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-enum { LEASE_NS = 1000000000, LEASE_POLL_US = 10000 };
+enum { LEASE_POLL_US = 10000 };
 
 /* Sends each thread's next request and next count to the slow path, where it finds the lease. */
 static void divert_threads(const struct attached *process)
@@ -44,16 +46,21 @@ bool attached_renew(struct attached *process)
 
 /* A lease that is still running was either left by a command that was killed, or is about to be
  * renewed. */
-static bool take_lease(struct attached *process)
+bool lease_is_renewed(int fd, uint64_t offset, uint64_t *last)
 {
-	const struct record *record = process->observed.record;
-	const volatile uint64_t *until = &record->window.until;
-	process->lease = *until;
+	struct record header;
+	*last = 0;
 	for (int polls = LEASE_NS / 1000 / LEASE_POLL_US;
-	     polls && *until == process->lease && ticks_of(record) < process->lease; polls--)
+	     polls && pread(fd, &header, sizeof header, (off_t)offset) == sizeof header; polls--) {
+		const uint64_t before = *last;
+		*last = header.window.until;
+		if (*last <= ticks_of(&header))
+			return false;
+		if (before && *last != before)
+			return true;
 		g_usleep(LEASE_POLL_US);
-	process->lease = *until ? process->lease : 0;
-	return attached_renew(process);
+	}
+	return false;
 }
 
 static void announce_window(const struct attached *process, uint64_t since)
@@ -155,9 +162,9 @@ static bool hold(struct attached *process, uint64_t window_start_ns, GError **er
 	observed->notes = observed->memory.notes = notes;
 	observed->points = g_new0(struct log_timeline, TIMELINE_POINTS);
 	clear_notes(observed);
-	if (!take_lease(process)) {
+	if (lease_is_renewed(observed->fd, 0, &process->lease) || !attached_renew(process)) {
 		process->lease = 0;
-		return FAIL(error, "another 'wallprof attach' is watching it");
+		return FAIL(error, WATCHED_BY_ANOTHER);
 	}
 	if (observed->record->identity.start_ns >= window_start_ns)
 		return true;
@@ -177,6 +184,7 @@ struct attached *attached_new(int fd, pid_t pid, const char *proc, uint64_t wind
 	                             .pid = pid,
 	                             .device = status.st_dev,
 	                             .inode = status.st_ino};
+	search_process(pid);
 	if (!hold(process, window_start_ns, error))
 		g_clear_pointer(&process, attached_free);
 	return process;
@@ -205,12 +213,16 @@ void attached_end_window(struct attached *process, uint64_t run, bool is_alive, 
 	const bool is_copied = take_copy(process, &last, is_alive);
 	if (is_copied && !is_alive)
 		last.at = moment_of_end(&last);
-	if (!is_copied || !window_render(&window, log))
+	g_autoptr(GString) text = g_string_new(NULL);
+	if (!is_copied || !window_render(&window, text))
 		say("pid %u is missing from this window: its record is damaged, or its disk is "
 		    "full",
 		    observed->record->identity.pid);
 	if (is_copied)
 		begin_window(process, last);
+	if (is_alive)
+		search_process(process->pid);
+	append_with_held_symbols(log, text);
 }
 
 void attached_free(void *data)

@@ -9,6 +9,10 @@
 
 #include <sys/types.h>
 
+#define WATCHED_BY_ANOTHER "another 'wallprof attach' is watching it"
+
+enum { LEASE_NS = 1000000000 };
+
 struct attached {
 	struct observed
 	        observed; /* It comes first, so that the observer can pace an array of these. */
@@ -19,6 +23,9 @@ struct attached {
 	struct record_copy first;
 };
 
+/* Waits until the lease in the record at this offset of a file is renewed or has run out, and says
+ * which. `last` gets the lease as it was last seen. */
+bool lease_is_renewed(int fd, uint64_t offset, uint64_t *last);
 /* Takes the descriptor of a complete record. Returns null and says why if it cannot be held. An
  * image that started after `window_start_ns`, counted from 1970, is measured from its start. */
 struct attached *attached_new(int fd, pid_t pid, const char *proc, uint64_t window_start_ns,

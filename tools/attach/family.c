@@ -1,14 +1,20 @@
 #include "attach/family.h"
 
-#include "attach/routing.h"
 #include "attach/search.h"
 #include "cli/terminal.h"
+#include "inject/inject.h"
+#include "reader/mappings.h"
 #include "reader/record_file.h"
+#include "reader/safe_open.h"
+#include "record/injection.h"
+#include "run/injected_records.h"
 #include "run/observer.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 enum { RENEW_EVERY_NS = 100000000, SEARCH_EVERY_NS = 1000000000, REST_PER_SEARCH = 200 };
 /* After a member ends, its next image or a child of it may take this long to appear. */
@@ -82,6 +88,8 @@ static void search(struct family *family)
 	const uint64_t start = monotonic_ns();
 	g_autoptr(GArray) roots = known_pids(family);
 	g_autoptr(GArray) pids = find_descendants(roots);
+	if (family->routing.is_routed)
+		remove_ended_injected_records(family->routing.root_fd);
 	const uint64_t end = monotonic_ns();
 	family->search_due = end + MAX(SEARCH_EVERY_NS, REST_PER_SEARCH * (end - start));
 	if (family->root && !process_is_running(family->root))
@@ -92,22 +100,22 @@ static void search(struct family *family)
 		add_descendant(family, *pid);
 }
 
-/* Returns a path that holds for as long as the descriptor is open, even if the process ends. */
-static char *keep_directory(const char *path, int *fd)
+static bool is_another_proc(int fd)
 {
-	*fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return g_strdup_printf("/proc/self/fd/%d", *fd);
+	struct statfs system;
+	struct stat ours, theirs;
+	return fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC &&
+	       stat("/proc", &ours) == 0 && fstat(fd, &theirs) == 0 && ours.st_dev != theirs.st_dev;
 }
 
-static void watch_directories(struct family *family, const char *record_path)
+/* The descriptors keep both directories in reach, even if the process ends. */
+static void watch_directories(struct family *family, int directory_fd)
 {
-	g_autofree char *directory = g_path_get_dirname(record_path);
-	g_autofree char *proc = g_strdup_printf("/proc/%d/root/proc", family->root);
-	struct stat ours, theirs;
-	const bool has_own_proc = stat("/proc", &ours) == 0 && stat(proc, &theirs) == 0 &&
-	                          ours.st_dev != theirs.st_dev;
-	family->proc = has_own_proc ? keep_directory(proc, &family->proc_fd) : g_strdup("/proc");
-	family->directory = keep_directory(directory, &family->directory_fd);
+	family->proc_fd = resolve_in_root(family->routing.root_fd, "/proc", false);
+	family->proc = is_another_proc(family->proc_fd) ? path_of_descriptor(family->proc_fd)
+	                                                : g_strdup("/proc");
+	family->directory_fd = fcntl(directory_fd, F_DUPFD_CLOEXEC, 0);
+	family->directory = path_of_descriptor(family->directory_fd);
 	family->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	inotify_add_watch(family->inotify_fd, family->directory, IN_CREATE);
 }
@@ -135,22 +143,25 @@ struct family *family_new(pid_t root)
 
 bool family_attach(struct family *family, GError **error)
 {
-	if (!routing_begin(family->root, error))
+	if (!routing_begin(&family->routing, family->root, error))
 		return false;
 	g_auto(FoundRecord) found;
 	if (!find_record_of(family->root, &found, error))
 		return false;
-	family->has_routed = found.is_injected;
 	if (found.fd < 0)
-		return FAIL(error,
-		            "it has loaded wallprof, but that is off or has no record in a file");
-	watch_directories(family, found.path);
+		return FAIL(error, LOADED_BUT_OFF);
+	/* The program names the windows' files, so that is not left to the record. */
+	g_autofree char *program = program_of(found.tid);
+	family->program = g_path_get_basename(program ? program : "program");
+	watch_directories(family, found.directory_fd);
 	begin_window(family);
 	if (!add_member(family, found.fd, family->root, error))
 		return false;
-	const struct attached *first = family->members->pdata[0];
-	family->program = g_path_get_basename(first->observed.record->identity.exe);
 	search(family);
+	routing_unlock(&family->routing);
+	struct record header;
+	if (record_read_header(found.fd, &header) && *header.identity.unrouted)
+		say(UNROUTED_TEXT "%s", header.identity.unrouted);
 	return true;
 }
 
@@ -246,8 +257,7 @@ void family_free(struct family *family)
 {
 	g_autoptr(GArray) pids = known_pids(family);
 	g_ptr_array_unref(family->members);
-	if (family->has_routed)
-		routing_end(pids);
+	routing_end(&family->routing, pids);
 	g_ptr_array_unref(family->newcomers);
 	g_hash_table_unref(family->pids);
 	g_hash_table_unref(family->refused);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "attach/attached.h"
+#include "attach/routing.h"
 
 struct family {
 	pid_t root;
@@ -21,7 +22,7 @@ struct family {
 	uint64_t run, window_start_ns;
 	uint64_t renewed_at, search_due, emptied_at;
 	char *program;
-	bool has_routed;
+	struct routing routing;
 };
 
 struct family *family_new(pid_t root);

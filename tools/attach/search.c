@@ -1,88 +1,66 @@
 #include "attach/search.h"
 
+#include "log/text.h"
 #include "profile/profile.h"
+#include "reader/mappings.h"
+#include "reader/safe_open.h"
 #include "record/injection.h"
 #include "record/record.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-/* The first thread may have exited, and then the process's own files are empty. */
-static char *directory_of_live_thread(pid_t pid)
+static bool open_record(const struct mapping *mapping, struct found_record *found, GError **error)
 {
-	g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
-	g_autoptr(GDir) directory = g_dir_open(tasks, 0, NULL);
-	for (const char *name; directory && (name = g_dir_read_name(directory));) {
-		g_autofree char *root = g_build_filename(tasks, name, "root", NULL);
-		if (access(root, F_OK) == 0 || errno != ENOENT)
-			return g_build_filename(tasks, name, NULL);
-	}
-	return NULL;
-}
-
-/* The path in `maps` is that in the process's mount namespace. After a chroot in this one, it is
- * also the path from here. */
-static bool open_record(const char *thread, const char *path, ino_t inode,
-                        struct found_record *found, GError **error)
-{
-	g_autofree char *inside = g_build_filename(thread, "root", path, NULL);
-	const char *const candidates[] = {inside, path};
-	int problem = ENOENT;
-	for (size_t i = 0; i < COUNT_OF(candidates); i++) {
-		struct stat status;
-		const int fd = open(candidates[i], O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-		problem = fd < 0 && errno != ENOENT ? errno : problem;
-		if (fd >= 0 && fstat(fd, &status) == 0 && (i == 0 || status.st_ino == inode)) {
-			found->fd = fd;
-			found->path = g_strdup(candidates[i]);
-			return true;
-		}
-		if (fd >= 0)
-			close(fd);
-	}
-	return FAIL(error, "cannot open its record %s: %s%s", path, g_strerror(problem),
-	            problem == EACCES ? "; run this command as the user who started it, or as root"
-	                              : "");
+	found->fd = open_mapped_file(found->tid, mapping, O_RDWR);
+	const int problem = errno;
+	if (found->fd < 0 && mapping->is_deleted)
+		return FAIL(error, "its record %s was deleted, and only root can still reach it",
+		            mapping->path);
+	if (found->fd < 0)
+		return FAIL(error, "cannot open its record %s: %s%s", mapping->path,
+		            g_strerror(problem),
+		            problem == EACCES
+		                    ? "; run this command as the user who started it, or as root"
+		                    : "");
+	g_autofree char *directory = g_path_get_dirname(mapping->path);
+	const int root = open_root_of_mapping(found->tid, mapping);
+	found->directory_fd = resolve_in_root(root, directory, false);
+	close(root);
+	return true;
 }
 
 bool find_record_of(pid_t pid, struct found_record *found, GError **error)
 {
-	*found = (struct found_record){.fd = -1};
-	g_autofree char *thread = directory_of_live_thread(pid), *maps = NULL;
-	if (!thread)
+	*found = (struct found_record){.tid = live_thread_of(pid), .fd = -1, .directory_fd = -1};
+	if (!found->tid)
 		return FAIL(error, "there is no such process");
-	g_autofree char *name = g_build_filename(thread, "maps", NULL);
-	if (!g_file_get_contents(name, &maps, NULL, NULL))
+	g_autoptr(GArray) mappings = read_mappings(found->tid);
+	if (!mappings)
 		return FAIL(error, "permission denied: run this command as its user, or as root if "
 		                   "it has changed its user");
-	g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);
-	for (char **line = lines; *line; line++) {
-		const char *path = strchr(*line, '/');
-		g_auto(GStrv) fields = g_strsplit(*line, " ", 6);
-		if (!path || g_strv_length(fields) < 6)
-			continue;
-		const char *file = strrchr(path, '/');
-		found->has_library |= g_str_has_prefix(file, "/libwallprof.so");
-		if (!g_str_has_prefix(file, "/wallprof.") || g_ascii_strtoull(fields[2], NULL, 16))
-			continue;
-		found->is_injected |= strstr(file, INJECTED_SUFFIX RECORD_SUFFIX) != NULL;
-		if (!found->is_injected && g_str_has_suffix(file, RECORD_SUFFIX " (deleted)"))
-			return FAIL(error, "its record was deleted: %s", path);
-		if (g_str_has_suffix(file, RECORD_SUFFIX))
-			return open_record(thread, path, g_ascii_strtoull(fields[4], NULL, 10),
-			                   found, error);
+	const struct mapping *record = NULL;
+	EACH_VALUE (const struct mapping, mapping, mappings) {
+		const char *name = base_name(mapping->path);
+		found->has_library |= g_str_has_prefix(name, "libwallprof.so");
+		if (!record && !mapping->offset &&
+		    g_pattern_match_simple("wallprof.*" RECORD_SUFFIX, name))
+			record = mapping;
 	}
-	return true;
+	if (!record)
+		return true;
+	found->address = record->from;
+	found->is_injected = g_str_has_suffix(record->path, INJECTED_SUFFIX RECORD_SUFFIX);
+	return (found->is_injected && record->is_deleted) || open_record(record, found, error);
 }
 
 void found_record_deinit(struct found_record *found)
 {
 	if (found->fd >= 0)
 		close(found->fd);
-	g_free(found->path);
+	if (found->directory_fd >= 0)
+		close(found->directory_fd);
 }
 
 /* Returns the parent of a running process, or 0. Its name may hold anything, and ends at the last
@@ -126,6 +104,5 @@ GArray *find_descendants(const GArray *roots)
 
 bool process_is_running(pid_t pid)
 {
-	g_autofree char *thread = directory_of_live_thread(pid);
-	return thread != NULL;
+	return live_thread_of(pid) != 0;
 }

@@ -3,13 +3,15 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 typedef struct found_record {
-	int fd;           /* It is -1 if there is none. */
-	char *path;       /* It leads to the record from here, even if that is in a container. */
+	pid_t tid;            /* This thread has not exited. */
+	int fd, directory_fd; /* They are -1 if there is none. The second is for O_PATH. */
+	uint64_t address;     /* The record is mapped here, even if its file is gone. */
 	bool has_library; /* Where there is no record, this says that libwallprof.so is loaded. */
-	bool is_injected; /* `wallprof attach` did that. Between windows there is then no record. */
+	bool is_injected; /* `wallprof attach` did that. Between windows there is then no file. */
 } FoundRecord;
 
 /* Fails if the process is out of reach, or has the library and no record that can be opened. */
@@ -19,5 +21,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FoundRecord, found_record_deinit)
 
 /* Returns an array of pid_t: the descendants of those in `roots`, apart from this process. */
 GArray *find_descendants(const GArray *roots);
-/* A zombie is not. */
+/* A zombie does not count as running. */
 bool process_is_running(pid_t pid);

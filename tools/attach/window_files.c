@@ -1,9 +1,11 @@
 #include "attach/window_files.h"
 
 #include "attach/search.h"
-#include "cli/output.h"
 #include "cli/terminal.h"
 #include "reader/directory.h"
+
+#include <errno.h>
+#include <signal.h>
 
 #define MARK ".window-"
 
@@ -17,9 +19,14 @@ char *window_file_write(const char *directory, const char *program, pid_t pid, c
 		g_free(path);
 		return window_file_write(directory, program, pid, log);
 	}
-	FILE *out = open_output(path);
-	fwrite(log->str, 1, log->len, out);
-	close_output(out, path);
+	/* The host's user may be able to plant a link at the path, which a rename does not follow.
+	 */
+	g_autofree char *temporary = g_strdup_printf("%s/.wallprof.window.%d", directory, getpid());
+	g_autoptr(GError) error = NULL;
+	signal(SIGXFSZ, SIG_IGN);
+	if (!g_file_set_contents(temporary, log->str, (gssize)log->len, &error) ||
+	    rename(temporary, path) != 0)
+		die("cannot write %s: %s", path, error ? error->message : g_strerror(errno));
 	return path;
 }
 

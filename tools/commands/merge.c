@@ -2,6 +2,7 @@
  *
  * A snapshot or a window that was summed in could not be taken out again when its final log turns
  * up. So they follow the sum, as they were written. */
+#include "analysis/named_log.h"
 #include "analysis/stacks.h"
 #include "analysis/symbols.h"
 #include "cli/command.h"
@@ -32,33 +33,6 @@ static struct profile *finish_reading(struct reader *reader)
 	return profile;
 }
 
-static void append_symbols(GString *log, uint64_t id, const struct module *module)
-{
-	struct writer text = string_writer();
-	write_symbols(&(struct log_writer){&text, IN_OWN_LOG}, id, module);
-	g_autoptr(GString) lines = string_writer_end(&text);
-	g_string_append(log, lines->str);
-}
-
-/* `profile` is the snapshot's own, so it has the symbols of any wall.symbol lines as well. */
-static void append_snapshot(GString *log, char *text, struct profile *profile)
-{
-	for (char *record; *(record = strsep(&text, "\n"));) {
-		struct log_line line;
-		char *pairs;
-		const bool is_known = parse_type(record, &line, &pairs);
-		if (!is_known || line.type != LOG_SYMBOL)
-			g_string_append_c(g_string_append(log, record), '\n');
-		if (!is_known || line.type != LOG_MODULE)
-			continue;
-		g_autofree char *problem = parse_pairs(pairs, &line);
-		if (!problem)
-			append_symbols(
-			        log, line.module.module,
-			        profile_module(profile, line.module.path, line.module.build));
-	}
-}
-
 static int merge(char **paths)
 {
 	const struct read_options reading = {.events = true,
@@ -74,7 +48,7 @@ static int merge(char **paths)
 		reader = reader_new(reading);
 		reader_text(reader, snapshot->input_name, snapshot->text, NULL);
 		g_autoptr(Profile) own = finish_reading(reader);
-		append_snapshot(log, snapshot->text->str, own);
+		append_with_symbols(log, snapshot->text->str, own);
 		EACH (const struct warning, warning, own->warnings)
 			profile_warn(profile, warning->count, warning->source, "%s", warning->text);
 	}

@@ -1,13 +1,14 @@
 /* `wallprof top` reads the records of running processes again and again. Its rates are the
  * differences between two snapshots. */
+#include "analysis/file_search.h"
 #include "analysis/symbols.h"
+#include "attach/search.h"
 #include "cli/command.h"
 #include "formats/text.h"
 #include "reader/directory.h"
 #include "reader/record_file.h"
 
 #include <math.h>
-#include <string.h>
 #include <sys/ioctl.h>
 
 static gboolean once;
@@ -21,43 +22,41 @@ static const GOptionEntry options[] = {
         {0},
 };
 
-static GPtrArray *records_of(const char *target)
+static void read_process(struct reader *reader, pid_t pid, const char *name)
 {
-	guint64 pid;
-	if (!g_ascii_string_to_unsigned(target, 10, 1, INT32_MAX, &pid, NULL)) {
-		g_autoptr(GError) error = NULL;
-		GPtrArray *paths = list_directory(target, &error);
-		if (!paths)
-			die("%s", error->message);
-		add_records_meant_for(target, 0, paths);
-		return paths;
-	}
-	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-	g_autofree char *name = g_strdup_printf("/proc/%s/maps", target), *maps = NULL;
-	const char *end = g_file_get_contents(name, &maps, NULL, NULL)
-	                          ? strstr(maps, RECORD_SUFFIX "\n")
-	                          : NULL;
-	if (end) {
-		const char *newline = g_strrstr_len(maps, end - maps, "\n");
-		const char *path = strchr(newline ? newline : maps, '/');
-		g_ptr_array_add(paths,
-		                g_strndup(path, (gsize)(end - path) + strlen(RECORD_SUFFIX)));
-	}
-	return paths;
+	g_auto(FoundRecord) found;
+	g_auto(RecordFile) record = {0};
+	search_process(pid);
+	if (find_record_of(pid, &found, NULL) && found.fd >= 0 &&
+	    record_file_read(found.fd, &record, NULL) && record.alive && record.log)
+		reader_text(reader, name, record.log, NULL);
 }
 
-/* Returns null if nothing is running. */
-static struct profile *snapshot_of(const char *target)
+static void read_directory(struct reader *reader, const char *directory)
 {
-	g_autoptr(GPtrArray) paths = records_of(target);
-	struct reader *reader =
-	        reader_new((struct read_options){.name_function = symbolize_function});
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GPtrArray) paths = list_directory(directory, &error);
+	if (!paths)
+		die("%s", error->message);
+	add_records_meant_for(directory, 0, paths);
 	EACH (const char, path, paths) {
 		g_auto(RecordFile) record = {0};
 		if (g_str_has_suffix(path, RECORD_SUFFIX) &&
 		    record_file_load(path, &record, NULL) && record.alive && record.log)
 			reader_text(reader, path, record.log, NULL);
 	}
+}
+
+/* Returns null if nothing is running. */
+static struct profile *snapshot_of(const char *target)
+{
+	guint64 pid;
+	struct reader *reader =
+	        reader_new((struct read_options){.name_function = symbolize_function});
+	if (g_ascii_string_to_unsigned(target, 10, 1, INT32_MAX, &pid, NULL))
+		read_process(reader, (pid_t)pid, target);
+	else
+		read_directory(reader, target);
 	g_autoptr(Profile) profile = reader_finish(reader);
 	return profile->processes->len ? g_steal_pointer(&profile) : NULL;
 }

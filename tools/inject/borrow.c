@@ -3,24 +3,17 @@
 #include "inject/loader.h"
 #include "inject/safe_point.h"
 #include "inject/status.h"
-#include "inject/stub.h"
 #include "profile/profile.h"
 #include "record/record.h"
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <linux/rseq.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
 #include <sys/wait.h>
-
-/* For setuid(), glibc signals every thread, and holds a lock that pthread_create() needs. */
-uint64_t stub_signal_mask(void)
-{
-	enum { SIGSETXID = 33 };
-	return ~(UINT64_C(1) << (SIGSETXID - 1));
-}
 
 #ifdef __x86_64__
 
@@ -128,12 +121,36 @@ static struct stub_frame frame_to_resume(const struct user_regs_struct *register
 	return frame;
 }
 
+/* The kernel aborts a restartable sequence on the thread's way out of the stop, but only if the
+ * thread is then still inside it, and not in the stub. A sequence makes no system call, and a call
+ * may leave a stale descriptor. Returns false if the kernel will not tell, as before Linux 5.13. */
+static bool abort_restartable_sequence(const struct host *host, pid_t tid,
+                                       struct user_regs_struct *registers)
+{
+	struct __ptrace_rseq_configuration area;
+	uint64_t address = 0;
+	struct rseq_cs sequence;
+	if (is_in_call(registers))
+		return true;
+	if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tid, sizeof area, &area) < 0)
+		return false;
+	if (area.rseq_abi_pointer)
+		host_read(host, area.rseq_abi_pointer + offsetof(struct rseq, rseq_cs), &address,
+		          sizeof address);
+	if (address && host_read(host, address, &sequence, sizeof sequence) &&
+	    registers->rip - sequence.start_ip < sequence.post_commit_offset)
+		registers->rip = sequence.abort_ip;
+	return true;
+}
+
 /* Setting the registers is the one step that changes the thread. The stub would set the mask too,
  * but a handler that ran before that would not interrupt the thread's system call. */
 static enum outcome send_into_stub(const struct host *host, pid_t tid,
-                                   struct user_regs_struct registers, uint64_t stub, bool route_on,
-                                   GError **error)
+                                   struct user_regs_struct registers, const struct placement *stub,
+                                   bool route_on, GError **error)
 {
+	if (!abort_restartable_sequence(host, tid, &registers))
+		return NOT_NOW;
 	const uint64_t arguments[] = {registers.rdi, registers.rsi, registers.rdx, registers.r10};
 	const uint64_t blocked = stub_signal_mask();
 	struct stub_frame frame = frame_to_resume(&registers);
@@ -143,12 +160,17 @@ static enum outcome send_into_stub(const struct host *host, pid_t tid,
 		return NOT_NOW;
 	if (!check_sandbox(tid, error))
 		return FAILED;
+	if (!placement_write(stub, host) || !placement_note_routed(stub, host, true)) {
+		(void)FAIL(error,
+		           "it has ended, or the kernel lets no other process write to its code");
+		return FAILED;
+	}
 	/* A second thread would put glibc's malloc on its slower path for good. */
 	g_autofree char *status = read_thread_file(tid, "status");
 	frame.request = (route_on ? REQUEST_ROUTE_ON : 0) |
 	                (status_number(status, "Threads") == 1 ? 0 : REQUEST_THREAD);
 	registers.rsp -= RED_ZONE_BYTES + sizeof frame;
-	registers.rip = stub;
+	registers.rip = stub->code;
 	registers.orig_rax = (uint64_t)-1;
 	if (ptrace(PTRACE_GETSIGMASK, tid, sizeof frame.mask, &frame.mask) != 0 ||
 	    !host_write(host, registers.rsp, &frame, sizeof frame) ||
@@ -158,8 +180,8 @@ static enum outcome send_into_stub(const struct host *host, pid_t tid,
 	return SENT;
 }
 
-static enum outcome try_thread(const struct host *host, pid_t tid, uint64_t stub, bool route_on,
-                               GError **error)
+static enum outcome try_thread(const struct host *host, pid_t tid, const struct placement *stub,
+                               bool route_on, GError **error)
 {
 	if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0) {
 		const int number = errno;
@@ -198,14 +220,15 @@ static bool has_just_begun_sleep(pid_t tid, GHashTable *sleeps)
 	return before && before != count;
 }
 
-bool borrow_thread(const struct host *host, uint64_t stub, bool route_on, GError **error)
+bool borrow_thread(const struct host *host, const struct placement *stub, bool route_on,
+                   GError **error)
 {
 	g_autoptr(GHashTable) sleeps = g_hash_table_new(NULL, NULL);
 	const uint64_t start = monotonic_ns();
 	enum outcome outcome = NOT_NOW;
 	for (uint64_t waited = 0; waited < GIVE_UP_NS; waited = monotonic_ns() - start) {
 		g_autoptr(GArray) threads = list_threads(host->pid);
-		if (!host_read(host, stub, &(char){0}, 1))
+		if (!host_read(host, stub->code, &(char){0}, 1))
 			return FAIL(error, "it has ended, or become another program");
 		for (enum activity wanted = 0; wanted < UNSUITABLE; wanted++) {
 			EACH_VALUE (const pid_t, tid, threads) {
@@ -234,8 +257,9 @@ bool can_borrow(void)
 	return false;
 }
 
-bool borrow_thread(G_GNUC_UNUSED const struct host *host, G_GNUC_UNUSED uint64_t stub,
-                   G_GNUC_UNUSED bool route_on, GError **error)
+bool borrow_thread(G_GNUC_UNUSED const struct host *host,
+                   G_GNUC_UNUSED const struct placement *stub, G_GNUC_UNUSED bool route_on,
+                   GError **error)
 {
 	return FAIL(error, "only x86-64 is supported");
 }

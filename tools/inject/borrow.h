@@ -2,12 +2,11 @@
  * that depends on the processor is here and in stub.S. */
 #pragma once
 
-#include "inject/host.h"
+#include "inject/placement.h"
 
 /* Says whether this processor has what the stub needs. */
 bool can_borrow(void);
-/* The stub is in the host at `stub`. Fails if no thread comes to a safe point within some seconds.
- */
-bool borrow_thread(const struct host *host, uint64_t stub, bool route_on, GError **error);
-/* This is the mask that the stub runs with. */
-uint64_t stub_signal_mask(void);
+/* Fails if no thread comes to a safe point within some seconds. Nothing is written to the host
+ * until one has. */
+bool borrow_thread(const struct host *host, const struct placement *stub, bool route_on,
+                   GError **error);

@@ -3,6 +3,7 @@
 #include "inject/status.h"
 #include "log/text.h"
 #include "profile/profile.h"
+#include "reader/mappings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,15 +16,17 @@ struct gap {
 	uint32_t flags;
 };
 
-/* A path leads to the module only from the host's root. libdw reads a deleted one from memory. */
+/* libdw reads the vDSO and a deleted module from memory. */
 static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
                     char **file, Elf **elf)
 {
+	const struct host *host = *data;
 	if (*name != '/' || g_str_has_suffix(name, " (deleted)"))
 		return dwfl_linux_proc_find_elf(module, data, name, base, file, elf);
-	g_autofree char *path = g_strdup_printf("/proc/%d/root%s", GPOINTER_TO_INT(*data), name);
-	const char *const found = g_file_test(path, G_FILE_TEST_EXISTS) ? path : name;
-	return g_file_test(found, G_FILE_TEST_IS_REGULAR) ? open(found, O_RDONLY | O_CLOEXEC) : -1;
+	EACH_VALUE (const struct mapping, mapping, host->mappings)
+		if (mapping->from == base)
+			return open_mapped_file(host->tid, mapping, O_RDONLY);
+	return -1;
 }
 
 static int find_no_debuginfo(G_GNUC_UNUSED Dwfl_Module *module, G_GNUC_UNUSED void **data,
@@ -54,12 +57,12 @@ uint64_t exported_symbol(Dwfl_Module *module, const char *name, uint64_t *size)
 	return 0;
 }
 
-/* Each module's own data is the id of a thread, for find_elf(). */
+/* Each module's own data is the host, for find_elf(). */
 static int list_module(Dwfl_Module *module, void **data, G_GNUC_UNUSED const char *name,
                        G_GNUC_UNUSED Dwarf_Addr base, void *context)
 {
 	struct host *host = context;
-	*data = GINT_TO_POINTER(host->tid);
+	*data = host;
 	g_ptr_array_add(host->modules, module);
 	return DWARF_CB_OK;
 }
@@ -103,11 +106,34 @@ static uint64_t auxiliary_value(pid_t tid, uint64_t type)
 	return 0;
 }
 
-static bool is_x86_64(pid_t tid)
+static int open_program(pid_t tid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/exe", tid);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* Stripping a Go program leaves this section. */
+bool is_go_program(pid_t tid)
+{
+	elf_version(EV_CURRENT);
+	const int fd = open_program(tid);
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	size_t names = 0;
+	elf_getshdrstrndx(elf, &names);
+	bool is_go = false;
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; !is_go && (section = elf_nextscn(elf, section));)
+		is_go = gelf_getshdr(section, &header) &&
+		        g_strcmp0(elf_strptr(elf, names, header.sh_name), ".go.buildinfo") == 0;
+	elf_end(elf);
+	close(fd);
+	return is_go;
+}
+
+static bool is_x86_64(pid_t tid)
+{
 	Elf64_Ehdr header = {0};
-	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const int fd = open_program(tid);
 	const bool is_read = read(fd, &header, sizeof header) == sizeof header;
 	close(fd);
 	return is_read && header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == EM_X86_64;
@@ -145,6 +171,7 @@ bool host_open(struct host *host, pid_t pid, pid_t tid, GError **error)
 	                      .dwfl = dwfl_begin(&callbacks),
 	                      .modules = g_ptr_array_new(),
 	                      .allocators = g_ptr_array_new(),
+	                      .mappings = read_mappings(tid),
 	                      .gaps = g_array_new(false, false, sizeof(struct gap))};
 	host->memory_fd = open(memory, O_RDWR | O_CLOEXEC);
 	if (host->memory_fd < 0)
@@ -181,6 +208,7 @@ void host_deinit(struct host *host)
 	g_ptr_array_unref(host->modules);
 	g_ptr_array_unref(host->allocators);
 	g_array_unref(host->gaps);
+	g_clear_pointer(&host->mappings, g_array_unref);
 }
 
 uint64_t host_take_room(struct host *host, size_t size, uint32_t flag)

@@ -14,7 +14,7 @@ typedef struct host {
 	Dwfl_Module *program, *loader, *libc, *wallprof;
 	GPtrArray *modules;
 	GPtrArray *allocators; /* These are the other modules that define malloc. */
-	GArray *gaps;
+	GArray *gaps, *mappings;
 } Host;
 
 /* Fails for a kind of program that the library cannot be loaded into. Deinit it either way. */
@@ -22,6 +22,7 @@ bool host_open(struct host *host, pid_t pid, pid_t tid, GError **error);
 void host_deinit(struct host *host);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Host, host_deinit)
 
+bool is_go_program(pid_t tid);
 /* Returns the address of what the module exports under that name, or 0. `size` may be null. */
 uint64_t exported_symbol(Dwfl_Module *module, const char *name, uint64_t *size);
 /* Returns the address of room with the flag PF_X, PF_W or PF_R, or 0. It lies between the end of a

@@ -9,5 +9,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Routes the calls through wallprof, or back, and waits until that is done. */
+#define LOADED_BUT_OFF "it has loaded wallprof, but that is off or has no record in a file"
+
+/* Routes the calls through wallprof, or back, and waits until that is done. A process that is not
+ * routed is left alone by a request to route it back. */
 bool inject_route(pid_t pid, bool on, GError **error);

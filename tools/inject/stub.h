@@ -64,6 +64,8 @@ struct stub_mailbox {
 	uint32_t has_handlers, forks; /* This many forks are under way. */
 	uint32_t busy, answers;
 	uint64_t problem; /* This is the address of a text, or 0. */
+	/* Only commands write this: before they ask for routing, and after it has been undone. */
+	uint32_t may_be_routed;
 };
 
 _Static_assert(offsetof(struct stub_frame, rip) == FRAME_RIP &&

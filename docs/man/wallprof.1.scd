@@ -190,7 +190,7 @@ discarded. Takes *--format* text|json.
 *-f*, *--format* chrome|pprof|folded|jsonl, *-o*, *--output* _FILE_
 	The format, and where it goes.
 
-*--value* time|allocator|allocations|bytes|first-touch|live|peak|growth
+*--value* time|allocator|allocations|bytes|first-touch|live|peak|growth|shrinkage
 	What folded stacks hold, and what pprof shows first.
 
 *--sites*

@@ -6,7 +6,7 @@
 #include "analysis/stacks.h"
 #include "formats/profile_json.h"
 
-#define VALUE_CHOICES "time|allocator|allocations|bytes|first-touch|live|peak|growth"
+#define VALUE_CHOICES "time|allocator|allocations|bytes|first-touch|live|peak|growth|shrinkage"
 enum sample_value {
 	VALUE_TIME,
 	VALUE_ALLOCATOR,
@@ -16,13 +16,15 @@ enum sample_value {
 	VALUE_LIVE,
 	VALUE_PEAK,
 	VALUE_GROWTH,
+	VALUE_SHRINKAGE,
 	VALUE_LIVE_BLOCKS, /* Only pprof has it. */
 	SAMPLE_VALUES
 };
 
+/* No value is negative: folded stacks cannot hold one, and Pyroscope drops the whole sample. */
 struct stack_sample {
-	GArray *frames;                /* of struct symbol, outermost first */
-	int64_t values[SAMPLE_VALUES]; /* Only growth may be negative. */
+	GArray *frames; /* of struct symbol, outermost first */
+	int64_t values[SAMPLE_VALUES];
 };
 
 bool value_is_measured(const struct profile *profile, enum sample_value value);

@@ -7,8 +7,7 @@
 void write_folded(const GPtrArray *samples, enum sample_value value, FILE *out)
 {
 	EACH (const struct stack_sample, sample, samples) {
-		/* The format has no negative numbers, so stacks that shrank are left out. */
-		if (sample->values[value] <= 0)
+		if (!sample->values[value])
 			continue;
 		for (guint i = 0; i < sample->frames->len; i++) {
 			g_autofree char *name =

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-/* The last four are those of Go's heap profile. */
+/* Pyroscope refuses a name with a hyphen. The last four are those of Go's heap profile. */
 static const struct sample_type {
 	const char *name, *unit;
 	enum sample_value value;
@@ -15,9 +15,10 @@ static const struct sample_type {
         {"allocator", "nanoseconds", VALUE_ALLOCATOR},
         {"allocations", "count", VALUE_ALLOCATIONS},
         {"bytes", "bytes", VALUE_BYTES},
-        {"first-touch", "nanoseconds", VALUE_FIRST_TOUCH},
+        {"first_touch", "nanoseconds", VALUE_FIRST_TOUCH},
         {"peak", "bytes", VALUE_PEAK},
         {"growth", "bytes", VALUE_GROWTH},
+        {"shrinkage", "bytes", VALUE_SHRINKAGE},
         {"alloc_objects", "count", VALUE_ALLOCATIONS},
         {"alloc_space", "bytes", VALUE_BYTES},
         {"inuse_objects", "count", VALUE_LIVE_BLOCKS},
@@ -98,10 +99,19 @@ static Pprof__Unit *unit_of(struct builder *builder, const char *name, const cha
 	return keep(builder, &message, sizeof message);
 }
 
+/* A back end files a profile under this time, and refuses an old one, as a long run's start is. */
+static int64_t end_ns_of(const struct profile *profile)
+{
+	uint64_t end_ns = 0;
+	EACH (const struct log_process, process, profile->processes)
+		if (process->start_ns)
+			end_ns = MAX(end_ns, add_saturating(process->start_ns, process->wall_ns));
+	return (int64_t)MIN(end_ns, INT64_MAX);
+}
+
 static void describe(struct builder *builder, enum sample_value shown, Pprof__Profile *message)
 {
 	const struct profile *profile = builder->profile;
-	const struct log_process *process = profile_main_process(profile);
 	message->units = keep(builder, NULL, COUNT_OF(sample_types) * sizeof(void *));
 	for (size_t i = 0; i < COUNT_OF(sample_types); i++) {
 		const struct sample_type *type = &sample_types[i];
@@ -111,8 +121,8 @@ static void describe(struct builder *builder, enum sample_value shown, Pprof__Pr
 		if (type->value == shown && !message->default_unit)
 			message->default_unit = string_id(builder, type->name);
 	}
-	message->start_ns = process ? (int64_t)process->start_ns : 0;
-	message->duration_ns = (int64_t)profile->wall_ns;
+	message->collected_ns = end_ns_of(profile);
+	message->duration_ns = (int64_t)MIN(profile->wall_ns, INT64_MAX);
 	/* Back ends know a heap profile by this. */
 	message->period_unit = unit_of(builder, "space", "bytes");
 	message->period = (int64_t)profile->heap.period_bytes;

@@ -13,13 +13,14 @@ static struct stack_sample *add_sample(GPtrArray *samples, const struct node *no
 {
 	struct stack_sample *sample = g_new0(struct stack_sample, 1);
 	sample->frames = g_array_new(false, false, sizeof(struct symbol));
+	g_array_set_size(sample->frames, node->depth + 1);
 	for (; node; node = node->parent) {
 		const struct name *name = node->name;
 		const struct symbol frame = {.function = name ? name->text : ROOT_NAME,
 		                             .file = name && name->source.file ? name->source.file
 		                                                               : "",
 		                             .line = name ? name->source.line : 0};
-		g_array_prepend_val(sample->frames, frame);
+		g_array_index(sample->frames, struct symbol, node->depth) = frame;
 	}
 	const struct symbol last = {.function = leaf, .file = ""};
 	if (leaf)
@@ -37,30 +38,32 @@ bool value_is_measured(const struct profile *profile, enum sample_value value)
 	return value < VALUE_FIRST_TOUCH || profile->heap.has_growth;
 }
 
-static void add_heap_values(int64_t *values, const struct weighted *measures)
-{
-	static const enum site_measure sources[SAMPLE_VALUES] = {
-	        [VALUE_FIRST_TOUCH] = SITE_FIRST_TOUCH,
-	        [VALUE_LIVE] = SITE_LIVE,
-	        [VALUE_PEAK] = SITE_PEAK,
-	        [VALUE_GROWTH] = SITE_GROWTH,
-	        [VALUE_LIVE_BLOCKS] = SITE_LIVE_BLOCKS};
-	for (size_t i = VALUE_FIRST_TOUCH; i < SAMPLE_VALUES; i++)
-		values[i] = round_signed((double)values[i] + measures[sources[i]].sum);
-}
-
 static int64_t whole(double value)
 {
 	return MAX(round_signed(value), 0);
 }
 
+static void set_heap_values(int64_t *values, const struct weighted *measures)
+{
+	values[VALUE_FIRST_TOUCH] = whole(measures[SITE_FIRST_TOUCH].sum);
+	values[VALUE_LIVE] = whole(measures[SITE_LIVE].sum);
+	values[VALUE_PEAK] = whole(measures[SITE_PEAK].sum);
+	values[VALUE_GROWTH] = whole(measures[SITE_GROWTH].sum);
+	values[VALUE_SHRINKAGE] = whole(-measures[SITE_GROWTH].sum);
+	values[VALUE_LIVE_BLOCKS] = whole(measures[SITE_LIVE_BLOCKS].sum);
+}
+
 GPtrArray *samples_of_nodes(const struct profile *profile)
 {
 	GPtrArray *samples = g_ptr_array_new_with_free_func(sample_free);
-	g_autoptr(GHashTable) by_node = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) by_node = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	EACH (struct node, node, profile->nodes)
+		g_hash_table_insert(by_node, node, g_new0(struct weighted, SITE_MEASURES));
+	EACH (const struct site, site, profile->sites)
+		measures_add(g_hash_table_lookup(by_node, site->node), site->measures);
 	EACH (struct node, node, profile->nodes) {
 		int64_t *own = add_sample(samples, node, NULL)->values;
-		g_hash_table_insert(by_node, node, own);
+		set_heap_values(own, g_hash_table_lookup(by_node, node));
 		own[VALUE_TIME] = whole(node->exclusive.value + node->other_threads_ns);
 		own[VALUE_ALLOCATIONS] = (int64_t)MIN(node->allocations, INT64_MAX);
 		own[VALUE_BYTES] = (int64_t)MIN(node->bytes, INT64_MAX);
@@ -70,8 +73,6 @@ GPtrArray *samples_of_nodes(const struct profile *profile)
 			allocator[VALUE_TIME] = allocator[VALUE_ALLOCATOR];
 		}
 	}
-	EACH (const struct site, site, profile->sites)
-		add_heap_values(g_hash_table_lookup(by_node, site->node), site->measures);
 	add_sample(samples, profile->root, "(wallprof)")->values[VALUE_TIME] =
 	        whole(profile->probe_ns);
 	return samples;
@@ -88,7 +89,7 @@ GPtrArray *samples_of_stacks(const GPtrArray *stacks)
 		sample->values[VALUE_ALLOCATOR] = sample->values[VALUE_TIME];
 		sample->values[VALUE_ALLOCATIONS] = whole(stack->measures[SITE_ALLOCATIONS].sum);
 		sample->values[VALUE_BYTES] = whole(stack->measures[SITE_BYTES].sum);
-		add_heap_values(sample->values, stack->measures);
+		set_heap_values(sample->values, stack->measures);
 	}
 	return samples;
 }

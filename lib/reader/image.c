@@ -14,11 +14,11 @@ static struct sink *add_sink(const struct image *image, char *part_title)
 {
 	const struct destination *to = image->to;
 	struct profile *profile = part_title ? profile_new() : to->profile;
-	if (part_title) {
+	if (part_title)
 		profile->title = part_title;
+	if (part_title && !to->options.take_part)
 		g_ptr_array_add(to->profile->parts, profile);
-	}
-	struct sink *sink = sink_new(profile, &to->options, to->function_names);
+	struct sink *sink = sink_new(profile, &to->options, to->function_names, to->expansion);
 	sink->process = image->process;
 	return sink;
 }
@@ -65,7 +65,9 @@ struct image *image_new(const struct destination *to, const char *input_name,
 	if (process) {
 		image->total->process = image->process = sink_add_process(image->total, process);
 		image->process->heap_peak = (struct weighted){0}; /* Its wall.heap gives it. */
-		process_part(image);
+		/* Listed parts keep the order of their headers. The others can wait for a row. */
+		if (!to->options.take_part)
+			process_part(image);
 	}
 	return image;
 }
@@ -89,6 +91,8 @@ const char *image_add(struct image *image, const struct log_line *line)
 
 struct profile *image_end(struct image *image)
 {
+	if (image->process)
+		process_part(image);
 	struct profile *part = image->part ? image->part->profile : NULL;
 	if (part && image->process)
 		sink_add_process(image->part, image->process);

@@ -8,6 +8,7 @@ struct destination {
 	struct profile *profile;
 	struct read_options options;
 	GHashTable *function_names;
+	struct expansion *expansion;
 };
 
 struct image;
@@ -17,5 +18,6 @@ struct image *image_new(const struct destination *to, const char *input_name,
                         const struct log_process *process);
 /* Returns null, or what is wrong with the line. */
 const char *image_add(struct image *image, const struct log_line *line);
-/* Frees the image, and returns its part under SPLIT_PROCESS, or null. */
+/* Frees the image, and returns its part under SPLIT_PROCESS, or null. The part is among the
+ * profile's parts, unless `take_part` is set. */
 struct profile *image_end(struct image *image);

@@ -24,6 +24,7 @@ struct open_log {
 
 struct reader {
 	struct destination to;
+	struct expansion expansion;
 	struct ledger ledger;
 	uint64_t records;
 	const struct snapshot *replaying;
@@ -31,7 +32,7 @@ struct reader {
 	const char *input_name;
 	uint64_t line_number, complaints, records_before;
 	bool is_headerless;
-	GPtrArray *open_logs;
+	GTree *open_logs;         /* Each struct open_log is its own key. */
 	struct open_log *current; /* It is null between logs. */
 	struct image *outside;    /* It takes the headerless lines that are in no log. */
 	GHashTable *perf;
@@ -43,15 +44,25 @@ static GHashTable *table_by_string(void)
 	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
+static int log_order(const void *left, const void *right)
+{
+	const struct open_log *a = left, *b = right;
+	if (a->is_merged != b->is_merged)
+		return COMPARE(a->is_merged, b->is_merged);
+	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->start_ns, b->start_ns);
+}
+
 struct reader *reader_new(struct read_options options)
 {
-	const struct reader reader = {.to = {profile_new(), options, table_by_string()},
-	                              .ledger = ledger_new(),
-	                              .open_logs = g_ptr_array_new_with_free_func(g_free),
-	                              .perf = table_by_string(),
-	                              .converted =
-	                                      g_array_new(false, false, sizeof(struct log_line))};
-	return g_memdup2(&reader, sizeof reader);
+	struct reader *reader = g_new(struct reader, 1);
+	*reader = (struct reader){
+	        .to = {profile_new(), options, table_by_string(), &reader->expansion},
+	        .expansion = {.refuse = options.refuse, .strata = g_hash_table_new(NULL, NULL)},
+	        .ledger = ledger_new(),
+	        .open_logs = g_tree_new(log_order),
+	        .perf = table_by_string(),
+	        .converted = g_array_new(false, false, sizeof(struct log_line))};
+	return reader;
 }
 
 struct profile *reader_profile(struct reader *reader)
@@ -66,7 +77,7 @@ uint64_t reader_records(const struct reader *reader)
 
 bool reader_is_in_log(const struct reader *reader)
 {
-	return reader->open_logs->len;
+	return g_tree_nnodes(reader->open_logs);
 }
 
 void profile_finish(struct profile *profile)
@@ -83,8 +94,12 @@ static void end_image(struct reader *reader, struct image *image, bool keeps_par
 		profile_finish(part);
 		options->take_part(part, options->context);
 	}
-	if (part && (!keeps_part || options->take_part))
-		g_ptr_array_remove(reader->to.profile->parts, part);
+	/* Only a merged log's part is not kept, and no other can have begun since that did. */
+	GPtrArray *parts = reader->to.profile->parts;
+	if (part && options->take_part)
+		profile_free(part);
+	else if (part && !keeps_part)
+		g_ptr_array_remove_index(parts, parts->len - 1);
 }
 
 static void close_log(struct reader *reader, struct open_log *log)
@@ -96,7 +111,8 @@ static void close_log(struct reader *reader, struct open_log *log)
 		ledger_add_snapshot(&reader->ledger, log->snapshot);
 	if (reader->current == log)
 		reader->current = NULL;
-	g_ptr_array_remove(reader->open_logs, log);
+	g_tree_remove(reader->open_logs, log);
+	g_free(log);
 }
 
 static void cut_off(struct reader *reader, struct open_log *log)
@@ -115,16 +131,20 @@ static void suspend(struct reader *reader)
 	reader->current = NULL;
 }
 
-/* Returns the latest open log of the process, or null. `start_ns` is null if it is not known. */
-static struct open_log *find_log(const struct reader *reader, uint64_t pid,
-                                 const uint64_t *start_ns)
+static struct open_log *find_log(const struct reader *reader, uint64_t pid, uint64_t start_ns)
 {
-	for (guint i = reader->open_logs->len; i--;) {
-		struct open_log *log = reader->open_logs->pdata[i];
-		if (log->pid == pid && (!start_ns || log->start_ns == *start_ns))
-			return log;
-	}
-	return NULL;
+	return g_tree_lookup(reader->open_logs,
+	                     &(struct open_log){.pid = pid, .start_ns = start_ns});
+}
+
+/* Returns the open log of the process that started last, or null. */
+static struct open_log *find_latest_log(const struct reader *reader, uint64_t pid)
+{
+	GTreeNode *next = g_tree_upper_bound(
+	        reader->open_logs, &(struct open_log){.pid = pid, .start_ns = UINT64_MAX});
+	GTreeNode *node = next ? g_tree_node_previous(next) : g_tree_node_last(reader->open_logs);
+	struct open_log *log = node ? g_tree_node_value(node) : NULL;
+	return log && log->pid == pid ? log : NULL;
 }
 
 static void complain(struct reader *reader, const char *problem)
@@ -192,14 +212,14 @@ static struct open_log *begin_log(struct reader *reader, struct open_log log)
 	log.input_name = reader->input_name;
 	reader->is_headerless = false;
 	reader->current = g_memdup2(&log, sizeof log);
-	g_ptr_array_add(reader->open_logs, reader->current);
+	g_tree_insert(reader->open_logs, reader->current, reader->current);
 	return reader->current;
 }
 
 static void begin_process(struct reader *reader, struct log_process *process, const char *text)
 {
 	/* An image writes one log at a time, so its earlier one will not go on. */
-	struct open_log *earlier = find_log(reader, process->pid, &process->start_ns);
+	struct open_log *earlier = find_log(reader, process->pid, process->start_ns);
 	if (earlier)
 		cut_off(reader, earlier);
 	struct open_log *log = begin_log(
@@ -252,12 +272,12 @@ static void read_resume(struct reader *reader, char *pairs, struct log_line *lin
 	g_autofree char *problem = parse_pairs(pairs, line);
 	complain(reader, problem);
 	if (!problem)
-		reader->current = find_log(reader, line->resume.pid, &line->resume.start_ns);
+		reader->current = find_log(reader, line->resume.pid, line->resume.start_ns);
 }
 
-static void note_member(struct reader *reader, struct open_log *log, struct log_process *member)
+static void note_member(struct reader *reader, struct open_log *log,
+                        const struct log_process *member)
 {
-	complete_process(member);
 	log->members++;
 	log->known_members += ledger_add_final(&reader->ledger, member) ? 0 : 1;
 }
@@ -286,6 +306,8 @@ static void read_row(struct reader *reader, char *pairs, struct log_line *line)
 	complain(reader, problem);
 	if (problem)
 		return;
+	if (line->type == LOG_MEMBER)
+		complete_process(&line->member);
 	if (log && log->is_merged && line->type == LOG_MEMBER)
 		note_member(reader, log, &line->member);
 	else if (log && log->known_members)
@@ -310,7 +332,7 @@ static void read_end(struct reader *reader, char *record, char *pairs, struct lo
 	complain(reader, problem);
 	struct open_log *log = reader->current;
 	if (!problem && line->end.pid && (!log || log->pid != line->end.pid))
-		log = find_log(reader, line->end.pid, NULL);
+		log = find_latest_log(reader, line->end.pid);
 	if (log != reader->current)
 		WARN(reader, 0,
 		     "%s has logs of several processes interleaved, so rows may be missing or "
@@ -373,6 +395,7 @@ static bool read_record(struct reader *reader, char *record, bool whole, GError 
 void reader_continue(struct reader *reader, const char *input_name)
 {
 	reader->input_name = profile_string(reader->to.profile, input_name);
+	reader->expansion.input_name = reader->input_name;
 	reader->line_number = reader->complaints = 0;
 }
 
@@ -387,6 +410,7 @@ void reader_begin(struct reader *reader, const char *input_name)
 bool reader_line(struct reader *reader, char *text, bool whole, GError **error)
 {
 	reader->line_number++;
+	reader->expansion.input_bytes += reader->replaying ? 0 : strlen(text);
 	text = g_strchomp(skip_blanks(text));
 	char *record = find_record(text);
 	const bool is_counter = !record && g_str_has_prefix(text, "perf ");
@@ -402,8 +426,8 @@ bool reader_line(struct reader *reader, char *text, bool whole, GError **error)
 
 void reader_end(struct reader *reader)
 {
-	while (reader->open_logs->len)
-		cut_off(reader, reader->open_logs->pdata[0]);
+	for (GTreeNode *first; (first = g_tree_node_first(reader->open_logs));)
+		cut_off(reader, g_tree_node_value(first));
 	reader->records += g_hash_table_size(reader->perf);
 	headerless_end(reader->perf,
 	               reader->records > reader->records_before && reader->is_headerless,
@@ -439,6 +463,7 @@ struct profile *reader_finish(struct reader *reader)
 		reader->replaying = snapshot;
 		reader_text(reader, snapshot->input_name, snapshot->text, NULL);
 	}
+	expansion_check_frames(&reader->expansion, profile);
 	if (!reader->to.options.raw)
 		profile_finish(profile);
 	EACH (struct profile, part, profile->parts)
@@ -447,7 +472,8 @@ struct profile *reader_finish(struct reader *reader)
 	ledger_deinit(&reader->ledger);
 	g_hash_table_unref(reader->to.function_names);
 	g_hash_table_unref(reader->perf);
-	g_ptr_array_unref(reader->open_logs);
+	g_hash_table_unref(reader->expansion.strata);
+	g_tree_unref(reader->open_logs);
 	g_array_unref(reader->converted);
 	g_free(reader);
 	return profile;

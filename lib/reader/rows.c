@@ -19,10 +19,11 @@ struct timing_row {
 };
 
 struct sink *sink_new(struct profile *profile, const struct read_options *options,
-                      GHashTable *function_names)
+                      GHashTable *function_names, struct expansion *expansion)
 {
 	const struct sink sink = {.profile = profile,
 	                          .options = options,
+	                          .expansion = expansion,
 	                          .function_names = function_names,
 	                          .modules = g_hash_table_new(NULL, NULL),
 	                          .trusted_threads = g_hash_table_new(NULL, NULL),
@@ -119,8 +120,17 @@ static void *own_strings(struct sink *sink, enum log_type type, void *line)
 	return line;
 }
 
+/* A process's texts are repeated in each of its parts, and in each of its rows of JSON Lines. */
+static size_t process_bytes(const struct log_process *process)
+{
+	return process ? strlen(process->exe) + strlen(process->host) + strlen(process->build) +
+	                         strlen(process->allocator)
+	               : 0;
+}
+
 struct log_process *sink_add_process(struct sink *sink, const struct log_process *process)
 {
+	expansion_add_rows(sink->expansion, process_bytes(process));
 	struct log_process *copy =
 	        own_strings(sink, LOG_PROCESS, g_memdup2(process, sizeof *process));
 	g_ptr_array_add(sink->profile->processes, copy);
@@ -129,12 +139,18 @@ struct log_process *sink_add_process(struct sink *sink, const struct log_process
 
 static struct node *descend(struct sink *sink, struct node *node, const char *path)
 {
-	g_auto(GStrv) names = g_strsplit(path, "/", -1);
+	enum { NODE_BYTES = 512, NAME_BYTES = 16 };
+	const size_t row_bytes = NODE_BYTES + process_bytes(sink->process) + sink->key->len;
+	g_auto(GStrv) names = g_strsplit(path, "/", PATH_DEPTH_LIMIT + 1);
 	for (char **name = names; node && *name; name++) {
+		const guint nodes = sink->profile->nodes->len;
 		percent_decode(*name);
 		node = **name && node->depth < PATH_DEPTH_LIMIT
 		               ? profile_child(sink->profile, node, real_name(sink, *name))
 		               : NULL;
+		if (node && sink->profile->nodes->len > nodes)
+			expansion_add_rows(sink->expansion,
+			                   row_bytes + (size_t)NAME_BYTES * node->depth);
 	}
 	return node;
 }
@@ -155,6 +171,7 @@ static struct node *node_at(struct sink *sink, const struct log_location *at)
 	        g_string_append(g_string_append_c(g_string_assign(sink->key, at->stage), ' '),
 	                        at->bucket)
 	                ->str;
+	expansion_add_rows(sink->expansion, sink->key->len);
 	struct node *node = g_hash_table_lookup(sink->profile->nodes_by_text, key);
 	if (node || !*at->stage)
 		return node;
@@ -216,6 +233,7 @@ static const char *add_sample(const struct sink *sink, struct node *node,
 	                          .sums.weight = line->weight,
 	                          .calibration_ns = line->calibration_ns * (double)line->events};
 	log_add(LOG_SAMPLE, &stratum.sums, line);
+	expansion_add_stratum(sink->expansion, &stratum);
 	const struct timing_row row = {costs_of(node, line->borrowed), line->thread,
 	                               .stratum = stratum};
 	g_array_append_val(sink->timings, row);

@@ -2,7 +2,7 @@
  * profiles a line goes, and has a sink for each. */
 #pragma once
 
-#include "profile/profile.h"
+#include "reader/expansion.h"
 #include "reader/parse.h"
 
 enum split { SPLIT_NONE, SPLIT_PROCESS, SPLIT_THREAD };
@@ -18,11 +18,14 @@ struct read_options {
 	/* This names an instrumented function, or returns null. */
 	const char *(*name_function)(struct profile *profile, struct address address);
 	void (*progress)(size_t done, size_t count);
+	/* An input has passed the bounds in expansion.h. The function does not return. */
+	void (*refuse)(const char *input_name, const char *reason);
 };
 
 struct sink {
 	struct profile *profile;
 	const struct read_options *options;
+	struct expansion *expansion;
 	const struct log_process *process; /* It is null where the lines are of no one process. */
 	GHashTable *function_names; /* It maps the names of instrumented functions to real ones. */
 	GHashTable *modules;        /* It maps the image's ids to modules. */
@@ -35,7 +38,7 @@ struct sink {
 };
 
 struct sink *sink_new(struct profile *profile, const struct read_options *options,
-                      GHashTable *function_names);
+                      GHashTable *function_names, struct expansion *expansion);
 /* Returns null, or what is wrong with the line. */
 const char *sink_add(struct sink *sink, const struct log_line *line);
 /* Returns the profile's own copy of the process. */

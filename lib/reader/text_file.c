@@ -144,6 +144,8 @@ static enum outcome feed_stream(struct feeder *feeder, struct text_file file, gz
 	}
 	int status;
 	const char *problem = gzerror(stream, &status);
+	if (status == Z_MEM_ERROR)
+		return REFUSE(FAILED, error, "cannot read %s: out of memory", name);
 	/* Z_BUF_ERROR means that the file is cut off, which the reader reports. */
 	if (status != Z_OK && status != Z_BUF_ERROR)
 		return REFUSE(FAILED, error, "cannot read %s: %s", name,

@@ -45,6 +45,18 @@ static char *unwrap_cri(struct unwrapper *unwrapper, char *text)
 	return add_entry(unwrapper, is_stderr, tag[1] ? tag + 2 : "", *tag == 'F');
 }
 
+/* The journal gives a message that is not printable UTF-8 as an array of its bytes. */
+static char *unwrap_bytes(GString *line, const json_t *bytes)
+{
+	g_string_truncate(line, 0);
+	for (size_t i = 0; i < json_array_size(bytes); i++) {
+		const char byte = (char)json_integer_value(json_array_get(bytes, i));
+		if (byte)
+			g_string_append_c(line, byte);
+	}
+	return line->str;
+}
+
 static char *unwrap_json(struct unwrapper *unwrapper, char *text)
 {
 	/* Many programs log JSON of their own, which is not worth parsing. */
@@ -60,6 +72,8 @@ static char *unwrap_json(struct unwrapper *unwrapper, char *text)
 		                 g_str_has_suffix(log, "\n"));
 	if (json_is_string(message))
 		return g_string_assign(unwrapper->line, json_string_value(message))->str;
+	if (json_is_integer(json_array_get(message, 0)))
+		return unwrap_bytes(unwrapper->line, message);
 	return json_is_null(message) ? NULL : text;
 }
 

@@ -67,6 +67,8 @@ test_container_logs_are_unwrapped() {
 	done
 	jq -Rc '{_PID: "7", MESSAGE: .}' "$STORED" >journal
 	reads_as "$STORED" journal
+	jq -Rc '{MESSAGE: ([255, 32] + explode)}' "$STORED" >bytes
+	reads_as "$STORED" bytes
 	sed '3a {"MESSAGE":null}' journal >abridged
 	json abridged >abridged.json
 	holds abridged.json 'warns("--all")'

@@ -27,6 +27,22 @@ char *printable(const char *text)
 	return g_string_free(safe, false);
 }
 
+void put_percent_encoded(const char *text, FILE *out)
+{
+	const char *plain = text;
+	while (*text) {
+		const gunichar character = g_utf8_get_char_validated(text, -1);
+		if (*text == '\n' || g_unichar_isprint(character)) {
+			text = g_utf8_next_char(text);
+			continue;
+		}
+		fwrite(plain, 1, (size_t)(text - plain), out);
+		fprintf(out, "%%%02X", (uint8_t)*text);
+		plain = ++text;
+	}
+	fputs(plain, out);
+}
+
 static int character_width(const char *at)
 {
 	const gunichar character = g_utf8_get_char(at);
@@ -101,6 +117,7 @@ void say(const char *format, ...)
 	g_autofree char *text = g_strdup_vprintf(format, arguments), *safe = printable(text);
 	va_end(arguments);
 	fprintf(stderr, "wallprof: %s\n", safe);
+	fflush(stderr);
 }
 
 void say_warnings(const struct profile *profile, bool only_input)
@@ -121,12 +138,12 @@ void show_progress(const char *what, size_t done, size_t count)
 	if (!due)
 		due = now + QUIET_US;
 	if (done == count && shown)
-		fputs("\r\033[K", stderr);
+		dprintf(STDERR_FILENO, "\r\033[K");
 	shown = shown && done < count;
 	if (done == count || now < due || !isatty(STDERR_FILENO))
 		return;
 	g_autofree char *bar = g_strnfill(done * WIDTH / count, '#');
-	fprintf(stderr, "\r%s [%-*s] %zu/%zu\033[K", what, WIDTH, bar, done, count);
+	dprintf(STDERR_FILENO, "\r%s [%-*s] %zu/%zu\033[K", what, WIDTH, bar, done, count);
 	due = now + EVERY_US;
 	shown = true;
 }

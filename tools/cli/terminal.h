@@ -1,5 +1,6 @@
 /* Text for a terminal: messages, progress and colour. Names come from logs, which anyone may have
- * written, so they go through printable() before they are shown. */
+ * written, so they go through printable() before they are shown. Output for other programs may
+ * reach a terminal too: it goes through put_percent_encoded() or write_json(). */
 #pragma once
 
 #include "profile/profile.h"
@@ -18,6 +19,8 @@ enum { EXIT_GATE_FAILED = 1, EXIT_BAD_USAGE = 2 };
 const char *style(FILE *out, const char *sequence);
 /* Returns a copy that is valid UTF-8, with nothing that a terminal would obey. */
 char *printable(const char *text);
+/* Writes each byte that printable() would replace as %XX, which loses nothing. Newlines stay. */
+void put_percent_encoded(const char *text, FILE *out);
 /* These count the columns that printable text takes, and cut it to fit with an ellipsis. */
 int text_width(const char *text);
 char *clipped(const char *text, int width);

@@ -34,13 +34,23 @@ static void print_as_text(const struct view *view, struct profile *profile)
 	print_warnings(profile, stdout);
 }
 
+/* The JSON of a part is far larger than its profile, so only one is held at a time. */
 static void print_as_json(const struct view *view, struct profile *profile)
 {
-	json_t *json = json_of_profile(view, profile);
-	json_t *parts = set_json(json, "parts", json_array());
-	EACH (struct profile, part, profile->parts)
-		append_json(parts, json_of_profile(view, part));
-	print_json(json);
+	g_autoptr(json_t) total = json_of_profile(view, profile);
+	if (!profile->parts->len) {
+		set_json(total, "parts", json_array());
+		print_json(g_steal_pointer(&total));
+		return;
+	}
+	putchar('{');
+	write_json(total, JSON_FOR_PEOPLE | JSON_EMBED, stdout);
+	fputs(", \"parts\": [\n", stdout);
+	for (guint i = 0; i < profile->parts->len; i++) {
+		fputs(i ? "," : "", stdout);
+		print_json(json_of_profile(view, profile->parts->pdata[i]));
+	}
+	puts("]}");
 }
 
 static void add_rows(json_t *rows, const struct view *view, const struct profile *profile)

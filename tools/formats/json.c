@@ -43,9 +43,26 @@ json_t *append_json(json_t *array, json_t *value)
 	return json_array_append_new(array, value) == 0 ? value : NULL;
 }
 
+/* JSON_ENSURE_ASCII escapes every control character but DEL. */
+static int write_piece(const char *piece, size_t size, void *out)
+{
+	for (size_t i = 0; i < size; i++) {
+		if (piece[i] == '\x7f')
+			fputs("\\u007F", out);
+		else
+			putc_unlocked(piece[i], out);
+	}
+	return 0;
+}
+
+void write_json(const json_t *json, size_t flags, FILE *out)
+{
+	json_dump_callback(json, write_piece, out, flags | JSON_ENSURE_ASCII);
+}
+
 void print_json(json_t *json)
 {
-	json_dumpf(json, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
+	write_json(json, JSON_FOR_PEOPLE, stdout);
 	putchar('\n');
 	json_decref(json);
 }

@@ -25,5 +25,8 @@ json_t *append_json(json_t *array, json_t *value);
 #define set_estimate(object, key, value)                                                           \
 	set_json(object, key, json_of_estimate(value, json_of_rounded))
 
+#define JSON_FOR_PEOPLE (JSON_INDENT(1) | JSON_REAL_PRECISION(12))
+/* Writes only printable ASCII, and the newlines that Jansson's `flags` ask for. */
+void write_json(const json_t *json, size_t flags, FILE *out);
 /* Prints to standard output, and frees `json`. */
 void print_json(json_t *json);

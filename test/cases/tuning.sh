@@ -72,7 +72,7 @@ test_tuning_prints_a_line_that_a_shell_runs() {
 	lacks all "$(printf '\033')|.{81}"
 	rm seen
 	sed -n '/^GLIBC_TUNABLES/,$p' out >line
-	env -u GLIBC_TUNABLES bash line
+	env -u GLIBC_TUNABLES dash line
 	has seen '^glibc.malloc.perturb=0:glibc.malloc.'
 	same "$(tail -n +2 seen)" "$(printf '%s\n' "$@")"
 }

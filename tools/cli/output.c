@@ -129,6 +129,8 @@ void close_output(FILE *out, const char *path)
 
 void write_gzip(FILE *out, const void *bytes, size_t size)
 {
+	if (isatty(fileno(out)))
+		die("the output is binary, and not for a terminal: name a file with -o");
 	gzFile file = gzdopen(dup(fileno(out)), "wb");
 	if (!file || gzfwrite(bytes, 1, size, file) != size || gzclose(file) != Z_OK)
 		die("cannot write the compressed output: %s", g_strerror(errno));

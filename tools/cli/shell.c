@@ -4,20 +4,39 @@
 
 #include <string.h>
 
-/* What a terminal would obey is written as an escape. */
+/* POSIX quotes have no escapes, so printf has to make what a terminal must not be sent. */
+static char *word_by_printf(const char *text, size_t length)
+{
+	GString *word = g_string_new("\"$(printf '");
+	for (size_t i = 0; i < length; i++) {
+		if (g_ascii_isalnum(text[i]) || strchr(" ./_", text[i]))
+			g_string_append_c(word, text[i]);
+		else
+			g_string_append_printf(word, "\\%03o", (uint8_t)text[i]);
+	}
+	/* The newlines after `length` stand outside the substitution, which would strip them. */
+	g_string_append_printf(word, "')%s\"", text + length);
+	return g_string_free(word, false);
+}
+
 char *shell_word(const char *text, bool may_hold_equals)
 {
 	if (g_regex_match_simple("^[\\w@%+:,./-][\\w@%+=:,./-]*\\z", text, G_REGEX_RAW, 0) &&
 	    g_str_is_ascii(text) && (may_hold_equals || !strchr(text, '=')))
 		return g_strdup(text);
-	g_autofree char *one_line = g_strdelimit(g_strdup(text), "\n", ' '),
-	                *safe = printable(one_line);
-	if (strcmp(one_line, safe) == 0)
+	g_autofree char *safe = printable(text);
+	if (g_str_equal(text, safe))
 		return g_shell_quote(text);
-	g_autofree char *escaped = g_strescape(text, "\"");
-	g_autoptr(GString) word = g_string_new(escaped);
-	g_string_replace(word, "'", "\\'", 0);
-	return g_strconcat("$'", word->str, "'", NULL);
+	size_t length = strlen(text);
+	while (length && text[length - 1] == '\n')
+		length--;
+	return word_by_printf(text, length);
+}
+
+char *shell_path(const char *path)
+{
+	g_autofree char *operand = g_strconcat(path[0] == '-' && path[1] ? "./" : "", path, NULL);
+	return shell_word(operand, true);
 }
 
 void shell_append(GString *command, const char *word, int width)

@@ -34,8 +34,6 @@ static int export(char **paths)
 	enum format_choice { CHROME, PPROF, FOLDED, JSON_LINES };
 	const enum format_choice chosen = choose("--format", format, FORMATS);
 	const enum sample_value shown = choose("--value", value, VALUE_CHOICES);
-	if (chosen == PPROF && !output && isatty(STDOUT_FILENO))
-		die("pprof is a binary format: name a file with -o");
 	if (chosen != PPROF && output && g_str_has_suffix(output, ".gz"))
 		die("only pprof is compressed: pipe the other formats through gzip");
 	if ((sites || value) && chosen != PPROF && chosen != FOLDED)

@@ -56,7 +56,7 @@ static int merge(char **paths)
 	if (output && g_str_has_suffix(output, ".gz"))
 		write_gzip(out, log->str, log->len);
 	else
-		fwrite(log->str, 1, log->len, out);
+		put_percent_encoded(log->str, out);
 	close_output(out, output);
 	profile_finish(profile);
 	say_warnings(profile, !with_symbols);

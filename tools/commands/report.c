@@ -32,8 +32,8 @@ static int report(char **paths)
 	fprintf(out, "%s%s%s", page[0], report_css, page[1]);
 	/* With no "<" in the data, no name can end its element. */
 	for (const char *at = text; *at; at++) {
-		if (*at == '<')
-			fputs("\\u003c", out);
+		if (*at == '<' || g_ascii_iscntrl(*at))
+			fprintf(out, "\\u%04x", *at);
 		else
 			fputc(*at, out);
 	}

@@ -130,16 +130,17 @@ enum site_measure advice_measure(const struct profile *profile, enum cause cause
 	return cause == CAUSE_HELD_IN_GAPS && is_pinned(profile) ? SITE_PINNED : SITE_PEAK;
 }
 
-static char *command_of(const char *program, const char *words, char **operands,
-                        const char *placeholder, int width)
+static char *command_of(const char *program, const char *words, char **operands, bool are_logs,
+                        int width)
 {
 	g_autofree char *first = shell_word(program, false);
 	GString *command = g_string_new(first);
 	shell_append(command, words, width);
 	if (!operands)
-		shell_append(command, placeholder, width);
+		shell_append(command, are_logs ? "LOGS" : "COMMAND", width);
 	for (char **operand = operands; operand && *operand; operand++) {
-		g_autofree char *word = shell_word(*operand, true);
+		g_autofree char *word =
+		        are_logs ? shell_path(*operand) : shell_word(*operand, true);
 		shell_append(command, word, width);
 	}
 	return g_string_free(command, false);
@@ -147,7 +148,7 @@ static char *command_of(const char *program, const char *words, char **operands,
 
 char *command_on_logs(const char *words, const struct subject *subject, int width)
 {
-	return command_of(program_invocation_name, words, subject->logs, "LOGS", width);
+	return command_of(program_invocation_name, words, subject->logs, true, width);
 }
 
 char *advice_command(const struct profile *profile, const struct finding *finding,
@@ -159,10 +160,10 @@ char *advice_command(const struct profile *profile, const struct finding *findin
 	if (measure == SITE_PINNED)
 		return command_on_logs("sites --sort pinned", subject, width);
 	if (finding->cause == CAUSE_MAPPED)
-		return command_of("perf", "record -g -e page-faults --", subject->command,
-		                  "COMMAND", width);
+		return command_of("perf", "record -g -e page-faults --", subject->command, false,
+		                  width);
 	return command_of(program_invocation_name,
 	                  measure == SITE_COST ? "allocators --tune --"
 	                                       : "allocators --tune --aim memory --",
-	                  subject->command, "COMMAND", width);
+	                  subject->command, false, width);
 }

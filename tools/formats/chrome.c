@@ -14,7 +14,7 @@ struct trace {
 static void write_event(struct trace *trace, json_t *event)
 {
 	fputs(trace->separator, trace->out);
-	json_dumpf(event, trace->out, JSON_COMPACT | JSON_REAL_PRECISION(15));
+	write_json(event, JSON_COMPACT | JSON_REAL_PRECISION(15), trace->out);
 	json_decref(event);
 	trace->separator = ",\n";
 }

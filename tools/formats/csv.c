@@ -1,14 +1,18 @@
 /* Flattens JSON objects, and writes them as CSV: a row for each, under a row of their keys. */
+#include "cli/terminal.h"
 #include "formats/export.h"
 
 static json_t *joined_path(const json_t *path)
 {
 	g_autoptr(GString) text = g_string_new(json_array_size(path) ? "" : ROOT_NAME);
 	for (size_t i = 0; i < json_array_size(path); i++) {
-		g_autoptr(GString) name = g_string_new(json_string_value(json_array_get(path, i)));
-		g_string_replace(name, "%", "%25", 0);
-		g_string_replace(name, "/", "%2F", 0);
-		g_string_append_printf(text, "%s%s", i ? "/" : "", name->str);
+		g_string_append(text, i ? "/" : "");
+		for (const char *at = json_string_value(json_array_get(path, i)); *at; at++) {
+			if (*at == '%' || *at == '/')
+				g_string_append_printf(text, "%%%02X", *at);
+			else
+				g_string_append_c(text, *at);
+		}
 	}
 	return json_string(text->str);
 }
@@ -50,9 +54,10 @@ static void write_field(const json_t *value, FILE *out)
 	/* The apostrophe keeps a spreadsheet from taking a name for a formula. */
 	const bool risky = *text && strchr("=+-@\t\r", *text);
 	const bool quoted = risky || strpbrk(text, ",\"\r\n");
+	g_auto(GStrv) pieces = g_strsplit(text, "\"", -1);
+	g_autofree char *field = g_strjoinv("\"\"", pieces);
 	fprintf(out, "%s%s", quoted ? "\"" : "", risky ? "'" : "");
-	for (; *text; text++)
-		fprintf(out, "%s%c", *text == '"' ? "\"" : "", *text);
+	put_percent_encoded(field, out);
 	fputs(quoted ? "\"" : "", out);
 }
 

@@ -24,7 +24,7 @@ static void write_row(const char *record, const struct log_process *process, con
 		else if (!json_is_null(value))
 			json_object_set(row, key, value);
 	}
-	json_dumpf(row, out, JSON_COMPACT);
+	write_json(row, JSON_COMPACT, out);
 	fputc('\n', out);
 }
 

@@ -126,9 +126,11 @@ static void print_line_to_paste(char **variables, char **command)
 	g_autoptr(GString) words = g_string_new(NULL);
 	for (char **variable = variables; *variable; variable++) {
 		g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);
-		g_autofree char *name = printable(parts[0]), *value = shell_word(parts[1], true);
-		g_autofree char *assignment = g_strconcat(name, "=", value, NULL);
-		shell_append(settings, assignment, COLUMNS);
+		g_autofree char *value = shell_word(parts[1], true);
+		g_autofree char *assignment = g_strconcat(parts[0], "=", value, NULL);
+		/* A shell cannot assign to any other name, and no allocator reads one. */
+		if (g_regex_match_simple("^[A-Za-z0-9_]+\\z", parts[0], G_REGEX_RAW, 0))
+			shell_append(settings, assignment, COLUMNS);
 	}
 	for (char **argument = command; *argument; argument++) {
 		g_autofree char *word = shell_word(*argument, argument != command);

@@ -56,12 +56,18 @@ static char *find_failed_process(const struct comparison *comparison, enum side 
 	const struct run_set *set = &comparison->sides[side];
 	const struct run_set *other = &comparison->sides[side == BASE ? NEW : BASE];
 	const struct log_process *worker = busiest_process(comparison);
+	/* is_usual_status() looks at every process, so each program and status is asked once. */
+	g_autoptr(GHashTable) asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	EACH (const struct run, run, set->runs) {
 		const struct log_process *first = run->processes->pdata[0];
 		EACH (const struct log_process, process, run->processes) {
 			const bool counts = process->pid == first->pid ||
 			                    (worker && is_same_program(process, worker));
-			if (process->status && counts && !is_usual_status(process, other))
+			if (process->status && counts &&
+			    g_hash_table_add(asked,
+			                     g_strdup_printf("%" PRIu64 " %s", process->status,
+			                                     process->exe)) &&
+			    !is_usual_status(process, other))
 				return g_strdup_printf(
 				        "%s (pid %" PRIu64 ") exited with status %" PRIu64
 				        ", unlike on the other side",

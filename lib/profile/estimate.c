@@ -175,6 +175,8 @@ void profile_estimate(struct profile *profile)
 		ADD(profile->cpu_ns, process->cpu_ns);
 		ADD(profile->thread_ns, process->thread_ns);
 		ADD(profile->threads, process->threads);
+		profile->rss_ceiling_bytes +=
+		        process->rss_bytes ? (double)process->rss_bytes : INFINITY;
 	}
 	for (enum trust trust = 0; trust < TRUST_GROUPS; trust++)
 		log_add(LOG_THREAD, &profile->observation, &profile->thread_sums[trust]);

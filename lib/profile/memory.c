@@ -2,27 +2,18 @@
 
 #include <math.h>
 
-/* Only small blocks escape, and those are resident, so RSS is a ceiling. */
-static double resident_bytes(const struct profile *profile)
-{
-	double sum = 0;
-	EACH (const struct log_process, process, profile->processes)
-		sum += process->rss_bytes ? (double)process->rss_bytes : INFINITY;
-	return sum;
-}
-
-/* This is the rule of three. */
+/* This is the rule of three. Only small blocks escape sampling, and those are resident. */
 double unsampled_bytes(const struct profile *profile)
 {
 	const double bytes = fmin(3 * (double)profile->heap.period_bytes, (double)profile->bytes);
-	return fmin(bytes, resident_bytes(profile));
+	return fmin(bytes, profile->rss_ceiling_bytes);
 }
 
 struct estimate heap_estimate(const struct profile *profile, struct weighted bytes)
 {
 	struct estimate estimate = estimate_of_weighted(bytes);
 	const double ceiling =
-	        fmin(estimate.value + resident_bytes(profile), (double)profile->bytes);
+	        fmin(estimate.value + profile->rss_ceiling_bytes, (double)profile->bytes);
 	estimate.high = fmax(estimate.high, estimate.value + unsampled_bytes(profile));
 	estimate.high = fmax(fmin(estimate.high, ceiling), estimate.value);
 	estimate.known = profile->has_heap;

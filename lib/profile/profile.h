@@ -173,6 +173,7 @@ struct profile {
 	/* These are derived. */
 	uint64_t wall_ns, cpu_ns, thread_ns, threads, allocations, frees, bytes;
 	double probe_ns, off_work_ns;
+	double rss_ceiling_bytes; /* The processes' peak RSS summed, or infinity if one lacks it. */
 	struct log_thread observation; /* It is the sum of all threads. */
 	struct allocator_time allocator;
 	struct estimate share;

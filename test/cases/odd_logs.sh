@@ -53,6 +53,14 @@ test_headers_without_ends_take_linear_time() {
 	exits 0 within 1000000 diff half "$ROOT/test/logs/version-1.log"
 }
 
+test_many_failed_runs_are_judged_in_linear_time() {
+	for name in base new; do
+		seq -f "wall.member pid=%.0f exe=$name wall_ns=1 status=1 complete=1 rss_bytes=9" 50000 |
+			{ echo 'wall.merged version=1' && cat && echo wall.end; } >$name
+	done
+	exits 0 within 500000 diff --fail-on peak-rss=1% base new
+}
+
 test_deep_paths_are_read_where_the_log_spells_them_out() {
 	seq 1023 | awk -v keys="$KEYS" '{ path = path "/a"; print "wall.profile stage=s", keys, "bucket=" substr(path, 2) }' |
 		image pid=1 >odd

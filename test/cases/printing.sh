@@ -113,5 +113,5 @@ test_the_recipe_for_pyroscope_sends_recent_windows() {
 	PATH=$PWD/bin:$BUILD:$PATH sh recipe
 	same "$(ls windows)" a.window-old.log
 	decoded sent
-	holds decoded.json 'every(.samples[][]; . >= 0)'
+	holds decoded.json 'every(.types[]; test("^[a-z_]+$")) and every(.samples[][]; . >= 0)'
 }

@@ -133,4 +133,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include test/test.mk
--include $(wildcard $(BUILD)/host/*/*/*.d $(BUILD)/cli/*.d $(BUILD)/cli/*/*.d $(BUILD)/cli/*/*/*.d)
+-include $(wildcard $(BUILD)/host/*/*/*.d $(BUILD)/cli/*.d $(BUILD)/cli/*/*.d $(BUILD)/cli/*/*/*.d $(BUILD)/cli/*/*/*/*.d)

@@ -41,9 +41,12 @@ demo: all
 
 PRELOAD_SOURCES := $(wildcard preload/*/*.c preload/*/*.S lib/log/*.c lib/record/*.c)
 # Asked only when needed: `make setup` may have yet to install the compiler.
-on_x86 = $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),$(1))
+on_x86 = $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),$(1),$(2))
+# The loader keeps shadow stacks and branch checks on only for a library whose every object is marked for them.
+# A distribution's start files and libgcc may not be, so the library needs neither.
+PROTECTION = $(call on_x86,-fcf-protection=full,-mbranch-protection=standard -mno-outline-atomics)
 PRELOAD_FLAGS = -O2 -fPIC -fvisibility=hidden -fno-plt -fno-lto -fasynchronous-unwind-tables \
-	-fno-math-errno -fno-stack-protector -U_FORTIFY_SOURCE $(call on_x86,-fcf-protection=none -fomit-frame-pointer)
+	-fno-math-errno -fno-stack-protector -U_FORTIFY_SOURCE $(PROTECTION) $(call on_x86,-fomit-frame-pointer)
 $(BUILD)/host/preload/hooks/wrap_call.c.o: PRELOAD_FLAGS += $(call on_x86,-mgeneral-regs-only)
 
 $(BUILD)/host/%.o: %
@@ -51,8 +54,8 @@ $(BUILD)/host/%.o: %
 	$(call step,CC) $(COMPILE) $(PRELOAD_FLAGS) -c $< -o $@
 
 $(BUILD)/libwallprof.so: $(PRELOAD_SOURCES:%=$(BUILD)/host/%.o)
-	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -shared -static-libgcc -Wl,--exclude-libs,ALL \
-		-Wl,--wrap=dl_iterate_phdr -Wl,-z,now,-z,defs,-z,nodelete,-soname,libwallprof.so $^ -o $@
+	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -shared -nostartfiles \
+		-Wl,-z,now,-z,defs,-z,nodelete,-soname,libwallprof.so $^ -o $@
 
 # The command-line tool.
 

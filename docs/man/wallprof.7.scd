@@ -42,9 +42,6 @@ error, and the default is used.
 	*sampled* (default); *all*, which makes sites and the heap exact; or *off*,
 	which also leaves first touch and the parts of RSS unmeasured.
 
-*WALLPROF_UNWINDER*
-	*auto* (default), *libunwind* or *libgcc*.
-
 *WALLPROF_EVENTS*
 	A comma list of categories, or *all*, *none*, or *default*, which is all
 	but cache-hit.

@@ -29,7 +29,7 @@ struct log_list {
 };
 
 struct log_process {
-	const char *exe, *mode, *host, *build, *allocator, *stacks, *unwinder, *reason;
+	const char *exe, *mode, *host, *build, *allocator, *stacks, *reason;
 	double version;
 	uint64_t pid, ppid, start_ns, wall_ns, cpu_ns, thread_ns, threads, cores, contended_ns;
 	uint64_t contended, rss_bytes, bypassed, period, snapshot, run, status, complete;

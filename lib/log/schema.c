@@ -23,7 +23,7 @@ static const struct log_key process_keys[] = {
 	KEY(process, host, ALWAYS),             KEY(process, start_ns, ALWAYS),
 	KEY(process, build, ALWAYS),            KEY(process, allocator, ALWAYS),
 	KEY(process, stacks, ALWAYS),           KEY(process, bypassed, 0),
-	KEY(process, period, 0),                KEY(process, unwinder, 0),
+	KEY(process, period, 0),
 	KEY(process, snapshot, 0),              KEY(process, contended, 0),
 	KEY(process, run, 0),                   KEY(process, minor_faults, 0),
 	KEY(process, major_faults, 0),          KEY(process, system_ns, 0),

@@ -82,7 +82,6 @@ static void write_header(struct writing *w)
 		struct log_process member = *process;
 		member.version = 0;
 		member.period = member.snapshot = 0;
-		member.unwinder = NULL;
 		log_write(&w->out, LOG_MEMBER, &member);
 	}
 	for (enum trust trust = 0; trust < TRUST_GROUPS; trust++) {

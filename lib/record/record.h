@@ -432,7 +432,6 @@ struct record {
 	record_offset flag_switch;   /* Without one, the flag is up for every call. */
 	uint64_t unflagged_ns;       /* The observer had the switch off this long. */
 	uint64_t observed_rss_bytes; /* It is the observer's latest reading. */
-	char unwinder[16];
 	uint64_t problems[PROBLEMS];
 	struct record_heap heap;
 	struct record_touch touch;

@@ -113,7 +113,6 @@ static void render_process(struct rendering *r, record_offset threads)
 	        .bypassed = id->bypassed,
 	        .period = id->period,
 	        .stacks = stacks_names[id->stacks],
-	        .unwinder = TERMINATED_COPY(record->unwinder),
 	        .snapshot = r->snapshot,
 	        .heap_peak = r->window ? heap_peak_of(r) : (struct weighted){0},
 	        .image_start_ns = r->window ? r->window->image_start_ns : 0,

@@ -24,7 +24,6 @@ struct call {
 	enum stream_index stream;
 	struct thread *thread;
 	struct cell *cell;
-	uintptr_t stack; /* This is the host's stack pointer. */
 	struct timing timing;
 	double ticks; /* This is the corrected time, or 0 if the call was not a sample. */
 	struct block
@@ -53,7 +52,6 @@ INLINE bool begin_call(struct call *call, word a, word b, word c, word d, enum e
 	__builtin_memcpy(call->arguments, (const word[]){a, b, c, d}, sizeof call->arguments);
 	call->entry = entry;
 	call->cell = self.cell;
-	call->stack = arch_caller_stack();
 	call->timing.sample = (struct pending_sample){0};
 	call->ticks = 0;
 	call->block.address = call->old.size = call->allocator_ticks = 0;
@@ -153,7 +151,7 @@ static void charge_site(struct call *call)
 	const double chance = call->block.address || call->owns_page
 	                              ? 1
 	                              : sample_time(call->thread, call->ticks * weight);
-	call->block.site = chance > 0 ? sites_find(call->thread, call->cell, call->stack) : NULL;
+	call->block.site = chance > 0 ? sites_find(call->thread, call->cell) : NULL;
 	if (!call->block.site)
 		return;
 	if (call->ticks != 0)
@@ -176,13 +174,12 @@ static void end_call(struct call *call)
 	struct budget *const stacks = &timer->budgets[BUDGET_STACKS];
 	charge_site(call);
 	if (call->ticks > 0)
-		stalls_note(call->thread, call->stack,
-		            (struct record_stall){.start = call->start,
-		                                  .ticks = (uint64_t)call->ticks,
-		                                  .bytes = call->block.size,
-		                                  .cell = offset_of(call->cell),
-		                                  .site = offset_of(call->block.site),
-		                                  .op = entry_ops[call->entry]});
+		stalls_note(call->thread, (struct record_stall){.start = call->start,
+		                                                .ticks = (uint64_t)call->ticks,
+		                                                .bytes = call->block.size,
+		                                                .cell = offset_of(call->cell),
+		                                                .site = offset_of(call->block.site),
+		                                                .op = entry_ops[call->entry]});
 	if (call->old.size >= HUGE_FROM_BYTES)
 		__atomic_fetch_add(&record->heap.release_ended, call->old.size, __ATOMIC_SEQ_CST);
 	const uint64_t now = clock_now();

@@ -23,7 +23,7 @@ static struct record_stall *place_for(enum span span, uint64_t ticks)
 	return ticks > ticks_since(shortest, since) ? shortest : NULL;
 }
 
-void stalls_note(struct thread *thread, uintptr_t stack, struct record_stall call)
+void stalls_note(struct thread *thread, struct record_stall call)
 {
 	const double ns = clock_ns(call.ticks);
 	if (ns < SLOW_NS)
@@ -38,7 +38,7 @@ void stalls_note(struct thread *thread, uintptr_t stack, struct record_stall cal
 		if (!place)
 			continue;
 		if (!call.site && config.stacks != STACKS_OFF)
-			call.site = offset_of(sites_find(thread, object_at(call.cell), stack));
+			call.site = offset_of(sites_find(thread, object_at(call.cell)));
 		*place = call;
 	}
 }

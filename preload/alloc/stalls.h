@@ -3,5 +3,5 @@
 
 #include "state/thread.h"
 
-/* `stack` is the host's stack pointer, from which a site is found if the call has none yet. */
-void stalls_note(struct thread *thread, uintptr_t stack, struct record_stall call);
+/* Finds the site of a call that is kept, if it has none yet. */
+void stalls_note(struct thread *thread, struct record_stall call);

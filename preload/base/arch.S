@@ -19,6 +19,7 @@ FUNCTION(arch_call_on_stack)
 	.cfi_def_cfa %rsp, 8
 	ret
 #else
+	hint	34 /* This is `bti c`, which older processors skip. */
 	stp	x29, x30, [sp, -16]!
 	.cfi_def_cfa_offset 16
 	.cfi_offset x29, -16
@@ -61,6 +62,7 @@ FUNCTION(arch_wrap_thunks)
 	.cfi_startproc
 	.set	index, 0
 	.rept	ARCH_WRAP_FUNCTIONS
+	endbr64
 	mov	$index, %r11d
 	jmp	wrap_entry
 	.p2align 4
@@ -129,7 +131,7 @@ FUNCTION(wrap_entry)
 	add	$8, %rsp
 	.cfi_def_cfa_offset 0
 	.cfi_escape 0x10, 16, 2, 0x77, 0x78 /* The return address is at rsp - 8. */
-	jmp	*%r10
+	notrack jmp *%r10
 	.cfi_def_cfa_offset 8
 	.cfi_restore 16
 2:	jmp	*%r11
@@ -171,5 +173,20 @@ FUNCTION(wrap_exit)
 	.cfi_endproc
 
 #endif
+
+/* The note says that this file, like the compiled ones, keeps to the processor's rules for indirect
+ * branches and for its stack of return addresses. */
+#if defined(__x86_64__)
+#define PROPERTY 0xc0000002 /* GNU_PROPERTY_X86_FEATURE_1_AND */
+#define FEATURES 3          /* IBT and SHSTK */
+#else
+#define PROPERTY 0xc0000000 /* GNU_PROPERTY_AARCH64_FEATURE_1_AND */
+#define FEATURES 5          /* BTI and GCS */
+#endif
+	.section .note.gnu.property, "a"
+	.p2align 3
+	.long	4, 16, 5 /* These are the sizes of the name and the rest, and NT_GNU_PROPERTY_TYPE_0. */
+	.asciz	"GNU"
+	.long	PROPERTY, 4, FEATURES, 0
 
 	.section .note.GNU-stack, "", %progbits

@@ -44,15 +44,26 @@ extern HIDDEN struct arch_wrap {
 } arch_wrap;
 extern HIDDEN const char arch_wrap_thunks[], arch_wrap_stubs[];
 
-/* These are x86-64's DWARF registers. Stacks are cached only there. */
-enum {
-	DWARF_FRAME_POINTER = 6,
-	DWARF_STACK_POINTER = 7,
-	DWARF_RETURN_ADDRESS = 16,
-	DWARF_COLUMNS = 18
-};
+/* A stub's unwind rule is beyond eh_frame.c, so a walk steps over it here. Returns false if the
+ * frame is not a stub's. */
+INLINE bool arch_leave_stub(uintptr_t *address, uintptr_t *stack_pointer)
+{
+#if ARCH_X86
+	enum { AFTER_PUSH = 9 };
+	const uintptr_t offset = *address - 1 - (uintptr_t)arch_wrap_stubs;
+	if (offset / ARCH_STUB_BYTES >= ARCH_WRAP_CALL_SITES)
+		return false;
+	*address = arch_wrap.call_sites[offset / ARCH_STUB_BYTES];
+	*stack_pointer += offset % ARCH_STUB_BYTES >= AFTER_PUSH ? sizeof(uintptr_t) : 0;
+	return true;
+#else
+	(void)address, (void)stack_pointer;
+	return false;
+#endif
+}
 
 #if defined(__x86_64__)
+enum { DWARF_FRAME_POINTER = 6, DWARF_STACK_POINTER = 7, DWARF_RETURN_ADDRESS = 16 };
 #define ARCH_AUDIT AUDIT_ARCH_X86_64
 #define ARCH_LARGEST_PAGE 4096
 /* The loader ignores this addend, in which `-z mark-plt` notes the place of the PLT entry. */
@@ -60,6 +71,7 @@ enum {
 #define ARCH_RELOCATES_POINTER(type)                                                               \
 	((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT || (type) == R_X86_64_64)
 #elif defined(__aarch64__)
+enum { DWARF_FRAME_POINTER = 29, DWARF_STACK_POINTER = 31, DWARF_RETURN_ADDRESS = 30 };
 #define ARCH_AUDIT AUDIT_ARCH_AARCH64
 #define ARCH_LARGEST_PAGE 65536
 #define ARCH_IGNORES_ADDEND(type) false
@@ -69,8 +81,16 @@ enum {
 #error "wallprof runs on x86-64 and aarch64"
 #endif
 
-/* On x86-64 this is the caller's stack pointer, just above its return address and frame pointer. */
-#define arch_caller_stack() ((uintptr_t)__builtin_frame_address(0) + 2 * sizeof(uintptr_t))
+/* aarch64 may sign a return address. `hint 7` is xpaclri, which older processors skip. */
+INLINE uintptr_t arch_strip_signature(uintptr_t address)
+{
+#if defined(__aarch64__)
+	register uintptr_t link __asm__("x30") = address;
+	__asm__("hint 7" : "+r"(link));
+	address = link;
+#endif
+	return address;
+}
 
 /* The host must see no floating-point flag or trap of wallprof's making. */
 INLINE uint64_t arch_hold_floats(void)

@@ -95,7 +95,6 @@ static uint32_t read_verbosity(void)
 
 void config_read(void)
 {
-	static const char *const unwinders[] = {"auto", "libunwind", "libgcc"};
 	static const char *const flag[] = {"0", "1"};
 	if (getauxval(AT_SECURE) && !config.is_injected) {
 		warn("off, because this program runs with raised privileges");
@@ -106,8 +105,6 @@ void config_read(void)
 		return;
 	config.stacks =
 	        read_choice("WALLPROF_STACKS", stacks_names, STACKS_CHOICES, STACKS_SAMPLED);
-	config.unwinder =
-	        read_choice("WALLPROF_UNWINDER", unwinders, COUNT_OF(unwinders), UNWINDER_AUTO);
 	config.trace = read_choice("WALLPROF_TRACE", flag, COUNT_OF(flag), 0);
 	config.period =
 	        (uint32_t)read_number("WALLPROF_PERIOD", 10000000, "auto, 1 to 10000000", "auto");

@@ -4,13 +4,11 @@
 
 #include "base/arch.h"
 
-enum unwinder { UNWINDER_AUTO, UNWINDER_LIBUNWIND, UNWINDER_LIBGCC };
 enum verbosity { VERBOSE_STAGES = 1, VERBOSE_SCOPES = 2, VERBOSE_SPIKES = 4 };
 
 extern HIDDEN struct config {
 	enum mode mode;
 	enum stacks stacks;
-	enum unwinder unwinder;
 	uint32_t verbose;
 	uint32_t period; /* With 0, sampling holds a budget instead. */
 	bool trace;

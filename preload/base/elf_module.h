@@ -55,9 +55,6 @@ void elf_each_import(const struct link_map *map, elf_import_visitor *visit, void
 /* Returns null if the import names no version. */
 const char *elf_import_version(const struct elf_import *import);
 
-/* The library is linked with a stand-in for this function: see stacks/libgcc.c. */
-__typeof__(dl_iterate_phdr) __real_dl_iterate_phdr;
-
 /* Gives none for a library whose program headers were moved from the start of its file. */
 const ElfW(Phdr) *elf_segments(const struct link_map *map, size_t *count);
 /* Gives the id in hexadecimal, or an empty string if the module has none. */

@@ -2,7 +2,32 @@
 
 #include "base/system.h"
 
+#include <sys/auxv.h>
 #include <sys/mman.h>
+
+/* The loader maps a marked module's code with PROT_BTI, which mprotect() would otherwise drop. On
+ * aarch64 the symbol table shares the code's segment. */
+static int code_protection_of(const struct link_map *map)
+{
+#if defined(__aarch64__)
+	enum { NOTE_HEADER_WORDS = 4 };
+	size_t count;
+	for (const ElfW(Phdr) *segment = elf_segments(map, &count); count--; segment++) {
+		const uint32_t *const words = (const uint32_t *)(map->l_addr + segment->p_vaddr);
+		const size_t length =
+		        segment->p_type == PT_GNU_PROPERTY ? segment->p_memsz / sizeof *words : 0;
+		/* A property is its type, its size, and its value padded to eight bytes. */
+		for (size_t i = NOTE_HEADER_WORDS; i + 2 < length;
+		     i += 2 + (words[i + 1] + 7) / 8 * 2)
+			if (words[i] == GNU_PROPERTY_AARCH64_FEATURE_1_AND &&
+			    words[i + 2] & GNU_PROPERTY_AARCH64_FEATURE_1_BTI &&
+			    getauxval(AT_HWCAP2) & HWCAP2_BTI)
+				return PROT_EXEC | PROT_BTI;
+	}
+#endif
+	(void)map;
+	return PROT_EXEC;
+}
 
 static int protection_of(const struct link_map *map, uintptr_t place)
 {
@@ -17,7 +42,7 @@ static int protection_of(const struct link_map *map, uintptr_t place)
 			return PROT_READ;
 		if (segment->p_type == PT_LOAD && place >= start && place < end)
 			protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
-			             (segment->p_flags & PF_X ? PROT_EXEC : 0);
+			             (segment->p_flags & PF_X ? code_protection_of(map) : 0);
 	}
 	return protection;
 }
@@ -54,28 +79,4 @@ bool elf_patch(const struct link_map *map, void *place, uintptr_t value)
 bool elf_replace(const struct link_map *map, void *place, uintptr_t old, uintptr_t value)
 {
 	return store(map, place, &old, value);
-}
-
-/* Each of the module's names loses its first letter, so that no request matches it. */
-bool elf_hide_name(const struct link_map *map)
-{
-	/* glibc's link_map has gone on like this, past its public members, since version 2.4. */
-	const struct {
-		struct link_map public;
-		const struct link_map *real;
-		long namespace;
-		struct alias {
-			const char *name;
-			struct alias *next;
-		} * aliases;
-	} *whole = (const void *)map;
-	if (whole->real != map || whole->namespace != 0)
-		return false;
-	for (struct alias *alias = whole->aliases; alias; alias = alias->next)
-		if (*alias->name)
-			alias->name++;
-	for (ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++)
-		if (entry->d_tag == DT_SONAME)
-			return elf_patch(map, &entry->d_un, entry->d_un.d_val + 1);
-	return true;
 }

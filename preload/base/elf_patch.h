@@ -8,5 +8,3 @@ bool elf_is_read_only(const struct link_map *map, const void *place);
 bool elf_patch(const struct link_map *map, void *place, uintptr_t value);
 /* Does so only while the word is still `old`, for a variable that the host may be changing. */
 bool elf_replace(const struct link_map *map, void *place, uintptr_t old, uintptr_t value);
-/* Stops the loader from handing the module to whoever asks for its name. */
-bool elf_hide_name(const struct link_map *map);

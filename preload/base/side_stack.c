@@ -47,6 +47,16 @@ bool side_stack_run(void (*job)(void *), void *argument, enum job_length length)
 	return done;
 }
 
+static void do_nothing(void *unused)
+{
+	(void)unused;
+}
+
+void side_stack_prepare(void)
+{
+	side_stack_run(do_nothing, NULL, JOB_BRIEF);
+}
+
 void side_stacks_after_fork(void)
 {
 	for (size_t i = 0; i < STACK_COUNT && stacks[i].bytes; i++)

@@ -8,4 +8,6 @@ enum job_length { JOB_BRIEF, JOB_LONG };
 
 /* Runs job(argument) on a spare stack. Returns false, having done nothing, if it cannot. */
 bool side_stack_run(void (*job)(void *), void *argument, enum job_length length);
+/* Maps the first stack. */
+void side_stack_prepare(void);
 void side_stacks_after_fork(void);

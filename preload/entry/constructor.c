@@ -5,7 +5,6 @@
 #include "entry/fast_path.h"
 #include "hooks/wrap.h"
 #include "record/injection.h"
-#include "stacks/walker.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -38,7 +37,6 @@ __attribute__((constructor)) static void construct(void)
 	if (is_injected())
 		return;
 	at_new_modules();
-	thread_run_aside(walker_load);
 	thread_run_aside(pinning_prepare);
 }
 

@@ -137,7 +137,7 @@ static int count_loads(struct dl_phdr_info *info, size_t size, void *loads)
 void wrap_new_modules(void)
 {
 	unsigned long long loads = 0;
-	__real_dl_iterate_phdr(count_loads, &loads);
+	dl_iterate_phdr(count_loads, &loads);
 	if (loads == loads_seen)
 		return;
 	struct batch batch = {

@@ -216,6 +216,6 @@ EXPORT const char *wallprof_route_(int on)
 {
 	HOLD_FLOATS;
 	struct request request = {.on = on};
-	__real_dl_iterate_phdr(serve_request, &request);
+	dl_iterate_phdr(serve_request, &request);
 	return request.problem;
 }

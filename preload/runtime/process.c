@@ -22,7 +22,6 @@
 #include "scopes/hook_costs.h"
 #include "scopes/spike.h"
 #include "stacks/sites.h"
-#include "stacks/walker.h"
 #include "state/categories.h"
 #include "state/wrap_patterns.h"
 #include "store/modules.h"
@@ -39,6 +38,8 @@
 
 int __cxa_atexit(void (*function)(void *, int), void *argument, void *module);
 int __cxa_at_quick_exit(void (*function)(void *, int), void *module);
+int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
+                      void *module);
 
 static enum { NOT_STARTED, STARTING, ON, OFF } phase;
 
@@ -99,7 +100,6 @@ static bool begin_record(struct record_calibration calibration, struct inherited
 	}
 	calibration_begin(calibration);
 	memory_begin_record(memory);
-	walker_record();
 	wrap_patterns_record();
 	const bool attached = threads_attach(identity.start_ticks);
 	record_seal(record);
@@ -150,7 +150,7 @@ static bool start(void)
 	/* Handlers run in reverse order, so these come after every destructor. */
 	__cxa_atexit(at_exit, NULL, NULL);
 	__cxa_at_quick_exit(at_exit, NULL);
-	pthread_atfork(NULL, NULL, process_after_fork);
+	__register_atfork(NULL, NULL, process_after_fork, NULL);
 	return true;
 }
 

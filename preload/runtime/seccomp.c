@@ -1,9 +1,9 @@
 #include "runtime/seccomp.h"
 
+#include "base/side_stack.h"
 #include "base/system.h"
 #include "runtime/process.h"
 #include "runtime/threads.h"
-#include "stacks/walker.h"
 #include "store/store.h"
 
 #include <linux/seccomp.h>
@@ -62,8 +62,8 @@ void seccomp_prepare_for(const struct sock_fprog *program)
 	if (!process_owns_record())
 		return;
 	if (process_enter()) {
-		walker_warm_up();
-		/* The record could not grow later, so it grows now. */
+		/* Memory that could not be mapped later is mapped now. */
+		side_stack_prepare();
 		if (!filter_allows(program, SYS_mremap) || !filter_allows(program, SYS_madvise))
 			mapping_grow(record->used + SPARE_RECORD_BYTES);
 		thread_leave();

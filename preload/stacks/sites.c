@@ -2,22 +2,21 @@
 
 #include "base/hash_table.h"
 #include "base/side_stack.h"
-#include "stacks/stack_cache.h"
+#include "log/text.h"
 #include "stacks/walker.h"
 #include "store/modules.h"
 #include "store/store.h"
 
 #include <string.h>
 
-/* Caching a stack costs more than walking it. One walk in so many soon covers the common ones. */
-enum { SITE_LIMIT = 1 << 16, CACHE_EVERY = 16 };
+enum { SITE_LIMIT = 1 << 16, KNOWN_WALK_LIMIT = 2 * SITE_LIMIT };
 
-static uint32_t site_count;
+static uint32_t site_count, known_walks;
 
 struct lookup {
-	struct thread *thread;
 	const struct cell *cell;
-	uintptr_t stack;
+	const uintptr_t *addresses;
+	uint32_t count;
 	struct record_site *site;
 };
 
@@ -43,33 +42,43 @@ static struct record_site *site_at(const struct cell *cell, const uint64_t *fram
 	return site;
 }
 
-static void find_by_walking(void *argument)
+static void find_by_frames(void *argument)
 {
 	struct lookup *const lookup = argument;
-	void *addresses[WALK_DEPTH];
 	uint64_t frames[STACK_DEPTH_LIMIT];
-	const uint32_t depth = modules_translate(addresses, walk_stack(addresses), frames);
+	const uint32_t depth = modules_translate(lookup->addresses, lookup->count, frames);
 	lookup->site = site_at(lookup->cell, frames, depth, false);
 	if (!lookup->site) {
 		store_problem(PROBLEM_SITES);
 		lookup->site = site_at(lookup->cell, frames, 0, true);
-	} else if (++lookup->thread->walks % CACHE_EVERY == 0) {
-		stack_cache_add(lookup->cell, lookup->stack, lookup->site);
 	}
 }
 
-struct record_site *sites_find(struct thread *thread, const struct cell *cell, uintptr_t stack)
+/* Besides the addresses, a site depends on the record and on the modules that are loaded. */
+static uint64_t hash_of_walk(const struct lookup *lookup)
 {
-	struct lookup lookup = {.thread = thread,
-	                        .cell = cell,
-	                        .stack = stack,
-	                        .site = stack_cache_find(cell, stack)};
-	if (lookup.site || side_stack_run(find_by_walking, &lookup, JOB_BRIEF))
-		return lookup.site;
-	return site_at(cell, &(uint64_t){0}, 0, false);
+	uint64_t hash = hash_word(hash_word(HASH_SEED, (uintptr_t)record), modules_unloads());
+	for (uint32_t i = 0; i < lookup->count; i++)
+		hash = hash_word(hash, lookup->addresses[i]);
+	return hash;
+}
+
+struct record_site *sites_find(struct thread *thread, const struct cell *cell)
+{
+	struct lookup lookup = {cell, thread->walk, walk_stack(thread->walk), NULL};
+	const uint64_t hash = hash_of_walk(&lookup);
+	struct record_site *const known = hash_get((uintptr_t)cell->path, hash);
+	if (known)
+		return known;
+	if (!side_stack_run(find_by_frames, &lookup, JOB_BRIEF))
+		return site_at(cell, &(uint64_t){0}, 0, false);
+	if (lookup.site && known_walks < KNOWN_WALK_LIMIT &&
+	    hash_put((uintptr_t)cell->path, hash, lookup.site))
+		__atomic_fetch_add(&known_walks, 1, __ATOMIC_RELAXED);
+	return lookup.site;
 }
 
 void sites_after_fork(void)
 {
-	site_count = 0;
+	site_count = known_walks = 0;
 }

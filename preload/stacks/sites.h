@@ -4,6 +4,6 @@
 
 #include "state/thread.h"
 
-/* `stack` is the stack pointer of the host's call. Returns null if the record is full. */
-struct record_site *sites_find(struct thread *thread, const struct cell *cell, uintptr_t stack);
+/* Returns null if the record is full. */
+struct record_site *sites_find(struct thread *thread, const struct cell *cell);
 void sites_after_fork(void);

@@ -1,13 +1,22 @@
-/* Walks the calling thread's stack, with libunwind while that is safe and otherwise with libgcc. */
+/* Walks the calling thread's stack by the modules' unwind tables, so it needs no frame pointers.
+ *
+ * A walk only reads memory. It makes no system call and takes no lock, so however it ends, it has
+ * nothing to undo. It stops at the first frame that no table describes, such as generated code. */
 #pragma once
 
-#include "stacks/unwinders.h"
+#include "state/thread.h"
 
-/* Loads libunwind. Only a constructor may do so, since dlopen is not safe inside malloc. */
-void walker_load(void);
-/* Makes each unwinder's first walk, which needs system calls that later ones do not. */
-void walker_warm_up(void);
-/* Names the unwinder in the record. */
-void walker_record(void);
-/* Run this on a side stack. */
-uint32_t walk_stack(void **addresses);
+/* One frame of a walk. `address` is a return address, or one past an interrupted instruction, so
+ * that `address - 1` always lies in the frame's function. */
+struct cursor {
+	uintptr_t address, stack_pointer, frame_pointer;
+};
+
+enum step { STEP_TAKEN, STEP_AT_OUTERMOST, STEP_UNKNOWN };
+
+/* Returns the frame of the function that calls it. */
+struct cursor walk_begin(void);
+/* Moves to the caller's frame. */
+enum step walk_step(struct cursor *cursor);
+/* Gives up to WALK_DEPTH return addresses, innermost first, and returns their number. */
+uint32_t walk_stack(uintptr_t *addresses);

@@ -13,6 +13,8 @@
 #include <pthread.h>
 
 enum { EDGE_SHORTCUTS = 8 };
+/* A walk leaves room for wallprof's own frames. */
+enum { WALK_DEPTH = STACK_DEPTH_LIMIT + 12 };
 
 /* A cell of the record is followed by what only the host needs of it. */
 struct cell {
@@ -78,7 +80,7 @@ struct thread {
 	struct thread *next, *next_follower;
 	bool is_main, is_follower;
 
-	uint32_t cells, counters, walks;
+	uint32_t cells, counters;
 	uint32_t own_stages; /* While stages or contexts are open, it follows no other stage. */
 	uint32_t scopes_past_limit;
 	const struct path *followed;
@@ -113,7 +115,9 @@ struct thread {
 
 	struct frame *many_frames;
 	struct frame first_frames[FIRST_FRAMES];
-	uint8_t residency[RESIDENCY_PAGES]; /* A host's stack may have no room for this. */
+	/* A host's stack may have no room for these. */
+	uintptr_t walk[WALK_DEPTH];
+	uint8_t residency[RESIDENCY_PAGES];
 };
 
 /* `cell` and `shared` are never null, so the fast paths need no test for a detached thread. Each

@@ -157,16 +157,14 @@ static uint64_t frame_at(const struct module_span *span, uintptr_t address)
 	return id << FRAME_OFFSET_BITS | offset % (UINT64_C(1) << FRAME_OFFSET_BITS);
 }
 
-uint32_t modules_translate(void *const *addresses, uint32_t count, uint64_t *frames)
+uint32_t modules_translate(const uintptr_t *addresses, uint32_t count, uint64_t *frames)
 {
 	/* Consecutive frames are mostly in the same few modules. */
 	enum { RECENT = 4 };
 	struct module_span recent[RECENT] = {{0}};
 	uint32_t depth = 0, misses = 0;
 	for (uint32_t i = 0; i < count && depth < STACK_DEPTH_LIMIT; i++) {
-		const uintptr_t address = (uintptr_t)addresses[i];
-		if (!address)
-			continue;
+		const uintptr_t address = addresses[i];
 		/* A return address may lie past the module's end. */
 		const uintptr_t call = address - 1;
 		struct module_span *span = recent;
@@ -202,6 +200,12 @@ const char *modules_file_name(const void *address)
 {
 	const struct link_map *map = modules_map_of(address);
 	return map ? base_name(module_given_path(map)) : NULL;
+}
+
+bool modules_sees_unloading(const void *address)
+{
+	const struct link_map *const map = modules_map_of(address);
+	return map && !record->identity.bypassed && (map->l_ld == _DYNAMIC || slot_of(map));
 }
 
 uint32_t modules_unloads(void)

@@ -7,13 +7,15 @@
 #include "record/record.h"
 
 /* Turns return addresses into frames, leaving out wallprof's own. Returns how many there are. */
-uint32_t modules_translate(void *const *addresses, uint32_t count, uint64_t *frames);
+uint32_t modules_translate(const uintptr_t *addresses, uint32_t count, uint64_t *frames);
 /* Returns the module that holds `address`, or null. `offset` gets the address within it. */
 const struct record_module *modules_locate(const void *address, uint64_t *offset);
 /* These return null if no module holds `address`. */
 const struct link_map *modules_map_of(const void *address);
 const char *modules_file_name(const void *address);
 
+/* Tells whether modules_unloads() will rise when the module that holds `address` is unloaded. */
+bool modules_sees_unloading(const void *address);
 /* The count rises each time that a known module is unloaded. */
 uint32_t modules_unloads(void);
 /* The loader frees a module's link_map when it unloads it, whoever asked for that. */

@@ -53,7 +53,7 @@ run_hosts() {
 
 test_hosts_by_default() { run_hosts; }
 test_hosts_with_every_stack() { run_hosts WALLPROF_STACKS=all; }
-test_hosts_with_libgcc_and_every_call_timed() { run_hosts WALLPROF_STACKS=all WALLPROF_UNWINDER=libgcc WALLPROF_MODE=full; }
+test_hosts_with_every_call_timed() { run_hosts WALLPROF_STACKS=all WALLPROF_MODE=full; }
 test_hosts_observed_on_jemalloc() { BEHIND=libjemalloc.so.2 run_hosts WALLPROF_OBSERVED_=1; }
 
 test_hosts_with_everything_wrapped() {
@@ -73,16 +73,6 @@ test_jemalloc_may_be_linked_and_its_own_calls_count() {
 	cc "$ROOT/test/hosts/jemalloc_api.c" -D_GNU_SOURCE -o linked -Wl,--no-as-needed -l:libjemalloc.so.2
 	profile ./linked >out
 	expect '.processes[0].allocator == "jemalloc"' '.allocator.frees == 200' '[200, .allocator.allocations, 209] | ascending'
-}
-
-test_a_plugin_gets_its_own_copy_of_a_library_that_libunwind_needs() {
-	echo 'int bundled(void) { return 0; }' | cc -shared -fPIC -Wl,-soname,liblzma.so.5 -x c - -o liblzma.so.5
-	echo 'int bundled(void); int use(void) { return bundled(); }' |
-		cc -shared -fPIC -x c - -x none liblzma.so.5 -Wl,-rpath,'$ORIGIN' -o plugin.so
-	echo '#include <dlfcn.h>
-		int main(void) { return !dlopen("./plugin.so", RTLD_NOW); }' | cc -x c - -o host
-	exits 0 profile ./host
-	has logs/*.log unwinder=libunwind
 }
 
 test_a_sanitized_program_still_runs() {

@@ -3,18 +3,15 @@
 sites() { wallprof sites --format json "$@" >sites.json 2>err; }
 
 test_every_stack_makes_sites_and_heap_exact() {
-	for unwinder in libunwind libgcc; do
-		profile WALLPROF_STACKS=all WALLPROF_UNWINDER=$unwinder "$PROGRAMS/heap" known
-		has logs/*.log " unwinder=$unwinder"
-		sites logs
-		holds sites.json 'site("temporaries"; "allocations") == 200000 and site("buffers"; "bytes") == 1e8' \
-			'site("temporaries"; "short_lived") > 190000 and site("inlined_helper"; "short_lived") == 0' \
-			'site("inlined_helper"; "at_exit_bytes") == 3e6 and site("grower"; "at_exit_bytes") == 0' \
-			'site("grower"; "peak_bytes") == 8e6 and site("buffers"; "peak_bytes") == 0'
-		expect '.heap.peak_bytes | .low == .high and .estimate >= 11e6 and .estimate < 11.01e6' \
-			'.heap.at_exit_bytes.estimate | . >= 3e6 and . < 3.01e6' \
-			'any(.heap.sizes[]; .up_to_bytes == 128 and .allocations.estimate == 200000)'
-	done
+	profile WALLPROF_STACKS=all "$PROGRAMS/heap" known
+	sites logs
+	holds sites.json 'site("temporaries"; "allocations") == 200000 and site("buffers"; "bytes") == 1e8' \
+		'site("temporaries"; "short_lived") > 190000 and site("inlined_helper"; "short_lived") == 0' \
+		'site("inlined_helper"; "at_exit_bytes") == 3e6 and site("grower"; "at_exit_bytes") == 0' \
+		'site("grower"; "peak_bytes") == 8e6 and site("buffers"; "peak_bytes") == 0'
+	expect '.heap.peak_bytes | .low == .high and .estimate >= 11e6 and .estimate < 11.01e6' \
+		'.heap.at_exit_bytes.estimate | . >= 3e6 and . < 3.01e6' \
+		'any(.heap.sizes[]; .up_to_bytes == 128 and .allocations.estimate == 200000)'
 	wallprof sites --sort peak --stage hold logs >out
 	same "$(awk 'NR > 2 && NR < 5 { print $1 }' out | xargs)" 'grower inlined_helper'
 	wallprof sites --sort bytes --view bottom-up --function keeper logs >out

@@ -30,30 +30,51 @@ test_clang_builds_it_without_warnings() {
 	test_a_jump_out_of_a_hook_does_not_silence_the_thread
 }
 
-# Ubuntu 22.04 has this compiler. Its libgcc finds unwind tables under the loader's lock, as later ones do not.
-test_gcc_11_builds_it_and_takes_no_lock() {
+# Ubuntu 22.04 has this compiler.
+test_gcc_11_builds_it() {
 	command -v gcc-11 >out || skip 'this release has no gcc 11'
 	make -s -j2 -C "$ROOT" BUILD="$PWD/made" CC=gcc-11 CFLAGS='-O2 -Werror'
 	LIBRARY=$PWD/made/libwallprof.so
 	core_cases
 	made/wallprof summary logs >out
 	. "$ROOT/test/cases/hosts.sh"
-	test_hosts_with_libgcc_and_every_call_timed
+	test_hosts_with_every_call_timed
 }
 
 test_aarch64_under_qemu() {
 	make -s -j2 -C "$ROOT" BUILD="$PWD/made" CC=aarch64-linux-gnu-gcc CFLAGS='-O2 -Werror' library \
-		"$PWD/made/programs/scopes" "$PWD/made/programs/contexts" "$PWD/made/programs/heap"
+		"$PWD/made/programs/scopes" "$PWD/made/programs/contexts" "$PWD/made/programs/heap" "$PWD/made/programs/walks"
 	PROGRAMS=$PWD/made/programs
 	profile() {
 		rm -rf logs
 		settings=
 		while [ "${1#*=}" != "$1" ]; do settings="$settings $1" && shift; done
-		env $settings WALLPROF_OUT="$PWD/logs/" qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_PRELOAD="$PWD/made/libwallprof.so" "$@"
+		env $settings WALLPROF_OUT="$PWD/logs/" qemu-aarch64 -cpu max,pauth-impdef=on -L /usr/aarch64-linux-gnu -E LD_PRELOAD="$PWD/made/libwallprof.so" "$@"
 	}
 	core_cases
 	exits 0 profile WALLPROF_WRAP=malloc "$PROGRAMS/scopes" tree
 	has err 'only on x86-64'
+	. "$ROOT/test/cases/walks.sh"
+	stacks_are_as_glibc_finds_them "$PROGRAMS/walks"
+
+	# BTI was in force for all of that: a call past the first instruction of wallprof's malloc is illegal. It also
+	# stays in force for an allocator whose symbol table wallprof has changed.
+	aarch64-linux-gnu-gcc -shared -fPIC -nostartfiles -mbranch-protection=bti -O1 -x c - -o allocator.so <<-'END'
+		void *__libc_malloc(unsigned long);
+		void *malloc(unsigned long size) { return __libc_malloc(size); }
+		void *mallocx(unsigned long size) { return __libc_malloc(size); }
+		int other(void) { return 0; }
+	END
+	aarch64-linux-gnu-gcc -D_GNU_SOURCE -x c - -x none -Wl,--no-as-needed "$PWD/allocator.so" -o jumper <<-'END'
+		#include <dlfcn.h>
+		#include <stdlib.h>
+		int main(int argc, char **argv) { ((void (*)(long))(dlsym(RTLD_DEFAULT, argv[1]) + atoi(argv[2])))(8); }
+	END
+	ulimit -c 0
+	for function in malloc other; do
+		exits 0 profile ./jumper $function 0
+		exits 132 profile ./jumper $function 4
+	done
 }
 
 test_the_package_holds_a_working_install() {

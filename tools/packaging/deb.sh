@@ -23,7 +23,6 @@ Section: devel
 Priority: optional
 Installed-Size: $(du -sk $root/usr | cut -f1)
 Depends: ${depends#shlibs:Depends=}
-Recommends: libunwind8
 Suggests: libjemalloc2
 Description: profiler for the time that a program spends in its allocator
  A preloaded library and a command-line tool that give allocator time by stage

@@ -8,7 +8,7 @@ set -eu
 group() {
 	case $1 in
 	build) echo gcc make libc6-dev pkg-config libglib2.0-dev libdw-dev libiberty-dev libjansson-dev \
-		zlib1g-dev libprotobuf-c-dev protobuf-compiler protobuf-c-compiler scdoc libunwind8 dpkg-dev ;;
+		zlib1g-dev libprotobuf-c-dev protobuf-compiler protobuf-c-compiler scdoc dpkg-dev ;;
 	demo) echo sqlite3 ;;
 	test) echo check g++ clang libjemalloc-dev libmimalloc-dev libtcmalloc-minimal4t64/libtcmalloc-minimal4 \
 		jq python3 git procps ;;

@@ -394,6 +394,16 @@ test_a_refused_attach_changes_nothing_from_any_installation() {
 	stop_server
 }
 
+test_a_host_with_no_place_for_a_record_is_untouched_until_it_has_one() {
+	needs_ptrace
+	serve prlimit --fsize=1000000:
+	exits 2 wallprof attach --for 0.01 $SERVER
+	is_untouched $SERVER
+	prlimit --pid $SERVER --fsize=unlimited:
+	counts_a_window
+	stop_server
+}
+
 test_imports_that_cannot_be_routed_are_reported() {
 	needs_ptrace
 	echo 'void *malloc(unsigned long); void *get(void) { return malloc(1); }' | cc -shared -fPIC -fno-builtin -xc - -o deep.so

@@ -36,6 +36,18 @@ static void note_pid(struct family *family, const struct attached *member, uint6
 	                    GSIZE_TO_POINTER(now));
 }
 
+/* A record could claim any pid, and so draw that process's descendants into the family. */
+static pid_t confirmed_pid_of(const struct attached *member)
+{
+	const pid_t pid = (pid_t)member->observed.record->identity.pid;
+	g_autoptr(GArray) mappings = read_mappings(pid);
+	EACH_VALUE (const struct mapping, mapping, mappings)
+		if (mapping->inode == member->inode &&
+		    g_str_has_suffix(mapping->path, RECORD_SUFFIX))
+			return pid;
+	return 0;
+}
+
 /* A child of fork has its parent's record until it first allocates. */
 static bool add_member(struct family *family, int fd, pid_t pid, GError **error)
 {
@@ -46,7 +58,7 @@ static bool add_member(struct family *family, int fd, pid_t pid, GError **error)
 	if (!member)
 		return false;
 	if (!pid && member->observed.shares_proc && g_str_equal(member->observed.proc, "/proc"))
-		member->pid = (pid_t)member->observed.record->identity.pid;
+		member->pid = confirmed_pid_of(member);
 	g_ptr_array_add(family->members, member);
 	note_pid(family, member, monotonic_ns());
 	return true;

@@ -8,8 +8,11 @@
 #include "reader/mappings.h"
 #include "reader/safe_open.h"
 #include "record/injection.h"
+#include "record/record.h"
 #include "run/preload.h"
 
+#include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { ANSWER_POLL_US = 200, ANSWER_SECONDS = 10, PROBLEM_BYTES = 512 };
@@ -24,6 +27,25 @@ static bool finds_our_library(pid_t tid, const char *library)
 	return is_ours;
 }
 
+/* The library would find this out too, but could then not be unloaded. */
+static bool has_place_for_record(pid_t tid)
+{
+	const char *const parents[] = {SPARE_DIRECTORIES};
+	const int root = open_root_of(tid);
+	bool has_place = false;
+	for (size_t i = 0; i < COUNT_OF(parents); i++) {
+		struct statvfs system;
+		const int fd = resolve_in_root(root, parents[i], true);
+		has_place |= fstatvfs(fd, &system) == 0 && !(system.f_flag & ST_RDONLY) &&
+		             (system.f_bfree || !system.f_blocks);
+		close(fd);
+	}
+	close(root);
+	struct rlimit limit;
+	return has_place &&
+	       (prlimit(tid, RLIMIT_FSIZE, NULL, &limit) != 0 || limit.rlim_cur >= RECORD_BYTES);
+}
+
 static bool plan_to_open_library(struct host *host, struct placement *stub, GError **error)
 {
 	g_autofree char *library = find_library();
@@ -32,6 +54,11 @@ static bool plan_to_open_library(struct host *host, struct placement *stub, GErr
 		            "it has its own file system, without this build's %s. Copy that to "
 		            "/proc/%d/root%s",
 		            library, host->tid, library);
+	if (!has_place_for_record(host->tid))
+		return FAIL(error,
+		            "it could not create a record: its /tmp and /dev/shm are read-only "
+		            "or full, or it may write no file of %u MiB",
+		            RECORD_BYTES >> 20);
 	g_autofree char *directory = g_path_get_dirname(library),
 	                *name = g_path_get_basename(library),
 	                *path = g_strconcat(directory, INJECTED_MARK, name, NULL);

@@ -39,7 +39,7 @@
 #define MAILBOX_FORKS 4
 #define MAILBOX_BUSY 8
 #define MAILBOX_ANSWERS 12
-#define MAILBOX_PROBLEM 16
+#define MAILBOX_PROBLEM 24
 
 #ifndef __ASSEMBLER__
 
@@ -63,9 +63,9 @@ struct stub_plan {
 struct stub_mailbox {
 	uint32_t has_handlers, forks; /* This many forks are under way. */
 	uint32_t busy, answers;
-	uint64_t problem; /* This is the address of a text, or 0. */
 	/* Only commands write this: before they ask for routing, and after it has been undone. */
 	uint32_t may_be_routed;
+	uint64_t problem; /* This is the address of a text, or 0. */
 };
 
 _Static_assert(offsetof(struct stub_frame, rip) == FRAME_RIP &&

@@ -195,7 +195,10 @@ static int serve_request(struct dl_phdr_info *info, size_t size, void *data)
 	}
 	config.is_injected = true;
 	if (request->on && !process_resume())
-		request->problem = "wallprof cannot create its record in /tmp or /dev/shm";
+		request->problem =
+		        process_is_off() ? "wallprof is off in it: its record was destroyed, or it "
+		                           "has no memory"
+		                         : "wallprof cannot create its record in /tmp or /dev/shm";
 	const bool on = request->on && !request->problem;
 	if (on && !route_count)
 		find_routes();

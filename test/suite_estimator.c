@@ -1,10 +1,8 @@
-/* The library's real sampler, on a fake clock, feeding the tool's real estimators. The truth is the
+/* The library's real sampler, feeding the tool's real estimators. The truth is the
  * sum of the durations that the test made up. */
 #include "analysis/candidates.h"
-#include "base/clock.h"
 #include "base/config.h"
 #include "base/random.h"
-#include "run/flag_switch.h"
 #include "sample/budget.h"
 #include "sample/sampler.h"
 #include "store/store.h"
@@ -14,7 +12,6 @@
 #include <string.h>
 
 /* What the sampler needs of the rest of the library. */
-struct clock host_clock = {.source = CLOCK_SOURCE_STOPPED, .ns_per_tick = 1, .stopped_at = 1};
 struct config config = {.mode = MODE_SAMPLED};
 static _Alignas(64) char memory[1 << 15];
 struct record *record = (struct record *)memory;
@@ -31,9 +28,10 @@ void store_push(record_offset *list, void *object, record_offset *link)
 	*list = offset_of(object);
 }
 
-enum pattern { CHEAP, SPREAD, HEAVY, PERIODIC, PATTERNS, CALM_THEN_HEAVY, INTERRUPTED };
-enum { PROBE_NS = 30, PROBE_COST_NS = 200, CALLS = 50000, RUNS = 100 };
-enum { CALM_CALLS = 4000000, PAUSE_NS = 50000 };
+enum pattern { CHEAP, SPREAD, HEAVY, PERIODIC, PATTERNS };
+enum { PROBE_NS = 30, CALLS = 50000, RUNS = 100 };
+
+static double sample_cost_ns = 200;
 
 static double duration(enum pattern pattern, uint64_t call, GRand *random)
 {
@@ -44,18 +42,14 @@ static double duration(enum pattern pattern, uint64_t call, GRand *random)
 		return -50 * log(g_rand_double(random));
 	case HEAVY:
 		return g_rand_int_range(random, 0, 100) ? 20 : 2000;
-	case CALM_THEN_HEAVY:
-		return call < CALM_CALLS ? 20 : duration(HEAVY, call, random);
-	case INTERRUPTED:
-		return 20;
 	default: /* in step with a fixed period */
 		return call % 128 ? 20 : 2000;
 	}
 }
 
 struct outcome {
-	double truth, probe_share;
-	uint64_t counted, pauses, late_samples;
+	double truth, cpu_ns, probe_ns;
+	uint64_t counted;
 	struct estimate estimate;
 };
 
@@ -63,47 +57,40 @@ static struct outcome simulate(enum pattern pattern, uint64_t calls, guint32 see
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 	struct record_stream stream = {0};
-	struct budget budgets[BUDGETS];
 	uint64_t state = seed;
+	double earned_until = 0;
 	struct outcome outcome = {0};
 	memset(memory, 0, sizeof memory);
 	record->used = sizeof *record;
-	host_clock.stopped_at = 1;
-	budgets_init(budgets, host_clock.stopped_at);
+	budget_reset();
 	for (uint64_t call = 0; call < calls; call++) {
 		const double ns = round(duration(pattern, call, random));
 		outcome.truth += ns;
-		host_clock.stopped_at += (uint64_t)ns + 10;
+		outcome.cpu_ns += ns + 10;
 		if (stream.left > 0) {
 			stream.left--;
 			continue;
 		}
-		struct budget *budget = &budgets[CLASS_SMALL];
-		struct pending_sample sample = sampler_take(&stream, budget, &state);
-		const bool is_paused = pattern == INTERRUPTED && sample.stratum &&
-		                       call > calls / 2 && !outcome.pauses++;
-		const double jitter = is_paused ? PAUSE_NS : g_rand_int_range(random, -10, 11);
+		const struct pending_sample sample = sampler_take(&stream, OP_MALLOC, &state);
+		const double jitter = g_rand_int_range(random, -10, 11);
 		if (sample.stratum)
-			sampler_record(&sample, (uint64_t)(ns + (double)PROBE_NS + jitter),
+			sampler_record(sample.stratum, (uint64_t)(ns + (double)PROBE_NS + jitter),
 			               PROBE_NS);
-		budget_spend(budget, sample.weight, PROBE_COST_NS, host_clock.stopped_at);
-		outcome.late_samples += sample.stratum && call >= calls - calls / 4;
-		outcome.probe_share += PROBE_COST_NS;
+		budget_earn(outcome.cpu_ns - earned_until);
+		earned_until = outcome.cpu_ns;
+		budget_spend(sample_cost_ns);
+		outcome.probe_ns += sample_cost_ns;
 	}
-	outcome.probe_share /= (double)host_clock.stopped_at;
 	outcome.counted = stream_count(&stream);
 
 	struct costs costs = {0};
 	for (const struct record_stratum *s = object_at(stream.strata); s; s = object_at(s->next)) {
-		costs_add_stratum(
-		        &costs,
-		        &(struct stratum){.sums = {.weight = s->weight,
-		                                   .events = s->events,
-		                                   .samples = s->samples,
-		                                   .doubted_ns = s->outlier_ticks * s->weight,
-		                                   .corrected_ns = s->corrected,
-		                                   .squares_ns2 = s->squares,
-		                                   .cubes_ns3 = s->cubes}});
+		costs_add_stratum(&costs, &(struct stratum){.sums = {.weight = s->weight,
+		                                                     .events = s->events,
+		                                                     .samples = s->samples,
+		                                                     .corrected_ns = s->corrected,
+		                                                     .squares_ns2 = s->squares,
+		                                                     .cubes_ns3 = s->cubes}});
 		calls -= s->events;
 	}
 	costs_add_stratum(&costs,
@@ -142,74 +129,16 @@ START_TEST(a_few_calls_are_all_timed)
 }
 END_TEST
 
-START_TEST(the_budget_holds_whatever_the_call_rate)
+/* Unthinned, these samples would cost some 500 ms. The first credit and the levels that the budget
+ * has to climb allow for 50. */
+START_TEST(the_budget_holds_whatever_a_sample_costs)
 {
-	const double share = simulate((enum pattern)_i, 20000000, 1).probe_share;
-	ck_assert_double_lt(share, 2 * 0.006); /* These runs are short, so youth counts. */
-	ck_assert_double_gt(share, 0.0002);
-}
-END_TEST
-
-/* A warm-up is paid for too, so a sample costs two probes. */
-static double late_samples_over_budget(const struct outcome *outcome, double late_ns)
-{
-	return (double)outcome->late_samples * 2 * PROBE_COST_NS / (0.006 * late_ns);
-}
-
-START_TEST(a_known_stream_is_thinned_until_it_changes)
-{
-	enum { LONG_RUN = 2 * CALM_CALLS, LONG_RUNS = 10 };
-	const struct outcome calm = simulate(INTERRUPTED, 4 * (uint64_t)LONG_RUN, 1);
-	ck_assert_double_lt(late_samples_over_budget(&calm, 30. * LONG_RUN), 0.15);
-	int covered = 0;
-	for (guint32 seed = 1; seed <= LONG_RUNS; seed++) {
-		const struct outcome changed = simulate(CALM_THEN_HEAVY, LONG_RUN, seed);
-		ck_assert_double_gt(late_samples_over_budget(&changed, 50. * LONG_RUN / 4), 0.3);
-		covered += changed.estimate.low <= changed.truth &&
-		           changed.truth <= changed.estimate.high;
-	}
-	ck_assert_int_ge(covered, LONG_RUNS - 2);
-}
-END_TEST
-
-START_TEST(one_interrupted_sample_only_widens_the_interval)
-{
-	const struct outcome outcome = simulate(INTERRUPTED, 1000000, 1);
-	ck_assert_double_eq_tol(outcome.estimate.value / outcome.truth, 1, 0.05);
-	ck_assert_double_gt(outcome.estimate.high, 1.2 * outcome.truth);
-}
-END_TEST
-
-START_TEST(the_switch_rests_between_looks_and_weighs_calls_that_span_them)
-{
-	memset(memory, 0, sizeof memory);
-	record->used = sizeof *record;
-	struct record_thread *thread = store_take(sizeof *thread);
-	struct record_switch *entries = store_take(sizeof *entries);
-	*entries = (struct record_switch){.call = {2}, .plain = {1}, .flagged = {2}};
-	record->threads = offset_of(thread);
-	record->flag_switch = offset_of(entries);
-	struct record_view view = record_view(record, sizeof memory);
-	struct flag_switch state = {.may_rest = true};
-
-	flag_switch_note_calls(&state, 10, 1000000);
-	flag_switch_after_look(&state, &view);
-	ck_assert_uint_eq(entries->call[0], 2);
-	flag_switch_note_calls(&state, 10000, 1000000);
-	flag_switch_after_look(&state, &view);
-	ck_assert_uint_eq(entries->call[0], 1);
-	ck_assert(flag_switch_before_look(&state, &view));
-	ck_assert_uint_eq(entries->call[0], 2);
-	ck_assert_double_eq(flag_switch_weigh(&state, thread, FLAG_INSIDE_SWITCHED, 100), 100);
-
-	thread->in_allocator = FLAG_INSIDE_SWITCHED;
-	flag_switch_after_look(&state, &view);
-	flag_switch_before_look(&state, &view);
-	state.on_ns = 1;
-	state.off_ns = 9;
-	ck_assert_double_eq(flag_switch_weigh(&state, thread, FLAG_INSIDE_SWITCHED, 100), 1000);
-	ck_assert_double_eq(flag_switch_weigh(&state, thread, FLAG_INSIDE, 100), 100);
-	flag_switch_deinit(&state);
+	sample_cost_ns = 50000;
+	const struct outcome outcome = simulate((enum pattern)_i, 20000000, 1);
+	ck_assert_double_lt(outcome.probe_ns, 0.01 * outcome.cpu_ns + 50e6);
+	ck_assert_uint_gt(budget_level(), 0);
+	budget_earn(100 * outcome.probe_ns);
+	ck_assert_uint_eq(budget_level(), 0);
 }
 END_TEST
 
@@ -302,10 +231,7 @@ Suite *estimator_suite(void)
 	tcase_add_loop_test(tests, intervals_cover_the_truth_without_bias_or_waste, 0,
 	                    2 * PATTERNS);
 	tcase_add_test(tests, a_few_calls_are_all_timed);
-	tcase_add_loop_test(tests, the_budget_holds_whatever_the_call_rate, 0, PATTERNS);
-	tcase_add_test(tests, a_known_stream_is_thinned_until_it_changes);
-	tcase_add_test(tests, one_interrupted_sample_only_widens_the_interval);
-	tcase_add_test(tests, the_switch_rests_between_looks_and_weighs_calls_that_span_them);
+	tcase_add_loop_test(tests, the_budget_holds_whatever_a_sample_costs, 0, PATTERNS);
 	tcase_add_test(tests, the_samplers_arithmetic_agrees_with_libm);
 	tcase_add_test(tests, students_t_agrees_with_the_tables);
 	tcase_add_loop_test(tests, a_sum_of_equal_lumps_gets_the_exact_poisson_interval, 0, 3);

@@ -17,6 +17,7 @@ struct trial {
 	GRand *random;
 	char *directory;
 	guint files;
+	bool is_observed; /* One method gives the time of a whole profile. */
 };
 
 static uint64_t pick(const struct trial *trial, guint low, guint high)
@@ -30,11 +31,11 @@ static const char *new_path(struct trial *trial)
 	return g_intern_string(path);
 }
 
-/* Each sample stands for exactly WEIGHT calls, and the observer sees the whole run and has many
+/* Each sample stands for exactly WEIGHT calls, and the ticks cover the whole run and have many
  * hits, so the right estimate is a plain product. */
-static struct figures write_log(struct trial *trial, const char *path, guint pid, guint snapshot,
-                                bool is_observed)
+static struct figures write_log(struct trial *trial, const char *path, guint pid, guint snapshot)
 {
+	const bool is_observed = trial->is_observed;
 	const uint64_t looks = pick(trial, 5000, 20000), hits = pick(trial, 200, 900);
 	const uint64_t samples = pick(trial, 1000, 9000),
 	               sampled_ns = samples * pick(trial, 20, 90);
@@ -52,7 +53,7 @@ static struct figures write_log(struct trial *trial, const char *path, guint pid
 	                pid, pid, snapshot, run.wall_ns, run.wall_ns);
 	if (is_observed)
 		g_string_append_printf(log,
-		                       " looks=%" PRIu64 " watched_ns=%" PRIu64 " ran_ns=%" PRIu64,
+		                       " looks=%" PRIu64 " watched_ns=%" PRIu64 " cpu_ns=%" PRIu64,
 		                       looks, run.wall_ns, run.wall_ns);
 	g_string_append_printf(
 	        log,
@@ -60,7 +61,7 @@ static struct figures write_log(struct trial *trial, const char *path, guint pid
 	        "exclusive_ns=%" PRIu64 " inclusive_ns=%" PRIu64 "\n"
 	        "wall.profile stage=work bucket=other kind=stage thread=0 calls=%" PRIu64
 	        " exclusive_ns=%" PRIu64 " inclusive_ns=%" PRIu64 " allocations=%" PRIu64 "\n"
-	        "wall.sample stage=work bucket=allocation op=malloc class=small thread=0 weight=%d"
+	        "wall.sample stage=work bucket=allocation op=malloc thread=0 weight=%d"
 	        " events=%" PRIu64 " samples=%" PRIu64 " corrected_ns=%" PRIu64 "\n",
 	        run.wall_ns - run.work_ns, run.wall_ns, run.calls, run.work_ns, run.work_ns,
 	        run.allocations, WEIGHT, run.allocations, samples, sampled_ns);
@@ -85,13 +86,12 @@ static void insert_anywhere(const struct trial *trial, GPtrArray *paths, const c
 /* A run leaves some snapshots, a final log, or both. A snapshot may be given twice. */
 static void add_run(struct trial *trial, guint pid, GPtrArray *paths, struct figures *sum)
 {
-	const bool is_observed = g_rand_boolean(trial->random);
 	const guint snapshots = (guint)pick(trial, 0, 2);
 	const bool has_final = !snapshots || g_rand_boolean(trial->random);
 	struct figures last = {0};
 	for (guint i = 1; i <= snapshots + has_final; i++) {
 		const char *path = new_path(trial);
-		last = write_log(trial, path, pid, i <= snapshots ? i : 0, is_observed);
+		last = write_log(trial, path, pid, i <= snapshots ? i : 0);
 		for (uint64_t copies = i <= snapshots ? pick(trial, 1, 2) : 1; copies; copies--)
 			insert_anywhere(trial, paths, path);
 	}
@@ -147,7 +147,7 @@ START_TEST(any_grouping_gives_the_sum)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed((guint32)_i);
 	g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
-	struct trial trial = {.random = random, .directory = directory};
+	struct trial trial = {.random = random, .directory = directory, .is_observed = _i % 2};
 	g_autoptr(GPtrArray) originals = g_ptr_array_new();
 	struct figures sum = {0};
 	for (guint pid = (guint)pick(&trial, 2, MOST_RUNS); pid; pid--)

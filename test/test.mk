@@ -13,7 +13,7 @@ host_name = $(BUILD)/hosts/$(basename $(notdir $(1)))
 TEST_PROGRAMS := $(foreach source,$(HOST_SOURCES),$(call host_name,$(source))) \
 	$(addprefix $(BUILD)/programs/,scopes contexts lives gated heap operators first.so second.so) \
 	$(addprefix $(BUILD)/programs/,children extensions interruptions sandbox trims tunable) \
-	$(addprefix $(BUILD)/programs/,causes memory page server touches unaware walks)
+	$(addprefix $(BUILD)/programs/,causes memory page server ticks touches unaware walks)
 
 define BUILD_HOST
 @mkdir -p $@.d
@@ -40,7 +40,7 @@ test-programs: $(TEST_PROGRAMS)
 # The suites and the tool that they drive are built again, with sanitizers.
 
 TEST_SOURCES := test/main.c $(wildcard test/suite_*.c) $(addprefix preload/,sample/sampler.c sample/budget.c base/random.c) \
-	tools/run/flag_switch.c $(MODEL_SOURCES)
+	$(MODEL_SOURCES)
 
 $(BUILD)/tests: $(TEST_SOURCES:%.c=$(BUILD)/cli/%.o)
 	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) $(shell pkg-config --libs check) -o $@
@@ -62,7 +62,7 @@ test-interop: sanitized test-programs
 
 # Benchmarks. SECTIONS picks some.
 
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,loop hooks delays handoff pauses forwarder.so counter.so)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,loop hooks delays cached handoff patterns pauses pipeline forwarder.so counter.so)
 
 $(BUILD)/bench/%.so: test/bench/%.c
 	@mkdir -p $(@D)

@@ -59,12 +59,21 @@ static double cost_of(const GArray *findings, enum cause cause)
 	return 0;
 }
 
+/* Returns the time in calls that are not cheap. Timed samples give its share, and whatever ticks
+ * find beyond those samples is in rare calls, which are long. */
+static double slow_calls_ns(const struct profile *profile)
+{
+	const struct allocator_time *time = &profile->allocator;
+	const double share =
+	        fmin((double)profile->observation.slow_ns / fmax(time->weighted_ns, 1), 1);
+	return time->best.value - fmin(time->best.value, time->sampled.high) * (1 - share);
+}
+
 static void find_time(GArray *findings, const struct profile *profile)
 {
 	const double long_stall_ns = 5e6, many_calls = 1e5;
 	const struct log_thread *threads = &profile->observation;
-	const double slow_ns = allocator_part_ns(profile, threads->slow_ns);
-	const double blocked_ns = allocator_part_ns(profile, threads->blocked_ns);
+	const double slow_ns = slow_calls_ns(profile), blocked_ns = (double)threads->blocked_ns;
 	const bool is_contended = profile->threads > profile->processes->len && blocked_ns > 0;
 	find_faults(findings, profile, is_contended ? fmax(slow_ns - 2 * blocked_ns, 0) : slow_ns);
 	if ((double)profile->allocations >= many_calls)

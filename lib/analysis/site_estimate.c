@@ -7,14 +7,14 @@
 
 static struct estimate time_estimate(const struct profile *profile, struct weighted sum)
 {
-	const struct estimate whole = profile->allocator.sampled;
+	const struct allocator_time *calls = &profile->allocator;
+	const struct estimate whole = calls->best;
 	/* The calibration's doubt is shared out in proportion. */
-	const double doubt =
-	        whole.value > 0 ? fmin(profile->allocator.sampled_systematic / whole.value, 0.5)
-	                        : 0;
+	const double doubt = whole.value > 0 ? fmin(calls->systematic / whole.value, 0.5) : 0;
 	struct estimate time = estimate_widened(estimate_of_weighted(sum), doubt);
-	/* A stack is taken about once in this much time, so less than that may have gone unseen. */
-	const double unseen_ns = CLAMP(whole.value / 200, 8e3, 256e3);
+	/* By the rule of three, this much may have had no stack taken. */
+	const double unseen_ns = calls->method == METHOD_OBSERVER ? 3 * profile_tick_ns(profile)
+	                                                          : fmax(whole.value / 100, 8e3);
 	time.high = fmax(time.high, fmin(time.value + unseen_ns, whole.high));
 	time.known = whole.known;
 	return time;

@@ -31,8 +31,8 @@ struct log_list {
 struct log_process {
 	const char *exe, *mode, *host, *build, *allocator, *stacks, *reason;
 	double version;
-	uint64_t pid, ppid, start_ns, wall_ns, cpu_ns, thread_ns, threads, cores, contended_ns;
-	uint64_t contended, rss_bytes, bypassed, period, snapshot, run, status, complete;
+	uint64_t pid, ppid, start_ns, wall_ns, cpu_ns, thread_ns, threads, cores;
+	uint64_t rss_bytes, bypassed, period, snapshot, run, status, complete;
 	struct log_optional minor_faults; /* Where it is absent, so are the next three. */
 	uint64_t major_faults, system_ns, children_cpu_ns;
 	uint64_t image_start_ns;   /* Only a window has it, and `start_ns` is then its own. */
@@ -56,15 +56,15 @@ struct log_resume {
 };
 
 struct log_calibration {
-	double allocation_ns, call_ns, flag_ns, scope_inner_ns, scope_outer_ns, leaf_ns;
+	double allocation_ns, call_ns, scope_inner_ns, scope_outer_ns, leaf_ns;
 	uint64_t probes;
 };
 
 struct log_thread {
 	const char *name;
-	uint64_t thread, tid, threads, thread_ns, looks, watched_ns, ran_ns, waited_ns;
+	uint64_t thread, tid, threads, thread_ns, looks, watched_ns;
 	uint64_t slow_ns, stalled_ns, blocked_ns;
-	struct log_optional trusted;
+	struct log_optional cpu_ns;
 };
 
 struct log_warning {
@@ -88,14 +88,15 @@ struct log_profile {
 
 struct log_sample {
 	struct log_location at;
-	const char *depths_zero, *op, *class;
+	const char *depths_zero, *op;
 	uint64_t total_ns, events, samples, raw_ns, weight, preempted, doubted_ns, thread, borrowed;
 	double corrected_ns, squares_ns2, cubes_ns3, calibration_ns;
 };
 
 struct log_observed {
 	struct log_location at;
-	uint64_t total_ns, hits, probe_ns, thread, borrowed;
+	const char *op;
+	uint64_t total_ns, hits, probe_ns, count_ns, thread, borrowed;
 	double allocator_ns, squares_ns2;
 };
 

@@ -19,12 +19,12 @@ static const struct log_key process_keys[] = {
 	KEY(process, mode, ALWAYS),             KEY(process, wall_ns, ALWAYS),
 	KEY(process, cpu_ns, ALWAYS),           KEY(process, thread_ns, ALWAYS),
 	KEY(process, threads, ALWAYS),          KEY(process, cores, 0),
-	KEY(process, contended_ns, 0),          KEY(process, rss_bytes, 0),
+	KEY(process, rss_bytes, 0),
 	KEY(process, host, ALWAYS),             KEY(process, start_ns, ALWAYS),
 	KEY(process, build, ALWAYS),            KEY(process, allocator, ALWAYS),
 	KEY(process, stacks, ALWAYS),           KEY(process, bypassed, 0),
 	KEY(process, period, 0),
-	KEY(process, snapshot, 0),              KEY(process, contended, 0),
+	KEY(process, snapshot, 0),
 	KEY(process, run, 0),                   KEY(process, minor_faults, 0),
 	KEY(process, major_faults, 0),          KEY(process, system_ns, 0),
 	KEY(process, children_cpu_ns, 0),       WEIGHTED("heap_bytes", "heap_var", process, heap_peak),
@@ -41,7 +41,7 @@ static const struct log_key end_keys[] = {
 static const struct log_key resume_keys[] = {KEY(resume, pid, REQUIRED), KEY(resume, start_ns, REQUIRED)};
 static const struct log_key calibration_keys[] = {
 	KEY(calibration, allocation_ns, ALWAYS),  KEY(calibration, probes, ALWAYS),
-	KEY(calibration, call_ns, ALWAYS),        KEY(calibration, flag_ns, ALWAYS),
+	KEY(calibration, call_ns, ALWAYS),
 	KEY(calibration, scope_inner_ns, ALWAYS), KEY(calibration, scope_outer_ns, ALWAYS),
 	KEY(calibration, leaf_ns, ALWAYS),
 };
@@ -49,8 +49,7 @@ static const struct log_key thread_keys[] = {
 	KEY(thread, thread, IN_OWN_LOG | THREAD),  KEY(thread, tid, IN_OWN_LOG),
 	KEY(thread, name, IN_OWN_LOG),             KEY(thread, threads, IN_OWN_LOG),
 	KEY(thread, thread_ns, REQUIRED | SUMMED), KEY(thread, looks, SUMMED),
-	KEY(thread, watched_ns, SUMMED),           KEY(thread, ran_ns, SUMMED),
-	KEY(thread, waited_ns, SUMMED),            KEY(thread, trusted, 0),
+	KEY(thread, watched_ns, SUMMED),           KEY(thread, cpu_ns, 0),
 	KEY(thread, slow_ns, SUMMED),              KEY(thread, stalled_ns, SUMMED),
 	KEY(thread, blocked_ns, SUMMED),
 };
@@ -80,14 +79,14 @@ static const struct log_key sample_keys[] = {
 	KEY(sample, squares_ns2, ALWAYS | SUMMED), KEY(sample, weight, REQUIRED),
 	KEY(sample, calibration_ns, ALWAYS),       KEY(sample, depths_zero, 0),
 	KEY(sample, cubes_ns3, ALWAYS | SUMMED),   KEY(sample, preempted, SUMMED),
-	KEY(sample, doubted_ns, SUMMED),
-	KEY(sample, op, 0),                        KEY(sample, class, 0),
+	KEY(sample, doubted_ns, SUMMED),           KEY(sample, op, 0),
 	KEY(sample, thread, ALWAYS | THREAD),      KEY(sample, borrowed, 0),
 };
 static const struct log_key observed_keys[] = {
 	LOCATION(observed),                          KEY(observed, total_ns, IN_OWN_LOG),
 	KEY(observed, hits, REQUIRED | SUMMED),      KEY(observed, allocator_ns, ALWAYS | SUMMED),
-	KEY(observed, squares_ns2, ALWAYS | SUMMED), KEY(observed, probe_ns, IN_OWN_LOG),
+	KEY(observed, squares_ns2, ALWAYS | SUMMED), KEY(observed, probe_ns, SUMMED),
+	KEY(observed, count_ns, SUMMED),             KEY(observed, op, 0),
 	KEY(observed, thread, ALWAYS | THREAD),      KEY(observed, borrowed, 0),
 };
 static const struct log_key name_keys[] = {
@@ -152,7 +151,8 @@ static const struct log_key site_keys[] = {
 	LOCATION(site),
 	WEIGHTED("allocations", "allocations_var", site, measures[SITE_ALLOCATIONS]),
 	WEIGHTED("bytes", "bytes_var", site, measures[SITE_BYTES]),
-	WEIGHTED("allocator_ns", "allocator_var", site, measures[SITE_TIME]),
+	WEIGHTED("allocator_ns", "allocator_var", site, measures[SITE_TIMED]),
+	WEIGHTED("observed_ns", "observed_var", site, measures[SITE_OBSERVED]),
 	WEIGHTED("short_lived", "short_lived_var", site, measures[SITE_SHORT_LIVED]),
 	WEIGHTED("peak_bytes", "peak_var", site, measures[SITE_PEAK]),
 	WEIGHTED("live_bytes", "live_var", site, measures[SITE_LIVE]),

@@ -8,7 +8,6 @@ const char *const kind_names[] = {"scope",      "stage", "leaf",  "overflow", "b
                                   "cache-load", "idle",  "gc",    "system",   "ignored",
                                   "cache-hit",  "mark",  "count", "value",    "high-water"};
 const char *const op_names[] = {"malloc", "calloc", "realloc", "free", "aligned", "leaf"};
-const char *const class_names[] = {"small", "large", "huge", "drain", "top", "merge"};
 
 int word_index(const char *const *words, size_t count, const char *word)
 {

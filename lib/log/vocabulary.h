@@ -1,5 +1,5 @@
 /* The terms that the record, the log and the profile share: modes, kinds of name, allocator
- * operations, size classes, weighted sums and the limits of the format.
+ * operations, weighted sums and the limits of the format.
  *
  * Each enum has an array of the words that stand for it in a log. */
 #pragma once
@@ -25,8 +25,6 @@ enum {
 	SIZE_BUCKETS = 48,
 	/* A frame is a module's id above a 48-bit offset. Module 0 is memory without a file. */
 	FRAME_OFFSET_BITS = 48,
-	/* This is about how long the scheduler lets another task keep a CPU. */
-	TIME_SLICE_NS = 4000000,
 };
 
 /* Headerless logs give a mode by these numbers. */
@@ -57,24 +55,14 @@ enum kind {
 /* The operations before OP_LEAF are the allocator's. */
 enum op { OP_MALLOC, OP_CALLOC, OP_REALLOC, OP_FREE, OP_ALIGNED, OP_LEAF, OPS };
 
-/* A class holds calls that are likely to cost alike. It is known before the call is made. */
-enum call_class {
-	CLASS_SMALL,
-	CLASS_LARGE,     /* glibc may consolidate its free lists. */
-	CLASS_HUGE,      /* The allocator may map, unmap or copy. */
-	CLASS_INSPECTED, /* The free was inspected, and looked harmless. */
-	CLASS_TOP,       /* The free is next to the top of the heap, which may be trimmed. */
-	CLASS_MERGE,     /* The free makes a large free block. */
-	CLASSES
-};
-
 enum { LARGE_FROM_BYTES = 1000, HUGE_FROM_BYTES = 64 << 10 };
+/* The causes of cost are told apart by the time in calls that are at least this long. */
+enum { SLOW_CALL_NS = 500, LONG_STALL_NS = 1000000 };
 
 extern const char *const mode_names[MODES];
 extern const char *const stacks_names[STACKS_CHOICES];
 extern const char *const kind_names[KINDS];
 extern const char *const op_names[OPS];
-extern const char *const class_names[CLASSES];
 
 /* Returns the index of `word`, or -1. */
 int word_index(const char *const *words, size_t count, const char *word);
@@ -95,10 +83,16 @@ static inline void weighted_add(struct weighted *sum, struct weighted term)
 	sum->variance += term.variance;
 }
 
+static inline struct weighted weighted_scaled(struct weighted value, double factor)
+{
+	return (struct weighted){value.sum * factor, value.variance * factor * factor};
+}
+
 enum site_measure {
 	SITE_ALLOCATIONS,
 	SITE_BYTES,
-	SITE_TIME,
+	SITE_TIMED,    /* This is its time in calls by sampled timing, */
+	SITE_OBSERVED, /* and this by hits. */
 	SITE_FIRST_TOUCH,
 	SITE_SHORT_LIVED,
 	SITE_PEAK,
@@ -106,7 +100,9 @@ enum site_measure {
 	SITE_LIVE_BLOCKS,
 	SITE_GROWTH,
 	SITE_PINNED,
-	SITE_COST, /* It is time and first touch together, and is derived, not logged. */
+	/* These two are derived, not logged: the time in calls, and that with first touch. */
+	SITE_TIME,
+	SITE_COST,
 	SITE_MEASURES
 };
 

@@ -3,6 +3,7 @@
 #include "profile/allocator_time.h"
 #include "profile/headline.h"
 #include "profile/lives.h"
+#include "profile/site_times.h"
 #include "profile/warnings.h"
 
 #include <math.h>
@@ -59,7 +60,7 @@ static void add_costs(struct estimation *e, struct node *node, enum role role)
 	/* A leaf or an overlap holds its allocator time, even if it is not known what holds that.
 	 */
 	if (!node->is_unplaced || node->kind == KIND_LEAF || costs->sums.overlap_ns > 0)
-		uncertain_add(own, allocator_best(&allocator), -1);
+		uncertain_add(own, allocator_best(&e->methods, &allocator), -1);
 	*own = less_probe(*own, costs->sums.probe_ns);
 	if (node->parent && !node->is_unplaced) {
 		struct tally *parent = tally_of(e, node->parent);
@@ -178,8 +179,6 @@ void profile_estimate(struct profile *profile)
 		profile->rss_ceiling_bytes +=
 		        process->rss_bytes ? (double)process->rss_bytes : INFINITY;
 	}
-	for (enum trust trust = 0; trust < TRUST_GROUPS; trust++)
-		log_add(LOG_THREAD, &profile->observation, &profile->thread_sums[trust]);
 	g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	struct estimation e = {
 	        .profile = profile, .methods = methods_of(profile), .tallies = tallies};
@@ -194,6 +193,7 @@ void profile_estimate(struct profile *profile)
 	for (guint i = profile->nodes->len; i--;)
 		finish_node(&e, profile->nodes->pdata[i]);
 	estimate_names(&e);
+	site_times_estimate(profile);
 
 	profile->allocations = profile->root->subtree.allocations;
 	profile->bytes = profile->root->subtree.bytes;

@@ -84,12 +84,14 @@ static void add_up_faults(const struct profile *profile, struct headline *headli
 	}
 }
 
-/* A part is a weighted sum of samples, so it rises and falls with how many happened to be taken.
- * Dividing by the same sum over all samples cancels that. */
-double allocator_part_ns(const struct profile *profile, uint64_t sampled_ns)
+static struct estimate asleep_estimate(const struct profile *profile)
 {
-	const struct allocator_time *time = &profile->allocator;
-	return time->best.value * fmin((double)sampled_ns / fmax(time->weighted_ns, 1), 1);
+	const double ns = (double)profile->observation.blocked_ns,
+	             tick_ns = profile_tick_ns(profile);
+	struct estimate asleep = estimate_of_weighted((struct weighted){ns, ns * tick_ns});
+	asleep.high = fmax(asleep.high, 3 * tick_ns);
+	asleep.known = profile->allocator.observed.known;
+	return asleep;
 }
 
 void headline_estimate(struct profile *profile)
@@ -101,9 +103,9 @@ void headline_estimate(struct profile *profile)
 	headline->touched_pages = pages_estimate(profile);
 	headline->first_touch = first_touch_estimate(profile, profile->touch.time);
 	headline->time = estimate_sum(profile->allocator.best, headline->first_touch);
+	headline->asleep = asleep_estimate(profile);
 	if (!profile->cpu_ns)
 		return;
-	headline->working_ns = (double)profile->cpu_ns +
-	                       allocator_part_ns(profile, profile->observation.blocked_ns);
+	headline->working_ns = (double)profile->cpu_ns + (double)profile->observation.blocked_ns;
 	headline->share = estimate_share(headline->time, headline->working_ns);
 }

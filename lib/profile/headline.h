@@ -9,5 +9,3 @@
 void headline_estimate(struct profile *profile);
 /* `time` is the weighted first touch of any set of sites. */
 struct estimate first_touch_estimate(const struct profile *profile, struct weighted time);
-/* Takes a part of the time that sampled timing found, and returns that part of the best figure. */
-double allocator_part_ns(const struct profile *profile, uint64_t sampled_ns);

@@ -29,17 +29,12 @@ struct estimate estimate_exact(double value)
 	return (struct estimate){.value = value, .low = value, .high = value, .known = true};
 }
 
-struct estimate estimate_widened_above(struct estimate estimate, double margin)
-{
-	estimate.high = estimate.value + hypot(estimate.high - estimate.value, margin);
-	return estimate;
-}
-
 struct estimate estimate_widened(struct estimate estimate, double doubt)
 {
 	const double margin = Z_95 * doubt * estimate.value;
 	estimate.low = fmax(estimate.value - hypot(estimate.value - estimate.low, margin), 0);
-	return estimate_widened_above(estimate, margin);
+	estimate.high = estimate.value + hypot(estimate.high - estimate.value, margin);
+	return estimate;
 }
 
 struct estimate estimate_sum(struct estimate a, struct estimate b)
@@ -120,17 +115,13 @@ static struct moments moments_of(const struct log_sample *sums)
  * unlike the other weights. */
 static struct moments pooled_with(const GArray *strata, const struct stratum *like)
 {
-	struct log_sample alike = {0}, same_class = {0}, others = {0};
+	struct log_sample alike = {0}, others = {0};
 	EACH_VALUE (const struct stratum, other, strata) {
 		const bool same_sort = (other->sums.weight == 1) == (like->sums.weight == 1);
-		if (other->op == like->op && other->class == like->class)
-			log_add(LOG_SAMPLE, same_sort ? &alike : &same_class, &other->sums);
-		else if (other->op == like->op)
-			log_add(LOG_SAMPLE, &others, &other->sums);
+		if (other->op == like->op)
+			log_add(LOG_SAMPLE, same_sort ? &alike : &others, &other->sums);
 	}
-	if (alike.samples >= SMALLEST_POOL || alike.samples > same_class.samples)
-		return moments_of(&alike);
-	return moments_of(same_class.samples ? &same_class : &others);
+	return moments_of(alike.samples >= MIN(SMALLEST_POOL, others.samples) ? &alike : &others);
 }
 
 struct uncertain stratum_time(const GArray *strata, const struct stratum *stratum)

@@ -22,17 +22,12 @@ struct uncertain {
 	double skew;       /* This is the third cumulant. */
 	double systematic; /* This standard deviation does not shrink with more samples. */
 	uint64_t samples;
-	double doubted; /* This much was set aside, and may belong to the figure. */
+	double doubted; /* An older log set this much aside, which may belong to the figure. */
 };
 
-/* Threads are summed in two groups, by whether the observer's figure for them can be trusted. */
-enum trust { UNTRUSTED, TRUSTED, TRUST_GROUPS };
-
-/* The calls of one operation and class that were sampled at one weight. */
+/* The calls of one operation that were sampled at one weight. */
 struct stratum {
 	enum op op;
-	enum call_class class;
-	enum trust trust;
 	struct log_sample sums;
 	double calibration_ns; /* It is summed over the events. */
 };
@@ -45,8 +40,6 @@ struct uncertain stratum_time(const GArray *strata, const struct stratum *stratu
 struct estimate estimate_of(struct uncertain sum);
 struct estimate estimate_of_weighted(struct weighted sum);
 struct estimate estimate_exact(double value);
-/* Adds an independent error that can only make the figure too low, by up to `margin`. */
-struct estimate estimate_widened_above(struct estimate estimate, double margin);
 /* Adds an error whose standard deviation is the share `doubt` of the figure. */
 struct estimate estimate_widened(struct estimate estimate, double doubt);
 /* The errors of the two are independent. It is unknown if either is. */

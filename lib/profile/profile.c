@@ -227,8 +227,7 @@ void profile_warn(struct profile *profile, uint64_t count, enum warning_source s
 void costs_add_stratum(struct costs *costs, const struct stratum *stratum)
 {
 	EACH_VALUE (struct stratum, sum, costs->strata) {
-		if (sum->sums.weight == stratum->sums.weight && sum->op == stratum->op &&
-		    sum->class == stratum->class && sum->trust == stratum->trust) {
+		if (sum->sums.weight == stratum->sums.weight && sum->op == stratum->op) {
 			log_add(LOG_SAMPLE, &sum->sums, &stratum->sums);
 			sum->calibration_ns += stratum->calibration_ns;
 			return;
@@ -322,4 +321,9 @@ char *node_path(const struct node *node, const char *separator)
 	for (; node->parent; node = node->parent)
 		names[node->depth - 1] = node->name->text;
 	return g_strjoinv(separator, (char **)names);
+}
+
+double profile_tick_ns(const struct profile *profile)
+{
+	return (double)profile->observation.watched_ns / (double)MAX(profile->observation.looks, 1);
 }

@@ -20,10 +20,9 @@ extern const char *const method_names[];
 
 struct allocator_time {
 	struct estimate best, sampled, observed;
-	struct estimate by_op[OP_LEAF]; /* These are from sampled timing. */
-	enum method method;             /* This and the two errors below are those of `best`. */
+	struct estimate by_op[OP_LEAF];
+	enum method method; /* This and the two errors below are those of `best`. */
 	double variance, systematic;
-	double sampled_systematic;
 	double weighted_ns; /* This is the sum of each sample's time times its weight. */
 };
 
@@ -35,9 +34,12 @@ enum role {
 	ROLES
 };
 
+/* Older logs do not say which operation a hit was in. */
+enum { OP_UNKNOWN = OP_LEAF };
+
 struct costs {
 	struct log_profile sums;
-	struct log_observed observed[TRUST_GROUPS];
+	struct log_observed observed[OP_UNKNOWN + 1];
 	GArray *strata; /* It holds struct stratum, or is null. */
 };
 
@@ -141,8 +143,9 @@ struct warning {
 /* The allocator's whole cost: its calls, and the first touch of the blocks that it handed out. */
 struct headline {
 	struct estimate touched_pages, first_touch, time, share;
-	double working_ns;   /* In this time a thread ran, or waited inside the allocator. */
-	uint64_t elapsed_ns; /* In this time some process was alive, host by host. */
+	struct estimate asleep; /* This part of the time in calls was not on a CPU. */
+	double working_ns;      /* In this time a thread ran, or waited inside the allocator. */
+	uint64_t elapsed_ns;    /* In this time some process was alive, host by host. */
 	bool has_faults;
 	uint64_t minor_faults, major_faults, system_ns;
 };
@@ -152,7 +155,7 @@ struct profile {
 	GStringChunk *strings;
 	GPtrArray *processes;       /* It holds struct log_process. */
 	struct log_merged unlisted; /* These runs are known only by their number and their time. */
-	struct log_thread thread_sums[TRUST_GROUPS];
+	struct log_thread observation; /* It is the sum of all threads. */
 	struct node *root;
 	GPtrArray *nodes; /* Parents come first. */
 	GPtrArray *sites, *warnings;
@@ -174,7 +177,6 @@ struct profile {
 	uint64_t wall_ns, cpu_ns, thread_ns, threads, allocations, frees, bytes;
 	double probe_ns, off_work_ns;
 	double rss_ceiling_bytes; /* The processes' peak RSS summed, or infinity if one lacks it. */
-	struct log_thread observation; /* It is the sum of all threads. */
 	struct allocator_time allocator;
 	struct estimate share;
 	struct headline headline;
@@ -212,6 +214,8 @@ uint64_t counter_figure(const struct counter *counter);
 const struct log_process *profile_main_process(const struct profile *profile);
 /* The windows of one image are listed as processes, and count once here. */
 guint profile_image_count(const struct profile *profile);
+/* Returns the time that one tick stands for, or 0 if there were none. */
+double profile_tick_ns(const struct profile *profile);
 enum mode process_mode(const struct log_process *process);
 /* Joins the names from the root down. */
 char *node_path(const struct node *node, const char *separator);

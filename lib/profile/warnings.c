@@ -1,7 +1,6 @@
 #include "profile/warnings.h"
 
 #include "log/text.h"
-#include "profile/allocator_time.h"
 #include "profile/lives.h"
 #include "profile/memory.h"
 
@@ -59,24 +58,7 @@ static void warn_of_open_scopes(struct profile *profile)
 
 static void warn_of_allocator(struct profile *profile)
 {
-	const double tolerated_gap = 0.02, noticeable_wait_ns = 20e6;
-	const struct allocator_time *time = &profile->allocator;
-	const double thread_ns = fmax((double)profile->thread_ns, 1);
-	const double gap =
-	        fmax(time->sampled.low - time->best.high, time->best.low - time->sampled.high);
-	const double waiting = waiting_share(&profile->observation);
-	if (time->method == METHOD_OBSERVER && gap > tolerated_gap * thread_ns)
-		WARN(profile,
-		     "the two methods disagree on the calls' share of time: %.1f%% by watching "
-		     "from outside, "
-		     "%.1f%% by timing a sample",
-		     100 * time->best.value / thread_ns, 100 * time->sampled.value / thread_ns);
-	if (waiting >= CROWDED_SHARE && (double)profile->observation.waited_ns > noticeable_wait_ns)
-		WARN(profile,
-		     "threads waited for a CPU %.0f%% of the time that they could have run, which "
-		     "makes the time of their calls less certain",
-		     100 * waiting);
-	if (time->best.few)
+	if (profile->allocator.best.few)
 		WARN(profile, "too few samples for a trustworthy allocator time: run for longer, "
 		              "or use WALLPROF_MODE=full");
 }

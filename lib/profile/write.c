@@ -58,15 +58,13 @@ static void write_costs(struct writing *w, const struct node *node, enum role ro
 		sample.at.of_allocator = stratum->op != OP_LEAF;
 		sample.calibration_ns = stratum->calibration_ns / (double)MAX(sample.events, 1);
 		sample.op = op_names[stratum->op];
-		sample.class = class_names[stratum->class];
-		sample.thread = stratum->trust;
 		sample.borrowed = line.borrowed;
 		log_write(&w->out, LOG_SAMPLE, &sample);
 	}
-	for (enum trust trust = 0; trust < TRUST_GROUPS; trust++) {
-		struct log_observed observed = costs->observed[trust];
+	for (uint32_t op = 0; op <= OP_UNKNOWN; op++) {
+		struct log_observed observed = costs->observed[op];
 		observed.at = line.at;
-		observed.thread = trust;
+		observed.op = op == OP_UNKNOWN ? NULL : op_names[op];
 		observed.borrowed = line.borrowed;
 		if (observed.hits)
 			log_write(&w->out, LOG_OBSERVED, &observed);
@@ -84,12 +82,7 @@ static void write_header(struct writing *w)
 		member.period = member.snapshot = 0;
 		log_write(&w->out, LOG_MEMBER, &member);
 	}
-	for (enum trust trust = 0; trust < TRUST_GROUPS; trust++) {
-		struct log_thread sum = w->profile->thread_sums[trust];
-		sum.thread = trust;
-		sum.trusted = (struct log_optional){trust, true};
-		log_write(&w->out, LOG_THREAD, &sum);
-	}
+	log_write(&w->out, LOG_THREAD, &w->profile->observation);
 }
 
 static uint64_t id_of(const struct writing *w, const struct module *module)

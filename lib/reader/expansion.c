@@ -16,8 +16,7 @@ void expansion_add_rows(struct expansion *expansion, uint64_t bytes)
 void expansion_add_stratum(struct expansion *expansion, const struct stratum *stratum)
 {
 	enum { MOST_STRATA = 4096 };
-	const uint64_t key =
-	        (stratum->sums.weight * (OP_LEAF + 1) + stratum->op) * CLASSES + stratum->class;
+	const uint64_t key = stratum->sums.weight * OPS + stratum->op;
 	g_hash_table_add(expansion->strata, GSIZE_TO_POINTER(key));
 	if (expansion->refuse && g_hash_table_size(expansion->strata) > MOST_STRATA)
 		expansion->refuse(expansion->input_name, "its samples have too many weights");

@@ -23,7 +23,7 @@ static void convert_bucket(const struct log_profile *bucket, GArray *lines)
 		APPEND(lines, LOG_SAMPLE,
 		       .sample = {.at = row.at,
 		                  .op = "",
-		                  .class = "",
+
 		                  .weight = 1,
 		                  .events = row.allocations,
 		                  .samples = row.allocations,

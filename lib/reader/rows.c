@@ -1,7 +1,5 @@
 #include "reader/rows.h"
 
-#include "profile/allocator_time.h"
-
 #include <string.h>
 
 enum { STALLS_KEPT = 16, SITES_REMEMBERED = 1 << 20 };
@@ -9,14 +7,6 @@ enum { STALLS_KEPT = 16, SITES_REMEMBERED = 1 << 20 };
 static const char bad_path[] = "a path with an empty name or more than 1024 names";
 static const char bad_frames[] = "frames that are not up to 64 [MODULE+]OFFSET of declared modules";
 static const char unknown_module[] = "a module that no wall.module line declares";
-
-/* A wall.sample line fills in the stratum, and a wall.observed line the hits. */
-struct timing_row {
-	struct costs *costs;
-	uint64_t thread;
-	struct stratum stratum;
-	struct log_observed observed;
-};
 
 struct sink *sink_new(struct profile *profile, const struct read_options *options,
                       GHashTable *function_names, struct expansion *expansion)
@@ -26,8 +16,6 @@ struct sink *sink_new(struct profile *profile, const struct read_options *option
 	                          .expansion = expansion,
 	                          .function_names = function_names,
 	                          .modules = g_hash_table_new(NULL, NULL),
-	                          .trusted_threads = g_hash_table_new(NULL, NULL),
-	                          .timings = g_array_new(false, false, sizeof(struct timing_row)),
 	                          .key = g_string_new(NULL),
 	                          .timeline =
 	                                  g_array_new(false, false, sizeof(struct log_timeline))};
@@ -70,33 +58,16 @@ static void end_spike(struct sink *sink)
 	g_ptr_array_set_size(name->spikes, (gint)MIN(name->spikes->len, SPIKES_KEPT));
 }
 
-static void add_timings(struct sink *sink)
-{
-	EACH_VALUE (struct timing_row, row, sink->timings) {
-		const bool is_trusted =
-		        g_hash_table_contains(sink->trusted_threads, GSIZE_TO_POINTER(row->thread));
-		row->stratum.trust = is_trusted ? TRUSTED : UNTRUSTED;
-		if (row->stratum.sums.weight)
-			costs_add_stratum(row->costs, &row->stratum);
-		else
-			log_add(LOG_OBSERVED, &row->costs->observed[row->stratum.trust],
-			        &row->observed);
-	}
-}
-
 void sink_free(void *data)
 {
 	struct sink *sink = data;
 	GArray *kept = sink->profile->timeline;
 	end_spike(sink);
-	add_timings(sink);
-	g_array_unref(sink->timings);
 	if (is_busier(sink->timeline, kept))
 		g_array_append_vals(g_array_set_size(kept, 0), sink->timeline->data,
 		                    sink->timeline->len);
 	g_array_unref(sink->timeline);
 	g_hash_table_unref(sink->modules);
-	g_hash_table_unref(sink->trusted_threads);
 	g_string_free(sink->key, true);
 	g_free(sink);
 }
@@ -212,12 +183,17 @@ static void add_profile(struct sink *sink, struct node *node, const struct log_p
 		ADD(node->name->flat.load_ns, line->exclusive_ns);
 }
 
-static void add_thread(struct sink *sink, const struct log_thread *line)
+/* The ticks are a sample of CPU time. Older logs lack that, and their looks sampled a thread's
+ * life.
+ */
+static void add_thread(struct profile *profile, const struct log_thread *line)
 {
-	const enum trust trust = trust_in(line);
-	if (trust == TRUSTED)
-		g_hash_table_add(sink->trusted_threads, GSIZE_TO_POINTER(line->thread));
-	log_add(LOG_THREAD, &sink->profile->thread_sums[trust], line);
+	struct log_optional *const sum = &profile->observation.cpu_ns;
+	const uint64_t ns =
+	        line->cpu_ns.present ? (uint64_t)MAX(line->cpu_ns.value, 0) : line->thread_ns;
+	*sum = (struct log_optional){
+	        (int64_t)MIN(add_saturating((uint64_t)sum->value, ns), INT64_MAX), true};
+	log_add(LOG_THREAD, &profile->observation, line);
 }
 
 static const char *add_sample(const struct sink *sink, struct node *node,
@@ -226,17 +202,12 @@ static const char *add_sample(const struct sink *sink, struct node *node,
 	if (line->samples > line->events || !line->weight || line->squares_ns2 < 0)
 		return "more samples than events, a weight of 0 or negative squares";
 	const int op = line->at.of_allocator ? word_index(op_names, OP_LEAF, line->op) : OP_LEAF;
-	const int class = word_index(class_names, CLASSES, line->class);
 	struct stratum stratum = {.op = (enum op)MAX(op, 0),
-	                          .class = (enum call_class)MAX(class, 0),
-
 	                          .sums.weight = line->weight,
 	                          .calibration_ns = line->calibration_ns * (double)line->events};
 	log_add(LOG_SAMPLE, &stratum.sums, line);
 	expansion_add_stratum(sink->expansion, &stratum);
-	const struct timing_row row = {costs_of(node, line->borrowed), line->thread,
-	                               .stratum = stratum};
-	g_array_append_val(sink->timings, row);
+	costs_add_stratum(costs_of(node, line->borrowed), &stratum);
 	return NULL;
 }
 
@@ -342,10 +313,11 @@ static const char *add_to_node(struct sink *sink, const struct log_line *line)
 	if (line->type == LOG_PROFILE) {
 		add_profile(sink, node, &line->profile);
 	} else {
-		struct timing_row row = {costs_of(node, line->observed.borrowed),
-		                         line->observed.thread, .observed = line->observed};
-		row.observed.allocator_ns -= (double)row.observed.probe_ns;
-		g_array_append_val(sink->timings, row);
+		const int op = word_index(op_names, OP_LEAF, line->observed.op);
+		log_add(LOG_OBSERVED,
+		        &costs_of(node, line->observed.borrowed)
+		                 ->observed[op < 0 ? OP_UNKNOWN : op],
+		        &line->observed);
 	}
 	return NULL;
 }
@@ -504,7 +476,7 @@ const char *sink_add(struct sink *sink, const struct log_line *line)
 	case LOG_EVENT:    add_event(sink, line->event); break;
 	case LOG_SIZE:     add_size(profile, &line->size); break;
 	case LOG_MEMBER:   sink_add_process(sink, &line->member); break;
-	case LOG_THREAD:   add_thread(sink, &line->thread); break;
+	case LOG_THREAD:   add_thread(profile, &line->thread); break;
 	case LOG_MEMORY:   add_memory(profile, &line->memory); break;
 	case LOG_TOUCH:    log_add(LOG_TOUCH, &profile->touch, &line->touch); break;
 	case LOG_TRACE:    log_add(LOG_TRACE, &profile->trace, &line->trace); break;

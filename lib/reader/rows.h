@@ -29,8 +29,6 @@ struct sink {
 	const struct log_process *process; /* It is null where the lines are of no one process. */
 	GHashTable *function_names; /* It maps the names of instrumented functions to real ones. */
 	GHashTable *modules;        /* It maps the image's ids to modules. */
-	GHashTable *trusted_threads;
-	GArray *timings; /* These wait for the end of the image, when every thread is known. */
 	uint64_t modules_hash;
 	struct spike *spike; /* Its steps are being read. */
 	GArray *timeline;

@@ -35,22 +35,15 @@ bool record_is_sealed(const void *bytes, size_t size)
 
 uint64_t cell_allocations(const struct record_cell *cell)
 {
-	const struct record_stream *streams = cell->counts.streams;
 	uint64_t sum = 0;
-	for (uint32_t op = 0; op < OP_LEAF; op++)
-		if (op != OP_FREE)
-			sum += stream_count(&streams[STREAM_SMALL + op]) +
-			       stream_count(&streams[STREAM_LARGE + op]) +
-			       stream_count(&streams[STREAM_HUGE + op]);
+	for (enum op op = 0; op < OP_LEAF; op++)
+		sum += op == OP_FREE ? 0 : stream_count(&cell->counts.streams[op]);
 	return sum;
 }
 
 uint64_t cell_frees(const struct record_cell *cell)
 {
-	const struct record_stream *streams = cell->counts.streams;
-	return stream_count(&streams[STREAM_FREE]) + stream_count(&streams[STREAM_FREE_INSPECTED]) +
-	       stream_count(&streams[STREAM_FREE_HUGE]) + stream_count(&streams[STREAM_FREE_TOP]) +
-	       stream_count(&streams[STREAM_FREE_MERGE]);
+	return stream_count(&cell->counts.streams[OP_FREE]);
 }
 
 uint64_t cell_bytes(const struct record_cell *cell)

@@ -23,7 +23,7 @@
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 9, /* Raise this when the layout changes. */
+	RECORD_REVISION = 10, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
@@ -35,7 +35,6 @@ enum {
 	COUNTER_SHORTCUTS = 64,
 	RECORD_REGIONS = 512,
 	RECORD_LARGE_DATA = 16,
-	SWITCHED_ENTRIES = 4,
 	CHECKPOINTS_PER_OCTAVE = 8,
 	SITE_CHECKPOINTS = CHECKPOINTS_PER_OCTAVE + 1,
 };
@@ -44,29 +43,16 @@ enum {
  * window of `wallprof attach`. */
 enum span { SPAN_RUN, SPAN_WINDOW, SPANS };
 
-/* A stream is the calls of one operation and class in one cell. The index of a request's stream is
- * that of its size class plus its operation. */
-enum stream_index {
-	STREAM_SMALL = 0,
-	STREAM_FREE = STREAM_SMALL + OP_FREE,
-	STREAM_LEAF = STREAM_SMALL + OP_LEAF,
-	STREAM_LARGE = OPS,
-	STREAM_HUGE = STREAM_LARGE + OP_LEAF,
-	STREAM_FREE_INSPECTED = STREAM_LARGE + OP_FREE, /* No free is of the large class. */
-	STREAM_FREE_HUGE = STREAM_HUGE + OP_FREE,
-	STREAM_FREE_TOP = STREAM_HUGE + OP_LEAF,
-	STREAM_FREE_MERGE,
-	STREAM_TRIM, /* Its time is that of frees, but its calls are not counted as such. */
-	STREAMS
-};
+/* A stream is the calls of one operation in one cell, and has that operation as its index. A trim's
+ * time is that of frees, but its calls are not counted as such. */
+enum { STREAM_TRIM = OPS, STREAMS };
 
 /* One countdown both counts calls and picks the next one to time. The count is issued - left. */
 struct record_stream {
 	int32_t left;
-	uint32_t gap;          /* The next sample stands at the end of this many calls. */
-	uint32_t weight : 28;  /* This is the mean of the distribution that gave the gap. */
-	uint32_t thinning : 3; /* Its time is known so well that it is sampled 2^this times less. */
-	uint32_t warm_up : 1;  /* One more call comes between the countdown's end and the sample. */
+	uint32_t gap;         /* The next sample stands at the end of this many calls. */
+	uint32_t weight : 31; /* This is the mean of the distribution that gave the gap. */
+	uint32_t warm_up : 1; /* One more call comes between the countdown's end and the sample. */
 	record_offset strata;
 	uint64_t issued;
 	uint64_t young_since; /* Sampling was last made dense at this count. */
@@ -78,7 +64,6 @@ struct record_stratum {
 	uint32_t weight;
 	uint64_t events, samples, preempted, raw;
 	double corrected, squares, cubes;
-	uint64_t outliers, outlier_ticks; /* These samples were set apart. */
 };
 
 /* A cell's counts of calls and bytes. The allocator's fast path touches nothing else. */
@@ -106,10 +91,10 @@ struct record_place {
 	uint8_t kind;
 };
 
-/* The looks of the observer that found the thread inside the allocator. */
+/* The calls of one operation in which a jiffy fired, and the time that they stand for. */
 struct record_hits {
 	uint64_t count;
-	double ns, squares_ns2;
+	struct weighted ns;
 };
 
 /* A cell's times at one moment, from which a log is written. See render.h. */
@@ -123,7 +108,7 @@ struct record_cell {
 	struct record_counts counts;
 	struct record_times times, baseline;
 	struct record_place place;
-	struct record_hits hits;
+	struct record_hits hits[OP_LEAF];
 	int64_t rss_delta_bytes;
 	uint8_t missed_rss; /* RSS could not be read for some run of this stage. */
 	struct cell_times rendered;
@@ -180,21 +165,11 @@ struct record_trace {
 	struct record_event events[];
 };
 
-/* A thread's flag says how it entered the allocator. */
-enum flag { FLAG_OUTSIDE, FLAG_INSIDE, FLAG_INSIDE_SWITCHED };
-
-/* The fast paths of malloc, free, calloc and realloc jump through `call`. The observer copies one
- * of the other two there, so that those calls pay for the flag only around a look. */
-struct record_switch {
-	uintptr_t call[SWITCHED_ENTRIES], plain[SWITCHED_ENTRIES], flagged[SWITCHED_ENTRIES];
-};
-
 /* A slot that one thread uses at a time. Past the first few, a new thread takes a dead one's. */
 struct record_thread {
 	uint64_t current;     /* This is the host's address of the innermost open cell. */
 	uint64_t timed;       /* This is the address of the cell that the clock is running for. */
 	uint64_t timed_since; /* Until this moment, all time has been added to cells. */
-	uint8_t in_allocator; /* This enum flag is kept only for the observer. */
 	uint8_t running;
 	uint32_t slow_reasons; /* While any is set, hooks leave their fast path. */
 
@@ -204,18 +179,16 @@ struct record_thread {
 	uint32_t proc_pid, proc_tid; /* /proc may be that of an outer PID namespace. */
 	pthread_mutex_t alive; /* It is robust, so the kernel marks it when its owner is gone. */
 	uint64_t lives;        /* This many threads have used the slot. */
-	uint64_t trace_events, preempted_ticks;
+	uint64_t trace_events;
 	uint64_t alive_at;  /* This is the latest reading of the clock outside hooks. */
 	double probe_ticks; /* This is the running mean of the empty probe. */
 	uint64_t probes;
-	double slow_ticks, stalled_ticks,
-	        blocked_ticks; /* These are parts of its allocator time. */
+	/* `charged_ns` is a period for each jiffy that found the thread running. */
+	uint64_t cpu_ns, charged_ns;
+	/* These are parts of its allocator time: by timing, and twice by hits. */
+	double slow_ticks, stalled_ns, blocked_ns;
 	char name[16];
 	struct record_stall stalls[SPANS][RECORD_STALLS];
-
-	/* The observer writes these. */
-	_Alignas(CACHE_LINE_BYTES) uint64_t looks;
-	double observed_ns, ran_ns, waited_ns;
 
 	_Alignas(CACHE_LINE_BYTES) struct counter_side *counter_shortcuts[COUNTER_SHORTCUTS];
 };
@@ -396,7 +369,6 @@ struct record_identity {
 /* What wallprof's fast paths cost, in ticks. */
 struct record_calibration {
 	double call;        /* It is added to each allocator call. */
-	double flag;        /* The observer's flag is up this long around an empty call. */
 	double scope_inner; /* A scope adds it to its own time. */
 	double scope_outer; /* A scope adds it to its parent's time. */
 	double leaf;        /* It is the cost of an untimed entry and exit. */
@@ -407,7 +379,7 @@ struct record_calibration {
 struct record_window {
 	uint64_t until; /* The lease ends then, unless it is renewed. */
 	uint64_t since, serial;
-	uint8_t is_open; /* The host keeps the flag, and thins no stream. */
+	uint8_t is_open; /* The host keeps a second copy of what cannot be subtracted. */
 };
 
 struct record {
@@ -415,22 +387,19 @@ struct record {
 	uint64_t checksum;
 	uint32_t counter_side, resets, state, snapshots;
 	double ns_per_tick;
+	uint64_t jiffy_ns;
 	struct record_calibration calibration;
 	struct record_window window;
 
 	_Alignas(CACHE_LINE_BYTES) uint32_t used;
-	uint32_t spilled;   /* The disk filled up, and the rest is only in the host's memory. */
-	uint32_t contended; /* An allocator call was seen to wait for another thread. */
+	uint32_t spilled; /* The disk filled up, and the rest is only in the host's memory. */
 	uint32_t cores, exit_status;
-	float busy_cores;          /* The process has used this share of its cores of late. */
 	uint64_t since, end_ticks; /* `since` is the start, or the last reset. */
 	struct record_usage usage, usage_baseline;
 	uint64_t peak_rss_bytes;
 	record_offset threads, names, spikes, warnings;
 	record_offset timeline; /* The observer fills this array of struct log_timeline. */
 	uint32_t timeline_points;
-	record_offset flag_switch;   /* Without one, the flag is up for every call. */
-	uint64_t unflagged_ns;       /* The observer had the switch off this long. */
 	uint64_t observed_rss_bytes; /* It is the observer's latest reading. */
 	uint64_t problems[PROBLEMS];
 	struct record_heap heap;
@@ -449,24 +418,6 @@ static inline enum span spans_in_use(const struct record *record)
 	return record->window.is_open ? SPANS : SPAN_WINDOW;
 }
 
-static inline enum op stream_op(enum stream_index stream)
-{
-	if (stream >= STREAM_FREE_TOP)
-		return OP_FREE;
-	return (enum op)(stream < STREAM_LARGE ? stream : (stream - STREAM_LARGE) % OP_LEAF);
-}
-
-static inline enum call_class stream_class(enum stream_index stream)
-{
-	if (stream < STREAM_LARGE)
-		return CLASS_SMALL;
-	if (stream < STREAM_HUGE)
-		return stream == STREAM_FREE_INSPECTED ? CLASS_INSPECTED : CLASS_LARGE;
-	if (stream < STREAM_FREE_TOP)
-		return CLASS_HUGE;
-	return stream == STREAM_FREE_MERGE ? CLASS_MERGE : CLASS_TOP;
-}
-
 static inline uint64_t stream_count(const struct record_stream *stream)
 {
 	return rise_between((uint64_t)(int64_t)stream->left, stream->issued);
@@ -476,12 +427,18 @@ uint64_t cell_allocations(const struct record_cell *cell);
 uint64_t cell_frees(const struct record_cell *cell);
 uint64_t cell_bytes(const struct record_cell *cell);
 
-/* Adds the Horvitz-Thompson term of a value that was seen with the given chance, `sign` times. */
-static inline void weigh(struct weighted *sum, double value, double chance, double sign)
+/* Returns the Horvitz-Thompson term of a value that was seen with the given chance. */
+static inline struct weighted weighted_of(double value, double chance)
 {
 	const double scaled = value / chance;
-	sum->sum += sign * scaled;
-	sum->variance += sign * scaled * scaled * (1 - chance);
+	return (struct weighted){scaled, scaled * scaled * (1 - chance)};
+}
+
+/* Adds that term `sign` times. */
+static inline void weigh(struct weighted *sum, double value, double chance, double sign)
+{
+	const struct weighted term = weighted_of(value, chance);
+	weighted_add(sum, (struct weighted){sign * term.sum, sign * term.variance});
 }
 
 /* This is the clock that a host and its readers share. */

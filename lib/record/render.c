@@ -24,7 +24,7 @@ const char *const problem_texts[PROBLEMS] = {
         [PROBLEM_CHILD_LOG] = "a child had no permission to write its log and is missing here: "
                               "'wallprof recover', run as its user, writes it",
         [PROBLEM_FOREIGN_PROC] = "the process has another /proc than wallprof: its RSS over time "
-                                 "and its waits for a CPU were not measured",
+                                 "was not measured",
         [PROBLEM_RAW_EXIT] = "the process ran no exit handlers, as in Go: its CPU time and memory "
                              "are known only up to its last sample",
 };
@@ -102,7 +102,6 @@ static void render_process(struct rendering *r, record_offset threads)
 	        .major_faults = USED(record, major_faults),
 	        .children_cpu_ns = USED(record, children_cpu_ns),
 	        .cores = record->cores,
-	        .contended = record->contended,
 	        .rss_bytes = record->peak_rss_bytes,
 	        .host = id->host,
 	        .start_ns = id->start_ns,
@@ -120,7 +119,6 @@ static void render_process(struct rendering *r, record_offset threads)
 	RECORD_EACH (const struct record_thread, thread, &r->view, threads, next) {
 		line.thread_ns += copy_cell_times(r, thread);
 		r->threads = line.threads += thread->lives;
-		line.contended_ns += line.contended ? whole_ns(r, thread->preempted_ticks) : 0;
 	}
 	log_write(&r->out, LOG_PROCESS, &line);
 }
@@ -129,7 +127,6 @@ static void render_calibration(struct rendering *r, record_offset threads)
 {
 	const struct record_calibration *costs = &r->view.record->calibration;
 	struct log_calibration line = {.call_ns = ticks_to_ns(r, costs->call),
-	                               .flag_ns = ticks_to_ns(r, costs->flag),
 	                               .scope_inner_ns = ticks_to_ns(r, costs->scope_inner),
 	                               .scope_outer_ns = ticks_to_ns(r, costs->scope_outer),
 	                               .leaf_ns = ticks_to_ns(r, costs->leaf)};

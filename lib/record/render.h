@@ -45,11 +45,6 @@ static inline enum span span_of(const struct rendering *r)
 	return r->window ? r->window->span : SPAN_RUN;
 }
 
-static inline struct weighted weighted_scaled(struct weighted value, double factor)
-{
-	return (struct weighted){value.sum * factor, value.variance * factor * factor};
-}
-
 /* Gives one of the kernel's sums since the start or the last reset. */
 #define USED(record, sum) rise_between((record)->usage_baseline.sum, (record)->usage.sum)
 

@@ -64,7 +64,7 @@ static struct weighted render_site(struct rendering *r, const struct record_site
 	measures[SITE_PEAK] = peak->number == record->heap.peaks[span_of(r)].number
 	                              ? peak->bytes
 	                              : measures[SITE_LIVE];
-	measures[SITE_TIME] = weighted_scaled(measures[SITE_TIME], ticks_to_ns(r, 1));
+	measures[SITE_TIMED] = weighted_scaled(measures[SITE_TIMED], ticks_to_ns(r, 1));
 	measures[SITE_FIRST_TOUCH] = weighted_scaled(measures[SITE_FIRST_TOUCH], touch_price_ns);
 	if (!r->window)
 		measures[SITE_GROWTH] = growth_of(site, rise_between(record->since, r->now));

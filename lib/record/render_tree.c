@@ -23,21 +23,15 @@ struct log_location cell_location(struct rendering *r, const struct record_cell 
 
 static uint64_t leaf_calls(const struct record_cell *cell)
 {
-	return stream_count(&cell->counts.streams[STREAM_LEAF]);
+	return stream_count(&cell->counts.streams[OP_LEAF]);
 }
 
 /* This is what wallprof added to the cell's own time, apart from the leaves entered from it. */
 static double probe_ticks(const struct rendering *r, const struct record_cell *cell)
 {
-	const struct record *record = r->view.record;
-	const struct record_calibration *cost = &record->calibration;
-	const uint64_t wall_ns = GREATER(whole_ns(r, rise_between(record->since, r->now)), 1);
-	const uint64_t flagged_ns =
-	        record->timeline ? rise_between(record->unflagged_ns, wall_ns) : 0;
-	const double flagged_share = (double)flagged_ns / (double)wall_ns;
+	const struct record_calibration *cost = &r->view.record->calibration;
 	return (double)SINCE_RESET(cell, probe_ticks) +
-	       (double)(cell_allocations(cell) + cell_frees(cell)) *
-	               (cost->call + cost->flag * flagged_share) +
+	       (double)(cell_allocations(cell) + cell_frees(cell)) * cost->call +
 	       (double)SINCE_RESET(cell, child_calls) * cost->scope_outer +
 	       (double)SINCE_RESET(cell, calls) * cost->scope_inner +
 	       (double)SINCE_RESET(cell, untimed_calls) * cost->leaf;
@@ -92,7 +86,6 @@ static void render_stratum(struct rendering *r, struct log_sample line,
 	line.cubes_ns3 = stratum->cubes * ns * ns * ns;
 	line.weight = stratum->weight;
 	line.preempted = stratum->preempted;
-	line.doubted_ns = whole_ns(r, stratum->outlier_ticks * stratum->weight);
 	if (stratum->samples)
 		line.calibration_ns =
 		        ((double)stratum->raw - stratum->corrected) / (double)stratum->samples * ns;
@@ -100,13 +93,12 @@ static void render_stratum(struct rendering *r, struct log_sample line,
 }
 
 static void render_stream(struct rendering *r, struct log_sample line,
-                          const struct record_cell *cell, enum stream_index index)
+                          const struct record_cell *cell, uint32_t index)
 {
 	const struct record_stream *stream = &cell->counts.streams[index];
-	if (index != STREAM_LEAF) {
+	if (index != OP_LEAF) {
 		line.at.of_allocator = true;
-		line.op = op_names[stream_op(index)];
-		line.class = class_names[stream_class(index)];
+		line.op = op_names[index == STREAM_TRIM ? OP_FREE : index];
 	}
 	/* The calls since the last sample belong to the stratum of the gap that they are in. */
 	struct record_stratum latest = {.weight = stream->weight ? stream->weight : 1};
@@ -123,6 +115,25 @@ static void render_stream(struct rendering *r, struct log_sample line,
 	render_stratum(r, line, &latest);
 }
 
+static void render_hits(struct rendering *r, const struct record_cell *cell,
+                        const struct log_profile *node, enum op op)
+{
+	const struct record_hits *hits = &cell->hits[op];
+	const double count_ticks =
+	        (double)stream_count(&cell->counts.streams[op]) * r->view.record->calibration.call;
+	const struct log_observed line = {.at = node->at,
+	                                  .op = op_names[op],
+	                                  .total_ns = node->total_ns,
+	                                  .thread = node->thread,
+	                                  .borrowed = node->borrowed,
+	                                  .hits = hits->count,
+	                                  .allocator_ns = (double)round_unsigned(hits->ns.sum),
+	                                  .squares_ns2 = hits->ns.variance,
+	                                  .count_ns = round_unsigned(ticks_to_ns(r, count_ticks))};
+	if (line.hits)
+		log_write(&r->out, LOG_OBSERVED, &line);
+}
+
 /* The cell's wall.sample and wall.observed lines say where they are as its wall.profile does. */
 static void render_samples(struct rendering *r, const struct record_thread *thread,
                            const struct record_cell *cell, const struct log_profile *node)
@@ -136,24 +147,10 @@ static void render_samples(struct rendering *r, const struct record_thread *thre
 	        .calibration_ns = ticks_to_ns(r, thread->probe_ticks),
 	        .depths_zero = record->problems[PROBLEM_MISSING_END] ? "false" : "true",
 	};
-	for (enum stream_index index = 0; index < STREAMS && record->identity.mode >= MODE_FULL;
-	     index++)
+	for (uint32_t index = 0; index < STREAMS && record->identity.mode >= MODE_FULL; index++)
 		render_stream(r, sample, cell, index);
-
-	const double flag_ticks =
-	        (double)(node->allocations + node->frees) * record->calibration.flag;
-	const struct log_observed observed = {
-	        .at = node->at,
-	        .total_ns = node->total_ns,
-	        .thread = node->thread,
-	        .borrowed = node->borrowed,
-	        .hits = cell->hits.count,
-	        .allocator_ns = (double)round_unsigned(cell->hits.ns),
-	        .squares_ns2 = cell->hits.squares_ns2,
-	        .probe_ns = round_unsigned(ticks_to_ns(r, flag_ticks)),
-	};
-	if (observed.hits)
-		log_write(&r->out, LOG_OBSERVED, &observed);
+	for (enum op op = 0; op < OP_LEAF; op++)
+		render_hits(r, cell, node, op);
 }
 
 static bool is_open(struct rendering *r, const struct record_thread *thread,
@@ -203,6 +200,8 @@ static void render_cell(struct rendering *r, const struct record_thread *thread,
 
 void render_tree(struct rendering *r, const struct record_thread *thread)
 {
+	const struct record *record = r->view.record;
+	const uint64_t watched_ns = record->identity.mode == MODE_SAMPLED ? thread->charged_ns : 0;
 	const struct record_cell *root = record_at(&r->view, thread->root, sizeof *root);
 	const struct log_thread line = {
 	        .thread = thread->index,
@@ -210,13 +209,12 @@ void render_tree(struct rendering *r, const struct record_thread *thread)
 	        .name = TERMINATED_COPY(thread->name),
 	        .threads = thread->lives,
 	        .thread_ns = root ? root->rendered.inclusive_ns : 0,
-	        .looks = thread->looks,
-	        .watched_ns = round_unsigned(thread->observed_ns),
-	        .ran_ns = round_unsigned(thread->ran_ns),
-	        .waited_ns = round_unsigned(thread->waited_ns),
+	        .cpu_ns = {(int64_t)thread->cpu_ns, true},
+	        .looks = round_unsigned((double)watched_ns / (double)GREATER(record->jiffy_ns, 1)),
+	        .watched_ns = watched_ns,
 	        .slow_ns = round_unsigned(ticks_to_ns(r, thread->slow_ticks)),
-	        .stalled_ns = round_unsigned(ticks_to_ns(r, thread->stalled_ticks)),
-	        .blocked_ns = round_unsigned(ticks_to_ns(r, thread->blocked_ticks)),
+	        .stalled_ns = round_unsigned(thread->stalled_ns),
+	        .blocked_ns = round_unsigned(thread->blocked_ns),
 	};
 	log_write(&r->out, LOG_THREAD, &line);
 	RECORD_EACH (struct record_cell, cell, &r->view, thread->root, place.newer) {

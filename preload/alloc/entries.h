@@ -4,14 +4,11 @@
 
 #include "base/arch.h"
 
-#define COMMON_ENTRIES(X)                                                                          \
+#define C_ENTRIES(X)                                                                               \
 	X(MALLOC, malloc, OP_MALLOC)                                                               \
 	X(FREE, free, OP_FREE)                                                                     \
 	X(CALLOC, calloc, OP_CALLOC)                                                               \
-	X(REALLOC, realloc, OP_REALLOC)
-
-#define C_ENTRIES(X)                                                                               \
-	COMMON_ENTRIES(X)                                                                          \
+	X(REALLOC, realloc, OP_REALLOC)                                                            \
 	X(POSIX_MEMALIGN, posix_memalign, OP_ALIGNED)                                              \
 	X(ALIGNED_ALLOC, aligned_alloc, OP_ALIGNED)                                                \
 	X(MEMALIGN, memalign, OP_ALIGNED)                                                          \

@@ -121,6 +121,14 @@ uint64_t first_touch_count_faults(enum op op, size_t size)
 	return system_usage(RUSAGE_THREAD).minor_faults;
 }
 
+/* glibc touches the end of a block in its heap as it grows, and that fault is inside the call. */
+static bool grows_into_absent(const struct residency *residency, const struct block *block)
+{
+	const uint64_t next = page_from(block->address + block->size);
+	return real_allocator.is_glibc ? block->is_mapped
+	                               : !resident_bytes(residency, next, next + page_bytes());
+}
+
 void first_touch_begin(struct thread *thread, struct block *block, size_t resident,
                        bool has_faulted)
 {
@@ -138,6 +146,7 @@ void first_touch_begin(struct thread *thread, struct block *block, size_t reside
 	const uint64_t end = block->address + block->size;
 	const uint64_t to = has_faulted && block->address % page ? end & -page : page_from(end);
 	const struct residency residency = pages_residency(thread->residency);
+	block->grows_into_absent = block->is_resizable && grows_into_absent(&residency, block);
 	struct absent_pages absent;
 	if (!find_absent_pages(&residency, from, to, &absent))
 		record->touch.is_measured &= system_allows(SYS_mincore);
@@ -172,17 +181,44 @@ static bool copy_fresh_block(struct record_fresh_block *fresh, uint64_t serial, 
 	return copy->serial == serial;
 }
 
+/* Returns what is still absent. */
+static struct absent_pages charge_at_end(struct thread *thread, struct record_site *site,
+                                         struct record_fresh_block *copy)
+{
+	const struct absent_pages now = check(copy, thread->residency);
+	if (live_blocks_lock()) {
+		touch_charge(record, site, copy, &now);
+		live_blocks_unlock();
+	}
+	return now;
+}
+
+static void charge_slight_growth(struct thread *thread, const struct block *block)
+{
+	const uint64_t from = page_from(block->address + block->size);
+	const uint64_t to = page_from(block->address + block->largest_size);
+	struct record_fresh_block grown = {
+	        .absent = {.from = from, .to = to, .count = (to - from) / page_bytes()},
+	        .chance = 1};
+	if (block->grows_into_absent && to > from)
+		charge_at_end(thread, block->site, &grown);
+}
+
 size_t first_touch_end(struct thread *thread, const struct block *block)
 {
 	struct record_fresh_block copy;
+	charge_slight_growth(thread, block);
 	if (!block->fresh || !copy_fresh_block(object_at(block->fresh), block->born, true, &copy))
 		return block->size;
-	const struct absent_pages now = check(&copy, thread->residency);
-	if (live_blocks_lock()) {
-		touch_charge(record, block->site, &copy, &now);
-		live_blocks_unlock();
-	}
+	const struct absent_pages now = charge_at_end(thread, block->site, &copy);
 	return now.count ? rise_between(block->address, now.from) : block->size;
+}
+
+void first_touch_drop(const struct block *block)
+{
+	if (block->fresh)
+		copy_fresh_block(object_at(block->fresh), block->born, true,
+		                 &(struct record_fresh_block){0});
 }
 
 static void check_live_block(struct record_fresh_block *fresh, uint8_t *vector)
@@ -235,8 +271,8 @@ static void open_window(struct thread *thread, const struct cell *cell, size_t s
 		return;
 	window->faults = faults;
 	/* The window starts at the sampled byte, which is anywhere in this request. */
-	window->bytes_left = (int64_t)page_bytes() +
-	                     (int64_t)(random_uniform(&thread->timer.random) * (double)size);
+	window->bytes_left =
+	        (int64_t)page_bytes() + (int64_t)(random_uniform(&thread->random) * (double)size);
 	window->chance = chance_of_hit((double)page_bytes() / (double)cell->small_period);
 }
 

@@ -18,6 +18,8 @@ void first_touch_begin(struct thread *thread, struct block *block, size_t reside
 /* Charges a block that is about to be freed or moved. Returns how many of its first bytes are
  * resident. */
 size_t first_touch_end(struct thread *thread, const struct block *block);
+/* Stops following the pages of a block that has moved already. */
+void first_touch_drop(const struct block *block);
 /* Checks a few live blocks, if that is due, so that a killed process leaves little unchecked.
  * Returns the ticks that this took. */
 uint64_t first_touch_sweep(struct thread *thread, uint64_t now);

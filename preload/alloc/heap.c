@@ -60,8 +60,10 @@ static void follow(const struct block *block, uint64_t now)
 		store_problem(PROBLEM_HEAP);
 }
 
-static void count_size(const struct block *block)
+static void count_requests(const struct block *block, struct weighted count, struct weighted bytes)
 {
+	weighted_add(&block->site->measures[SITE_ALLOCATIONS], count);
+	weighted_add(&block->site->measures[SITE_BYTES], bytes);
 	if (!record->heap.sizes)
 		record->heap.sizes = offset_of(store_take(SIZE_BUCKETS * sizeof(struct log_size)));
 	struct log_size *const sizes = object_at(record->heap.sizes);
@@ -69,15 +71,33 @@ static void count_size(const struct block *block)
 	if (!sizes || bucket >= SIZE_BUCKETS)
 		return;
 	sizes[bucket].up_to_bytes = UINT64_C(1) << bucket;
-	weigh(&sizes[bucket].allocations, 1, block->chance, 1);
-	weigh(&sizes[bucket].bytes, (double)block->size, block->chance, 1);
+	weighted_add(&sizes[bucket].allocations, count);
+	weighted_add(&sizes[bucket].bytes, bytes);
 }
 
-void heap_add_time(struct record_site *site, double ticks, double chance)
+static void count_resizes(struct block *block)
+{
+	if (block->resizes)
+		count_requests(block, weighted_of((double)block->resizes, 1),
+		               weighted_of((double)block->resized_bytes, 1));
+	block->resizes = block->resized_bytes = 0;
+}
+
+void heap_count_resizes(struct block *block)
 {
 	if (!live_blocks_lock())
 		return;
-	weigh(&site->measures[SITE_TIME], ticks, chance, 1);
+	count_resizes(block);
+	live_blocks_unlock();
+}
+
+void heap_add_time(struct record_site *site, enum op op, enum site_measure measure,
+                   struct weighted time)
+{
+	if (!live_blocks_lock())
+		return;
+	weighted_add(&site->measures[measure], time);
+	site->frees |= op == OP_FREE && site->depth;
 	live_blocks_unlock();
 }
 
@@ -85,9 +105,8 @@ void heap_add_block(const struct block *block)
 {
 	if (!live_blocks_lock())
 		return;
-	weigh(&block->site->measures[SITE_ALLOCATIONS], 1, block->chance, 1);
-	weigh(&block->site->measures[SITE_BYTES], (double)block->size, block->chance, 1);
-	count_size(block);
+	count_requests(block, weighted_of(1, block->chance),
+	               weighted_of((double)block->size, block->chance));
 	follow(block, block->born);
 	live_blocks_unlock();
 }
@@ -98,6 +117,7 @@ void heap_remove_block(word address, uint64_t now, struct block *removed)
 		return;
 	if (live_blocks_remove(address, removed)) {
 		change_live_bytes(removed, -1, now);
+		count_resizes(removed);
 		if (removed->born > record->since && clock_ns(now - removed->born) < SHORT_LIFE_NS)
 			weigh(&removed->site->measures[SITE_SHORT_LIVED], 1, removed->chance, 1);
 	}

@@ -30,15 +30,16 @@ static size_t bucket_of(word address, uint32_t bits)
 	return (page + (address >> 5)) % ((size_t)1 << bits);
 }
 
-bool live_blocks_may_hold(word address)
+struct block *live_blocks_find(word address)
 {
+	static struct block unsure;
 	const uint32_t version = __atomic_load_n(&table.version, __ATOMIC_ACQUIRE);
 	/* The size is read before the buckets, so that the index is never too large for them. */
 	const uint32_t bits = __atomic_load_n(&table.bits, __ATOMIC_ACQUIRE);
 	for (struct block *const *link = &table.buckets[bucket_of(address, bits)];;) {
-		const struct block *const block = __atomic_load_n(link, __ATOMIC_ACQUIRE);
+		struct block *const block = __atomic_load_n(link, __ATOMIC_ACQUIRE);
 		if (version % 2 || version != __atomic_load_n(&table.version, __ATOMIC_RELAXED))
-			return true;
+			return &unsure;
 		if (!block || block->address == address)
 			return block;
 		link = &block->next;

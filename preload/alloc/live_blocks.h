@@ -15,10 +15,15 @@ struct block {
 	uint64_t born;
 	record_offset fresh; /* It leads to a fresh block, while that has the serial `born`. */
 	bool is_mapped;      /* glibc has mapped it by itself. */
+	/* These are for slight resizes: see resize.h. */
+	bool is_resizable;
+	bool grows_into_absent; /* The pages past its end were not resident. */
+	uint64_t resizes, resized_bytes, largest_size;
 };
 
-/* A false answer is certain, and a true one may be wrong while another thread changes the table. */
-bool live_blocks_may_hold(word address);
+/* Returns the block at the address, or null if there is none. While another thread changes the
+ * table, the result may be a block that has neither a size nor a site. */
+struct block *live_blocks_find(word address);
 
 /* The lock also guards the heap's sums. Returns false if its holder is gone. The table is then
  * given up. */

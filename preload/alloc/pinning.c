@@ -1,6 +1,6 @@
 #include "alloc/pinning.h"
 
-#include "alloc/glibc_frees.h"
+#include "alloc/glibc_chunks.h"
 #include "alloc/live_blocks.h"
 #include "alloc/real_allocator.h"
 #include "base/elf_module.h"

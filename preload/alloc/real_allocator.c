@@ -38,7 +38,7 @@ static void take_functions(const struct link_map *map)
 		        real->functions[i] ? NULL : elf_symbol(&module, entry_symbols[i], NULL);
 		if (!symbol)
 			continue;
-		real->call[i] = real->functions[i] = (entry_function)elf_address(&module, symbol);
+		real->functions[i] = (entry_function)elf_address(&module, symbol);
 		real->is_own[i] = map == real->map;
 	}
 }

@@ -4,8 +4,6 @@
 #include "alloc/entries.h"
 
 extern HIDDEN struct real_allocator {
-	/* A counted call goes through `call`, which under the observer raises its flag. */
-	entry_function call[ENTRY_COUNT];
 	entry_function functions[ENTRY_COUNT]; /* One is null where no module has it. */
 	bool is_own[ENTRY_COUNT]; /* The module that defines malloc defines this too. */
 	const struct link_map *map;

@@ -1,10 +1,11 @@
 #include "alloc/regions.h"
 
-#include "alloc/glibc_frees.h"
+#include "alloc/glibc_chunks.h"
 #include "alloc/real_allocator.h"
 #include "base/elf_patch.h"
 #include "base/lock.h"
 #include "base/system.h"
+#include "state/thread.h"
 #include "store/store.h"
 
 #include <string.h>

@@ -3,6 +3,7 @@
 #include "alloc/live_blocks.h"
 #include "base/config.h"
 #include "base/random.h"
+#include "sample/budget.h"
 #include "store/store.h"
 
 enum {
@@ -17,13 +18,9 @@ enum {
 	MANY_LIVE_SAMPLES = 1024,
 	/* Without stacks the period only bounds the bytes that a failed request can add. */
 	PERIOD_WITHOUT_STACKS = 64 << 20,
-
-	/* The period of time doubles quickly at first, and then as the sites become well known. */
+	/* The period of time starts at this, and grows by a fraction of the time so far. */
 	FIRST_PERIOD_NS = 8000,
-	QUICK_DOUBLINGS = 5,
-	SAMPLES_PER_QUICK_DOUBLING = 64,
-	SLOW_DOUBLINGS = 4,
-	SAMPLES_PER_SLOW_DOUBLING = 1024,
+	AGE_PER_PERIOD = 512,
 };
 
 /* Threads race on these, which can only move a change of period a little. */
@@ -31,7 +28,7 @@ static struct density {
 	uint32_t doublings, samples;
 	uint64_t since;
 } small_density, large_density;
-static uint32_t time_samples;
+static uint64_t time_sampled_since;
 
 static void adapt(struct density *density, uint64_t now)
 {
@@ -48,11 +45,11 @@ static void adapt(struct density *density, uint64_t now)
 		density->doublings = doublings - 1;
 }
 
-static uint64_t byte_period(const struct thread *thread, const struct density *density)
+static uint64_t byte_period(const struct density *density)
 {
+	const uint32_t level = config.period ? 0 : budget_level();
 	if (config.stacks == STACKS_OFF)
-		return PERIOD_WITHOUT_STACKS;
-	const uint32_t level = config.period ? 0 : thread->timer.budgets[BUDGET_STACKS].level;
+		return (uint64_t)PERIOD_WITHOUT_STACKS << level;
 	return (uint64_t)SHORTEST_PERIOD_BYTES << (density->doublings + level);
 }
 
@@ -60,14 +57,14 @@ static int64_t draw_gap(struct thread *thread, uint64_t period)
 {
 	if (period > record->heap.longest_period)
 		record->heap.longest_period = period;
-	return (int64_t)(random_exponential(&thread->timer.random) * (double)period);
+	return (int64_t)(random_exponential(&thread->random) * (double)period);
 }
 
 /* `left` is a countdown that was drawn with the mean `drawn_with`. */
 static double count_down(struct thread *thread, struct density *density, int64_t *left,
                          uint64_t *drawn_with, size_t size)
 {
-	const uint64_t period = byte_period(thread, density);
+	const uint64_t period = byte_period(density);
 	if (!*drawn_with) {
 		*drawn_with = period;
 		*left = draw_gap(thread, period);
@@ -110,28 +107,22 @@ double sample_bytes(struct thread *thread, struct cell *cell, size_t size, uint6
 	return chance;
 }
 
-double sample_time(struct thread *thread, double ticks)
+double sample_time(struct thread *thread, double ticks, uint64_t now)
 {
-	const uint32_t doublings =
-	        LESSER(time_samples / SAMPLES_PER_QUICK_DOUBLING, QUICK_DOUBLINGS) +
-	        time_samples / SAMPLES_PER_SLOW_DOUBLING;
-	const double chance =
-	        __builtin_fabs(ticks) * host_clock.ns_per_tick / (FIRST_PERIOD_NS << doublings);
-	if (config.stacks == STACKS_OFF || ticks == 0 ||
-	    random_uniform(&thread->timer.random) > chance)
+	const double age_ns = clock_ns(now - GREATER(time_sampled_since, record->since));
+	const double chance = __builtin_fabs(ticks) * host_clock.ns_per_tick /
+	                      (FIRST_PERIOD_NS + GREATER(age_ns, 0) / AGE_PER_PERIOD);
+	if (config.stacks == STACKS_OFF || ticks == 0 || random_uniform(&thread->random) > chance)
 		return 0;
-	if (doublings < QUICK_DOUBLINGS + SLOW_DOUBLINGS)
-		time_samples++;
 	return LESSER(chance, 1);
 }
 
-void site_sampler_restart_time(void)
+void site_sampler_restart_time(uint64_t now)
 {
-	time_samples = 0;
+	time_sampled_since = now;
 }
 
 void site_sampler_after_fork(void)
 {
-	site_sampler_restart_time();
 	small_density = large_density = (struct density){0};
 }

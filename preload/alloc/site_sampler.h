@@ -14,6 +14,6 @@ enum { CERTAIN_FRACTION = 4 };
  * them. Returns the chance with which they were sampled, or 0 if they were not. */
 double sample_bytes(struct thread *thread, struct cell *cell, size_t size, uint64_t now);
 /* Returns the chance with which a timed call that stands for `ticks` was chosen, or 0. */
-double sample_time(struct thread *thread, double ticks);
-void site_sampler_restart_time(void);
+double sample_time(struct thread *thread, double ticks, uint64_t now);
+void site_sampler_restart_time(uint64_t now);
 void site_sampler_after_fork(void);

@@ -1,30 +1,28 @@
 #include "alloc/slow_path.h"
 
 #include "alloc/first_touch.h"
-#include "alloc/glibc_frees.h"
 #include "alloc/heap.h"
+#include "alloc/hits.h"
 #include "alloc/regions.h"
+#include "alloc/resize.h"
 #include "alloc/site_sampler.h"
 #include "alloc/stalls.h"
 #include "alloc/window.h"
 #include "base/block_filter.h"
 #include "base/config.h"
+#include "sample/budget.h"
 #include "sample/probe.h"
 #include "scopes/context.h"
 #include "scopes/spike.h"
 #include "stacks/sites.h"
 #include "store/store.h"
 
-/* The causes of cost are told apart by the time in calls that are at least this long. */
-enum { NOT_CHEAP_NS = 500, PAUSE_NS = 1000000 };
-
 struct call {
 	word arguments[4];
 	enum entry entry;
-	enum stream_index stream;
 	struct thread *thread;
 	struct cell *cell;
-	struct timing timing;
+	struct pending_sample sample;
 	double ticks; /* This is the corrected time, or 0 if the call was not a sample. */
 	struct block
 	        block;    /* It has the call's size, and an address if the new block is sampled. */
@@ -32,6 +30,7 @@ struct call {
 	size_t resident;  /* This many of the old block's first bytes are known to be resident. */
 	bool owns_page;   /* The new block is small, and was found to own an absent page. */
 	bool has_faulted; /* The request was seen to take a page fault. */
+	uint64_t hit_ticks; /* A hit has found the call to be a stall of this length. */
 	uint64_t start;
 	uint64_t allocator_ticks; /* The rest of the time since `start` is wallprof's. */
 };
@@ -43,7 +42,7 @@ INLINE bool begin_call(struct call *call, word a, word b, word c, word d, enum e
 	call->thread = thread_enter();
 	if (unlikely(!call->thread)) {
 		/* Detached threads race on this countdown, so it is kept far from zero. */
-		cell_stream(&detached_cell, STREAM_FREE)->left = INT32_MIN / 2;
+		cell_stream(&detached_cell, OP_FREE)->left = INT32_MIN / 2;
 		return false;
 	}
 	call->start = clock_now();
@@ -52,112 +51,108 @@ INLINE bool begin_call(struct call *call, word a, word b, word c, word d, enum e
 	__builtin_memcpy(call->arguments, (const word[]){a, b, c, d}, sizeof call->arguments);
 	call->entry = entry;
 	call->cell = self.cell;
-	call->timing.sample = (struct pending_sample){0};
+	call->sample = (struct pending_sample){0};
 	call->ticks = 0;
-	call->block.address = call->old.size = call->allocator_ticks = 0;
-	call->old.site = NULL;
+	call->block.address = call->old.size = call->allocator_ticks = call->hit_ticks = 0;
+	call->old.site = call->block.site = NULL;
 	call->resident = 0;
 	call->owns_page = call->has_faulted = false;
 	return true;
 }
 
 /* A call that interrupts wallprof may only add to sums that exist. */
-static void count_interrupting_call(enum stream_index index, size_t size)
+static void count_interrupting_call(enum op op, size_t size)
 {
 	if (own_cell() == &detached_cell || size >= HUGE_FROM_BYTES)
 		return;
-	__atomic_fetch_add(&cell_stream(self.cell, index)->issued, 1, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&cell_stream(self.cell, op)->issued, 1, __ATOMIC_RELAXED);
 	self.cell->shared.counts.bytes_issued += size;
 }
 
-INLINE void count_call(struct call *call, enum stream_index index, bool time_for_certain)
+INLINE void count_call(struct call *call, uint32_t index, bool time_for_certain)
 {
 	struct record_stream *const stream = cell_stream(call->cell, index);
-	const enum call_class class = stream_class(index);
-	if ((time_for_certain && !config.period) || self.certain_classes & 1U << class)
-		call->timing.sample = sampler_take_certain(stream);
+	if (time_for_certain && !config.period)
+		call->sample = sampler_take_certain(stream);
 	else if (stream->left > 0)
 		stream->left--;
 	else
-		call->timing.sample = timer_take(&call->thread->timer, stream, class);
-	call->stream = index;
-	self.certain_classes &= ~(1U << class);
-	self.certain_classes |= call->thread->open_journals ? CLASSES_TIMED_IN_SPIKES : 0;
+		call->sample = sampler_take(stream, entry_ops[call->entry], &call->thread->random);
 }
 
-static void sum_if_slow(const struct call *call)
+/* Returns how long the thread may have been kept from running in the stretch's last call. An
+ * absence without a preemption or a missed jiffy is taken for a sleep, here or before the call. */
+static double lost_ns(const struct hit *hit)
 {
-	const double ns = call->ticks * host_clock.ns_per_tick, weight = call->timing.sample.weight;
-	if (ns < NOT_CHEAP_NS)
-		return;
-	self.shared->slow_ticks += weight * call->ticks;
-	self.shared->stalled_ticks += ns >= PAUSE_NS ? weight * call->ticks : 0;
-	self.shared->blocked_ticks += weight * (double)call->thread->timer.preemption.slept_ticks;
+	const struct stretch *const stretch = hit->stretch;
+	if (stretch->was_preempted)
+		return stretch->away_ns;
+	return hit->sleep_share < 0.5 && stretch->absent_ns > (double)jiffy.ns / 2
+	               ? stretch->away_ns
+	               : 0;
 }
 
-/* A stall pays for the many cheap calls before it. So after a run of those, the next call of each
- * rarer class is timed for certain. */
-static void plan_next_samples(const struct call *call)
+static void record_timing(struct call *call, uint64_t ticks, double lost)
 {
-	const enum call_class class = stream_class(call->stream);
-	if ((class == CLASS_SMALL || class == CLASS_INSPECTED) && call->timing.sample.weight > 1)
-		self.certain_classes =
-		        1 << CLASS_LARGE | 1 << CLASS_HUGE | 1 << CLASS_TOP | 1 << CLASS_MERGE;
-	if (entry_ops[call->entry] == OP_FREE && real_allocator.is_glibc &&
-	    config.mode == MODE_SAMPLED && !config.period)
-		glibc_frees_review(call->cell);
+	const double weight = call->sample.weight;
+	call->ticks = timer_record(self.shared, &call->sample,
+	                           (struct timing){.ticks = ticks, .lost_ns = lost});
+	const double ns = call->ticks * host_clock.ns_per_tick;
+	self.shared->slow_ticks += ns >= SLOW_CALL_NS ? weight * call->ticks : 0;
+	self.shared->stalled_ns += ns >= LONG_STALL_NS && !jiffy.is_found ? weight * ns : 0;
+	spike_note_sample(call->thread, call->ticks, call->sample.weight);
 }
 
-/* The thread is not busy during the call, which may throw or run a new_handler. */
-static word timed_call(struct call *call)
+/* This is not inlined, so that its variables take no stack during the allocator's call. */
+NOINLINE static void record_call(struct call *call, uint64_t ticks, bool is_hit)
 {
-	struct timer *const timer = &call->thread->timer;
-	word result;
-	if (!timer_prepare(timer, &call->timing, call->start))
-		sampler_set_apart(&call->timing.sample);
+	struct thread *const thread = call->thread;
+	call->allocator_ticks =
+	        rise_between(call->sample.timed ? (uint64_t)self.shared->probe_ticks : 0, ticks);
+	const bool may_hold_switch = call->sample.timed && clock_ns(ticks) >= SHORTEST_SWITCH_NS;
+	const struct stretch stretch =
+	        is_hit || may_hold_switch ? thread_read_schedule(thread) : (struct stretch){0};
+	struct hit hit = {.stretch = &stretch, .op = entry_ops[call->entry], .cell = call->cell};
+	hit.sleep_share = stretch.absent_ns > 0 ? schedule_sleep_share(&stretch) : 0;
+	hit.call_ns = clock_ns(ticks) - lost_ns(&hit);
+	if (call->sample.timed)
+		record_timing(call, ticks, lost_ns(&hit));
+	if (is_hit && config.mode >= MODE_FULL) {
+		hits_add(thread, &hit);
+		call->block.site = hit.site;
+		call->hit_ticks = hit.call_ns >= LONG_STALL_NS ? clock_ticks(hit.call_ns) : 0;
+	}
+}
+
+/* The thread is not busy during the call, which may throw or run a new_handler. A call that is no
+ * sample is timed too, so that wallprof's own part of the slow path is known. */
+INLINE word make_call(struct call *call)
+{
+	const entry_function function = real_allocator.functions[call->entry];
+	struct probed probed;
+	thread_read_schedule_if_due(call->thread, call->start);
 	thread_leave();
-	const uint64_t ticks =
-	        probe_call(real_allocator.call[call->entry], call->arguments, &result);
+	const uint64_t ticks = (call->sample.timed ? probe_call : probe_roughly)(
+	        function, call->arguments, &probed);
 	thread_resume();
-
-	call->allocator_ticks = rise_between((uint64_t)self.shared->probe_ticks, ticks);
-	call->ticks = timer_record(timer, &call->timing, ticks, 0, 0);
-	if (timer->preemption.waited_for_lock)
-		record->contended = true;
-	sum_if_slow(call);
-	spike_note_sample(call->thread, call->ticks, call->timing.sample.weight);
-	if (call->timing.sample.stratum)
-		plan_next_samples(call);
-	timer_pay(timer, &call->timing, stream_class(call->stream),
-	          call->start + call->allocator_ticks);
-	return result;
-}
-
-/* `is_late` says that wallprof has made a system call since the call began. */
-INLINE word untimed_call(struct call *call, bool is_late)
-{
-	const word *const a = call->arguments;
-	const uint64_t start = is_late || call->old.site ? clock_now() : call->start;
-	thread_leave();
-	const word result = real_allocator.call[call->entry](a[0], a[1], a[2], a[3]);
-	thread_resume();
-	call->allocator_ticks = clock_now() - start;
-	return result;
+	record_call(call, ticks, probed.is_hit);
+	return probed.result;
 }
 
 static void charge_site(struct call *call)
 {
-	const uint32_t weight = call->timing.sample.weight;
-	const double chance = call->block.address || call->owns_page
-	                              ? 1
-	                              : sample_time(call->thread, call->ticks * weight);
-	call->block.site = chance > 0 ? sites_find(call->thread, call->cell) : NULL;
+	const uint32_t weight = call->sample.weight;
+	const double chance =
+	        call->block.address || call->owns_page || call->block.site
+	                ? 1
+	                : sample_time(call->thread, call->ticks * weight, call->start);
+	if (chance > 0 && !call->block.site)
+		call->block.site = sites_find(call->thread, call->cell);
 	if (!call->block.site)
 		return;
 	if (call->ticks != 0)
-		heap_add_time(call->block.site, call->ticks, chance / weight);
-	if (entry_ops[call->entry] == OP_FREE && call->block.site->depth)
-		call->block.site->frees = true;
+		heap_add_time(call->block.site, entry_ops[call->entry], SITE_TIMED,
+		              weighted_of(call->ticks, chance / weight));
 	if (call->owns_page)
 		first_touch_charge_page(call->thread, call->block.site);
 	if (!call->block.address)
@@ -167,27 +162,40 @@ static void charge_site(struct call *call)
 	heap_add_block(&call->block);
 }
 
+static void note_if_slow(const struct call *call)
+{
+	const uint64_t ticks = call->ticks > 0 ? (uint64_t)call->ticks : call->hit_ticks;
+	if (call->ticks == 0 && ticks)
+		spike_note_sample(call->thread, (double)ticks, 1);
+	stalls_note(call->thread, (struct record_stall){.start = call->start,
+	                                                .ticks = ticks,
+	                                                .bytes = call->block.size,
+	                                                .cell = offset_of(call->cell),
+	                                                .site = offset_of(call->block.site),
+	                                                .op = entry_ops[call->entry]});
+}
+
+/* Work that a setting demands is not the budget's to thin. */
+static bool is_on_budget(const struct call *call)
+{
+	const bool has_block = call->block.address || call->old.site;
+	return config.stacks != STACKS_ALL && !config.period &&
+	       (has_block || config.mode != MODE_FULL);
+}
+
 /* The stack is walked here, after the timing. */
 static void end_call(struct call *call)
 {
-	struct timer *const timer = &call->thread->timer;
-	struct budget *const stacks = &timer->budgets[BUDGET_STACKS];
 	charge_site(call);
-	if (call->ticks > 0)
-		stalls_note(call->thread, (struct record_stall){.start = call->start,
-		                                                .ticks = (uint64_t)call->ticks,
-		                                                .bytes = call->block.size,
-		                                                .cell = offset_of(call->cell),
-		                                                .site = offset_of(call->block.site),
-		                                                .op = entry_ops[call->entry]});
+	note_if_slow(call);
 	if (call->old.size >= HUGE_FROM_BYTES)
 		__atomic_fetch_add(&record->heap.release_ended, call->old.size, __ATOMIC_SEQ_CST);
 	const uint64_t now = clock_now();
-	const uint64_t cost = now - call->start - call->allocator_ticks;
-	if (config.stacks == STACKS_SAMPLED && (call->block.address || call->old.site))
-		budget_spend(stacks, 1U << stacks->level, cost,
-		             preemption_cpu_ticks(&timer->preemption, now));
-	thread_charge_probe(call->thread, cost + first_touch_sweep(call->thread, now));
+	const uint64_t cost = thread_charge_probe(
+	        call->thread, rise_between(call->allocator_ticks, now - call->start) +
+	                              first_touch_sweep(call->thread, now));
+	if (is_on_budget(call))
+		budget_spend(clock_ns(cost));
 	thread_leave();
 }
 
@@ -213,24 +221,32 @@ static word block_of(const struct call *call, word result)
 	return result;
 }
 
+/* A block that is followed for certain has no weight to go wrong, however often it is resized. */
+static void choose_block(struct call *call, size_t size)
+{
+	const double chance = sample_bytes(call->thread, call->cell, size, call->start);
+	const bool has_grown =
+	        call->old.site && size > call->old.size - call->old.size / SLIGHT_FRACTION;
+	call->block = (struct block){.size = size,
+	                             .chance = has_grown ? 1 : chance,
+	                             .is_resizable = has_grown && config.stacks == STACKS_SAMPLED};
+}
+
 word slow_request(word a, word b, word c, word d, enum entry entry, size_t size)
 {
 	HOLD_FLOATS;
-	const enum stream_index index = size_class_streams(size) + entry_ops[entry];
 	struct call call;
 	if (!begin_call(&call, a, b, c, d, entry)) {
-		count_interrupting_call(index, size);
-		return real_allocator.call[entry](a, b, c, d);
+		count_interrupting_call(entry_ops[entry], size);
+		return real_allocator.functions[entry](a, b, c, d);
 	}
 	if (entry_ops[entry] == OP_REALLOC && a && filter_stops(a))
 		stop_following(&call, a);
-	call.block.size = size;
-	call.block.chance = sample_bytes(call.thread, call.cell, size, call.start);
-	count_call(&call, index, size >= HUGE_FROM_BYTES && call.block.chance > 0);
+	choose_block(&call, size);
+	count_call(&call, entry_ops[entry], size >= HUGE_FROM_BYTES && call.block.chance > 0);
 	const uint64_t faults =
 	        call.block.chance > 0 ? first_touch_count_faults(entry_ops[entry], size) : 0;
-	const word result =
-	        call.timing.sample.timed ? timed_call(&call) : untimed_call(&call, faults != 0);
+	const word result = make_call(&call);
 	call.has_faulted = faults && first_touch_count_faults(entry_ops[entry], size) > faults;
 
 	const word block = block_of(&call, result);
@@ -256,22 +272,19 @@ word slow_free(word block, word b, word c, word d, enum entry entry)
 	HOLD_FLOATS;
 	struct call call;
 	if (!begin_call(&call, block, b, c, d, entry)) {
-		count_interrupting_call(STREAM_FREE, 0);
-		return real_allocator.call[entry](block, b, c, d);
+		count_interrupting_call(OP_FREE, 0);
+		return real_allocator.functions[entry](block, b, c, d);
 	}
 	if (filter_stops(block))
 		stop_following(&call, block);
 	const bool is_huge = call.old.size >= HUGE_FROM_BYTES;
-	count_call(&call, is_huge ? STREAM_FREE_HUGE : stream_of_free(call.cell, block), is_huge);
-	if (!call.timing.sample.timed && !is_huge) {
-		end_call(&call);
-		return real_allocator.call[entry](block, b, c, d);
-	}
+	count_call(&call, OP_FREE, is_huge);
 	call.block.size = call.old.size;
-	if (!call.old.site && real_allocator.is_glibc)
-		call.block.size = chunk_size(block) - sizeof(word);
-	const word result =
-	        call.timing.sample.timed ? timed_call(&call) : untimed_call(&call, false);
+	if (!call.sample.timed && !is_huge) {
+		end_call(&call);
+		return call_watched(block, b, c, d, entry);
+	}
+	const word result = make_call(&call);
 	end_call(&call);
 	return result;
 }
@@ -281,20 +294,57 @@ word slow_trim(word a, word b, word c, word d, enum entry entry)
 	HOLD_FLOATS;
 	struct call call;
 	if (!begin_call(&call, a, b, c, d, entry))
-		return real_allocator.call[entry](a, b, c, d);
+		return real_allocator.functions[entry](a, b, c, d);
 	call.block.size = 0;
 	count_call(&call, STREAM_TRIM, true);
-	const word result =
-	        call.timing.sample.timed ? timed_call(&call) : untimed_call(&call, false);
+	const word result = make_call(&call);
+	end_call(&call);
+	return result;
+}
+
+word slow_resize(struct block *block, size_t size)
+{
+	HOLD_FLOATS;
+	struct call call;
+	if (!begin_call(&call, block->address, size, 0, 0, ENTRY_REALLOC)) {
+		count_interrupting_call(OP_REALLOC, 0);
+		return real_allocator.functions[ENTRY_REALLOC](block->address, size, 0, 0);
+	}
+	heap_count_resizes(block);
+	call.block.size = size;
+	count_call(&call, OP_REALLOC, false);
+	const word result = make_call(&call);
 	end_call(&call);
 	return result;
 }
 
 word warm_up_probe(word a, word b, word c, word d, enum entry entry, struct record_stream *stream)
 {
-	word result;
+	struct probed probed;
 	sampler_count_warm_up(stream);
+	if (jiffy_has_fired())
+		return call_in_new_jiffy(a, b, c, d, entry);
 	probe_empty();
-	probe_call(real_allocator.call[entry], (const word[]){a, b, c, d}, &result);
-	return result;
+	probe_call(real_allocator.functions[entry], (const word[]){a, b, c, d}, &probed);
+	return probed.is_hit ? return_after_hit(probed.result, entry) : probed.result;
+}
+
+/* The old block's pages are gone or are another's by now, so they are not asked about. */
+void slow_follow_move(const struct block *old, word address, size_t size)
+{
+	HOLD_FLOATS;
+	struct call call;
+	if (!begin_call(&call, old->address, size, 0, 0, ENTRY_REALLOC))
+		return;
+	const struct block *const listed = live_blocks_find(old->address);
+	if (listed && (!listed->site || listed->born == old->born))
+		heap_remove_block(old->address, call.start, &call.old);
+	first_touch_drop(old);
+	call.old.size = 0;
+	call.block = (struct block){.address = address,
+	                            .size = size,
+	                            .chance = 1,
+	                            .born = call.start,
+	                            .is_resizable = true};
+	end_call(&call);
 }

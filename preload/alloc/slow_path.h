@@ -4,6 +4,7 @@
  * and returns what the entry point does. */
 #pragma once
 
+#include "alloc/live_blocks.h"
 #include "alloc/real_allocator.h"
 #include "record/record.h"
 
@@ -11,13 +12,9 @@ word slow_request(word a, word b, word c, word d, enum entry entry, size_t size)
 word slow_free(word block, word b, word c, word d, enum entry entry);
 /* Times a call that only gives memory back to the kernel, and counts it as no free. */
 word slow_trim(word a, word b, word c, word d, enum entry entry);
+/* Times a slight resize of a followed block. */
+word slow_resize(struct block *block, size_t size);
 /* Sends the call before a sample through the probe, and throws its time away. */
 word warm_up_probe(word a, word b, word c, word d, enum entry entry, struct record_stream *stream);
-
-/* Returns the first of the streams for requests of this size. */
-INLINE enum stream_index size_class_streams(size_t size)
-{
-	if (size < LARGE_FROM_BYTES)
-		return STREAM_SMALL;
-	return size < HUGE_FROM_BYTES ? STREAM_LARGE : STREAM_HUGE;
-}
+/* Follows a block that a slight resize has moved. `old` is a copy of it from before the call. */
+void slow_follow_move(const struct block *old, word address, size_t size);

@@ -1,13 +1,11 @@
 /* The host's part in `wallprof attach`. That command writes a lease and a window's number into the
- * record, and sends each thread's next request to the slow path. There the thread raises the flag
- * and samples densely again. Once the lease has run out, the next slow path lowers the flag. */
+ * record. Each thread finds them at its next jiffy or slow path, and times calls densely again. */
 #pragma once
 
 #include "state/thread.h"
 #include "store/mapping.h"
 
 void window_follow_slowly(struct thread *thread, uint64_t now);
-void window_after_fork(void);
 
 /* The thread is busy. */
 INLINE void window_follow(struct thread *thread, uint64_t now)

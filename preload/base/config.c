@@ -115,10 +115,8 @@ void config_read(void)
 	config.events = read_text("WALLPROF_EVENTS");
 	config.wrap = read_text("WALLPROF_WRAP");
 	config.temporary_directory = read_text("TMPDIR");
-	config.glibc_tunables = read_text("GLIBC_TUNABLES");
 	const char *run = variable("WALLPROF_OBSERVED_");
 	config.run = run ? parse_digits(&run) : 0;
-	config.observed = config.mode == MODE_SAMPLED && config.run;
 }
 
 bool list_next(const char **list, struct list_item *item)

@@ -10,14 +10,12 @@ extern HIDDEN struct config {
 	enum mode mode;
 	enum stacks stacks;
 	uint32_t verbose;
-	uint32_t period; /* With 0, sampling holds a budget instead. */
+	uint32_t period; /* With 0, weights follow the calls and the budget. */
 	bool trace;
 	bool is_injected; /* `wallprof attach` has loaded the library, and no variable applies. */
-	bool observed;    /* The process runs under `wallprof run`. */
-	uint64_t run;     /* This is the number of that run, in any mode. */
+	uint64_t run;     /* This is the number of a `wallprof run`, or 0. */
 	uint64_t spike_us;
-	const char *out, *events, *wrap, *temporary_directory,
-	        *glibc_tunables; /* They may be null. */
+	const char *out, *events, *wrap, *temporary_directory; /* They may be null. */
 } config;
 
 void config_read(void);

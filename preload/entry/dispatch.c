@@ -1,8 +1,9 @@
-/* Sorts the calls that the fast path declines. Many need only the countdown of another stream, and
- * are counted here without a stack frame. The rest go on to the slow path. */
+/* Sorts the calls that the fast path declines. Large requests, slight resizes and frees that the
+ * block filter stopped in vain need only a count. The rest go on to the slow path. */
 #include "entry/fast_path.h"
 
 #include "alloc/live_blocks.h"
+#include "alloc/resize.h"
 #include "alloc/site_sampler.h"
 #include "alloc/slow_path.h"
 #include "base/config.h"
@@ -44,7 +45,7 @@ void dispatch_attach(void)
 NOINLINE static word first_request(word a, word b, word c, word d, enum entry entry, size_t size)
 {
 	if (process_is_off())
-		return real_allocator.call[entry](a, b, c, d);
+		return real_allocator.functions[entry](a, b, c, d);
 	dispatch_attach();
 	return slow_request(a, b, c, d, entry, size);
 }
@@ -65,10 +66,9 @@ INLINE word free_slowly(word block, word b, word c, word d, enum entry entry)
 	return (thread_needs_attaching() ? first_free : slow_free)(block, b, c, d, entry);
 }
 
-INLINE bool is_sample(const struct record_stream *stream, enum call_class class)
+INLINE bool is_sample(const struct record_stream *stream)
 {
-	return (unlikely(stream->left <= 0) && !stream->warm_up) ||
-	       unlikely(self.certain_classes >> class & 1);
+	return unlikely(stream->left <= 0) && !stream->warm_up;
 }
 
 INLINE word count_and_call(word a, word b, word c, word d, enum entry entry,
@@ -77,18 +77,17 @@ INLINE word count_and_call(word a, word b, word c, word d, enum entry entry,
 	if (unlikely(stream->left <= 0))
 		return warm_up_probe(a, b, c, d, entry, stream);
 	stream->left--;
-	return real_allocator.call[entry](a, b, c, d);
+	return call_watched(a, b, c, d, entry);
 }
 
-INLINE word request_in_class(word a, word b, word c, word d, enum entry entry, size_t size,
-                             enum stream_index first)
+word dispatch_request(word a, word b, word c, word d, enum entry entry, size_t size)
 {
 	struct cell *const cell = own_cell();
 	struct record_counts *const counts = &cell->shared.counts;
-	struct record_stream *const stream = cell_stream(cell, first + entry_ops[entry]);
-	const bool is_small = first == STREAM_SMALL;
+	struct record_stream *const stream = cell_stream(cell, entry_ops[entry]);
+	const bool is_small = unlikely(size < LARGE_FROM_BYTES);
 	int64_t *const bytes_left = is_small ? &counts->bytes_left : &cell->large_bytes_left;
-	if (unlikely(!counts->fast_limit) || is_sample(stream, stream_class(first)) ||
+	if (unlikely(!counts->fast_limit) || is_sample(stream) ||
 	    (!is_small && unlikely(size >= cell->large_period / CERTAIN_FRACTION)) ||
 	    unlikely((int64_t)size > *bytes_left))
 		return request_slowly(a, b, c, d, entry, size);
@@ -98,39 +97,52 @@ INLINE word request_in_class(word a, word b, word c, word d, enum entry entry, s
 	return count_and_call(a, b, c, d, entry, stream);
 }
 
-/* Each class gets its own copy of the code, in which the class is a constant. */
-word dispatch_request(word a, word b, word c, word d, enum entry entry, size_t size)
-{
-	if (unlikely(size < LARGE_FROM_BYTES))
-		return request_in_class(a, b, c, d, entry, size, STREAM_SMALL);
-	if (unlikely(size >= HUGE_FROM_BYTES))
-		return request_in_class(a, b, c, d, entry, size, STREAM_HUGE);
-	return request_in_class(a, b, c, d, entry, size, STREAM_LARGE);
-}
-
 word dispatch_free(word block, word b, word c, word d, enum entry entry)
 {
-	const enum stream_index index = stream_of_free(self.cell, block);
-	struct record_stream *const stream = cell_stream(self.cell, index);
-	if (is_sample(stream, stream_class(index)))
+	struct record_stream *const stream = cell_stream(self.cell, OP_FREE);
+	if (is_sample(stream))
 		return free_slowly(block, b, c, d, entry);
 	return count_and_call(block, b, c, d, entry, stream);
 }
 
+/* Once the block has moved, another thread may reuse its address and its place in the table. */
+static word resize_slightly(struct block *block, size_t size)
+{
+	struct cell *const cell = self.cell;
+	const word address = block->address;
+	const uint64_t born = block->born;
+	const record_offset fresh = block->fresh;
+	cell->shared.counts.bytes_issued += size;
+	struct record_stream *const stream = cell_stream(cell, OP_REALLOC);
+	const word result = is_sample(stream)
+	                            ? slow_resize(block, size)
+	                            : count_and_call(address, size, 0, 0, ENTRY_REALLOC, stream);
+	if (likely(result == address))
+		count_slight_resize(block, size);
+	else if (result)
+		slow_follow_move(&(struct block){.address = address, .born = born, .fresh = fresh},
+		                 result, size);
+	return result;
+}
+
 word dispatch_filtered_request(word block, word b, word c, word d, enum entry entry, size_t size)
 {
-	if (live_blocks_may_hold(block))
-		return request_slowly(block, b, c, d, entry, size);
-	return dispatch_request(block, b, c, d, entry, size);
+	struct block *const followed = live_blocks_find(block);
+	if (!followed)
+		return dispatch_request(block, b, c, d, entry, size);
+	if (entry == ENTRY_REALLOC && is_slight_resize(followed, size) &&
+	    own_cell()->shared.counts.fast_limit)
+		return resize_slightly(followed, size);
+	return request_slowly(block, b, c, d, entry, size);
 }
 
 word dispatch_filtered_free(word block, word b, word c, word d, enum entry entry)
 {
 	if (process_is_off())
-		return real_allocator.call[entry](block, b, c, d);
+		return real_allocator.functions[entry](block, b, c, d);
 	if (filter_is_marked(block))
 		modules_note_free((const void *)block);
-	if (!fork_page.owns_state || live_blocks_may_hold(block))
+	if (!fork_page.owns_state || live_blocks_find(block))
 		return free_slowly(block, b, c, d, entry);
 	return dispatch_free(block, b, c, d, entry);
 }

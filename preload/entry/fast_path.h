@@ -1,10 +1,13 @@
-/* The allocator's fast paths take 10 instructions for a request or a free, with the tail
- * call to the real allocator. They only count down, and write to no cache line that another thread
- * uses. Whatever is rarer goes to dispatch.c. */
+/* The allocator's fast paths. They look at the jiffy, count down, make the real call and look
+ * again. They write to no cache line that another thread uses. Whatever is rarer goes to
+ * dispatch.c.
+ *
+ * The first look comes before the counting, because the processor runs the start of the real call
+ * while the counting waits for the program's stores. Without the counting, that wait is the call's.
+ */
 #pragma once
 
-#include "alloc/flag.h"
-#include "alloc/glibc_frees.h"
+#include "alloc/hits.h"
 #include "base/block_filter.h"
 #include "state/thread.h"
 
@@ -32,23 +35,19 @@ INLINE word count_request(enum entry entry, enum op op, size_t size, word a, wor
 {
 	if (op == OP_REALLOC && a && unlikely(filter_stops(a)))
 		return dispatch_filtered_request(a, b, c, d, entry, size);
-	if (likely(sampler_count_request(&own_cell()->shared.counts, op, size)))
-		return fast_entry(entry)(a, b, c, d);
+	if (likely(!jiffy_has_fired()) &&
+	    likely(sampler_count_request(&own_cell()->shared.counts, op, size)))
+		return call_in_known_jiffy(a, b, c, d, entry);
 	return dispatch_request(a, b, c, d, entry, size);
 }
 
 INLINE word count_free(enum entry entry, word block, word b, word c, word d)
 {
-	if (unlikely(filter_stops(block)))
+	if (unlikely(jiffy_has_fired()) || unlikely(filter_stops(block)))
 		return block ? dispatch_filtered_free(block, b, c, d, entry) : 0;
-	struct cell *const cell = self.cell;
-	if (likely(!arch_count_down(&cell_stream(cell, STREAM_FREE)->left)))
-		return fast_entry(entry)(block, b, c, d);
-	cell_stream(cell, STREAM_FREE)->left++;
-	if (cell->frees.inspecting && is_fast_chunk(block)) {
-		if (likely(!arch_count_down(&cell_stream(cell, STREAM_FREE_INSPECTED)->left)))
-			return fast_entry(entry)(block, b, c, d);
-		cell_stream(cell, STREAM_FREE_INSPECTED)->left++;
-	}
+	struct record_stream *const stream = cell_stream(self.cell, OP_FREE);
+	if (likely(!arch_count_down(&stream->left)))
+		return call_in_known_jiffy(block, b, c, d, entry);
+	stream->left++;
 	return dispatch_free(block, b, c, d, entry);
 }

@@ -1,5 +1,5 @@
 /* syscall() and prctl() are interposed to see the calls that concern wallprof: those that install
- * a seccomp filter, switch the clock off, make a process or end it. */
+ * a seccomp filter, switch the clock off, enter a time namespace, make a process or end it. */
 #include "base/system.h"
 #include "runtime/process.h"
 #include "runtime/seccomp.h"
@@ -58,12 +58,25 @@ static long forward_sandbox_call(long number, const long *a)
 	return result;
 }
 
+/* In another time namespace, the page of the jiffy's word may not exist. */
+static long forward_setns(const long *a)
+{
+	jiffy_forget();
+	thread_see_jiffy();
+	const long result = forward(SYS_setns, a);
+	jiffy_find();
+	thread_see_jiffy();
+	return result;
+}
+
 static long call(long number, const long *a)
 {
 	if (!process_start())
 		return forward(number, a);
 	if (number == SYS_prctl || number == SYS_seccomp)
 		return forward_sandbox_call(number, a);
+	if (number == SYS_setns && (!(int)a[1] || a[1] & CLONE_NEWTIME))
+		return forward_setns(a);
 	if (number == SYS_exit_group)
 		process_exit((int)a[0]);
 	const long result = forward(number, a);
@@ -92,4 +105,9 @@ EXPORT int prctl(int option, ...)
 		arguments[i] = va_arg(rest, long);
 	va_end(rest);
 	return (int)call(SYS_prctl, arguments);
+}
+
+EXPORT int setns(int fd, int type)
+{
+	return (int)call(SYS_setns, (const long[ARGUMENTS]){fd, type});
 }

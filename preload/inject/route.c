@@ -16,9 +16,9 @@
 #include <sys/auxv.h>
 
 static const char *const other_symbols[] = {
-        "reallocarray", "pthread_create", "syscall", "prctl",  "clone",   "_Fork",
-        "daemon",       "_exit",          "_Exit",   "execve", "execv",   "execvp",
-        "execvpe",      "execl",          "execle",  "execlp", "fexecve", "execveat"};
+        "reallocarray", "pthread_create", "syscall", "prctl",    "clone",  "_Fork",   "daemon",
+        "_exit",        "_Exit",          "execve",  "execv",    "execvp", "execvpe", "execl",
+        "execle",       "execlp",         "fexecve", "execveat", "setns"};
 
 static struct route {
 	const char *name;

@@ -1,11 +1,8 @@
 #include "runtime/process.h"
 
-#include "alloc/flag.h"
-#include "alloc/glibc_frees.h"
 #include "alloc/live_blocks.h"
 #include "alloc/real_allocator.h"
 #include "alloc/site_sampler.h"
-#include "alloc/window.h"
 #include "base/block_filter.h"
 #include "base/config.h"
 #include "base/elf_module.h"
@@ -17,6 +14,7 @@
 #include "runtime/long_jump.h"
 #include "runtime/memory.h"
 #include "runtime/threads.h"
+#include "sample/budget.h"
 #include "sample/calibration.h"
 #include "scopes/context.h"
 #include "scopes/hook_costs.h"
@@ -92,12 +90,11 @@ static bool begin_record(struct record_calibration calibration, struct inherited
 	cpu_set_t cores = {0};
 	sys(sched_getaffinity, 0, sizeof cores, &cores);
 	record->cores = (uint32_t)CPU_COUNT(&cores);
-	if (config.observed) {
+	if (config.run)
 		record->timeline =
 		        offset_of(store_take(TIMELINE_POINTS * sizeof(struct log_timeline)));
-		flag_route_calls(true);
-		flag_share_switch();
-	}
+	jiffy_find();
+	record->jiffy_ns = jiffy.ns;
 	calibration_begin(calibration);
 	memory_begin_record(memory);
 	wrap_patterns_record();
@@ -127,7 +124,6 @@ static bool start(void)
 {
 	system_init(config.is_injected);
 	real_allocator_find();
-	flag_route_calls(false);
 	config_read();
 	if (config.mode == MODE_OFF)
 		return false;
@@ -145,7 +141,6 @@ static bool start(void)
 		warn("off, because there is no memory for its tables");
 		return false;
 	}
-	glibc_frees_init();
 	real_allocator_prepare();
 	/* Handlers run in reverse order, so these come after every destructor. */
 	__cxa_atexit(at_exit, NULL, NULL);
@@ -216,9 +211,8 @@ static void forget_parent(void)
 	sites_after_fork();
 	spikes_after_fork();
 	threads_after_fork();
-	if (config.observed)
-		flag_after_fork();
-	window_after_fork();
+	schedule_after_fork();
+	budget_reset();
 }
 
 /* The child starts a record of its own, with the same scopes open and nothing counted. */
@@ -303,6 +297,7 @@ bool process_resume(void)
 {
 	if (is_paused) {
 		system_forbid_calls(false);
+		jiffy_find();
 		modules_forget();
 		config.stacks = identity.stacks;
 	}
@@ -336,6 +331,12 @@ void process_dump(void)
 	}
 }
 
+static void finish_thread(void)
+{
+	thread_read_schedule(self.thread);
+	categories_warn_of_unknown();
+}
+
 void process_end(enum record_state state)
 {
 	if (!process_owns_record() || record->state != RECORD_RUNNING)
@@ -343,7 +344,7 @@ void process_end(enum record_state state)
 	HOLD_FLOATS;
 	const int saved_errno = errno;
 	process_attach_thread();
-	thread_run_aside(categories_warn_of_unknown);
+	thread_run_aside(finish_thread);
 	calibration_end();
 	hook_costs_measure_again();
 	log_file_write(state);

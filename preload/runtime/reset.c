@@ -29,7 +29,7 @@ static void reset_cell(const struct record_thread *thread, struct record_cell *c
 		reset_stream(&cell->counts.streams[i]);
 	cell->rss_delta_bytes = 0;
 	cell->missed_rss = false;
-	cell->hits = (struct record_hits){0};
+	memset(cell->hits, 0, sizeof cell->hits);
 }
 
 static void reset_thread(struct record_thread *thread, uint64_t now)
@@ -47,9 +47,8 @@ static void reset_thread(struct record_thread *thread, uint64_t now)
 		counter->earlier_max = 0;
 	}
 	memset(thread->stalls, 0, sizeof thread->stalls);
-	thread->trace_events = thread->looks = thread->preempted_ticks = 0;
-	thread->observed_ns = thread->ran_ns = thread->waited_ns = 0;
-	thread->slow_ticks = thread->stalled_ticks = thread->blocked_ticks = 0;
+	thread->trace_events = thread->cpu_ns = thread->charged_ns = 0;
+	thread->slow_ticks = thread->stalled_ns = thread->blocked_ns = 0;
 	thread->lives = thread->running;
 }
 
@@ -67,7 +66,6 @@ void reset_profile(void)
 	heap_reset();
 	memset(record->problems, 0, sizeof record->problems);
 	record->since = now;
-	record->unflagged_ns = 0;
 	calibration_update_clocks();
 	record->usage_baseline = record->usage;
 	record->resets++;

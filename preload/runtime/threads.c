@@ -4,6 +4,7 @@
 #include "base/config.h"
 #include "base/system.h"
 #include "log/text.h"
+#include "sample/calibration.h"
 #include "scopes/scope.h"
 #include "state/main_stage.h"
 #include "store/store.h"
@@ -31,6 +32,7 @@ static void at_thread_exit(void *unused)
 		return;
 	HOLD_FLOATS;
 	scope_close_all(thread);
+	thread_read_schedule(thread);
 	thread_switch_clock(thread->root, clock_now());
 	thread->shared->running = false;
 	sys(prctl, PR_GET_NAME, thread->shared->name);
@@ -110,9 +112,10 @@ static void begin_life(struct thread *thread, uint64_t since)
 	thread->open_timed_leaves = thread->open_journals = 0;
 	/* The first request takes the slow path, which puts the thread under the main stage. */
 	thread->root->shared.counts.fast_limit = 0;
-	timer_init(&thread->timer, shared,
-	           since ^ (uint64_t)shared->tid << 40 ^ record->identity.start_ns);
+	thread->random = since ^ (uint64_t)shared->tid << 40 ^ record->identity.start_ns;
+	calibration_begin_thread(shared);
 	thread_become(thread);
+	schedule_begin(&thread->schedule);
 	shared->lives++;
 	shared->running = true;
 	pthread_setspecific(threads.exit_key, thread);

@@ -1,25 +1,22 @@
-/* Holds the cost of sampling to a share of a thread's CPU time.
+/* Holds all of wallprof's slow work to a share of the process's CPU time.
  *
- * A budget earns credit as the thread runs, and pays for each sample. When the credit runs out its
- * level rises, and when credit piles up its level falls. Each level samples half as often. */
+ * Work adds to a debt, and CPU time pays it off. Each step of debt is a level, and each level
+ * halves how often calls are timed and bytes are sampled. In most programs the level stays at 0. */
 #pragma once
 
-#include "record/record.h"
+#include "base/arch.h"
 
-/* There is a budget for each class of allocator call, and these two. */
-enum { BUDGET_LEAVES = CLASSES, BUDGET_STACKS, BUDGETS };
+enum { BUDGET_STEP_NS = 2000000, BUDGET_TOP_LEVEL = 32 };
 
-/* A stream may be sampled up to this many levels more thinly than its budget allows. */
-enum { MOST_THINNING = 4 };
+extern HIDDEN int64_t budget_debt_ns;
 
-struct budget {
-	double share, credit_ns, usual_cost_ns, age_ns;
-	double full_credit_ns; /* It pays for many samples, or a few dear ones would move the level.
-	                        */
-	uint64_t paid_until;
-	uint32_t level;
-};
+void budget_spend(double ns);
+void budget_earn(double cpu_ns);
+/* Forgets all debt, as for a new process. */
+void budget_reset(void);
 
-void budgets_init(struct budget budgets[BUDGETS], uint64_t now);
-/* Pays `ticks` for a sample of the given weight. `now` is on the thread's CPU clock. */
-void budget_spend(struct budget *budget, uint32_t weight, uint64_t ticks, uint64_t now);
+INLINE uint32_t budget_level(void)
+{
+	const int64_t debt_ns = __atomic_load_n(&budget_debt_ns, __ATOMIC_RELAXED);
+	return debt_ns > 0 ? (uint32_t)LESSER(debt_ns / BUDGET_STEP_NS, BUDGET_TOP_LEVEL) : 0;
+}

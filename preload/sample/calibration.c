@@ -51,24 +51,6 @@ static double measure_call(void)
 	return calibration_median(rounds);
 }
 
-NOINLINE static void do_nothing(void)
-{
-	compiler_barrier();
-}
-
-static double measure_flag(void)
-{
-	static void (*volatile function)(void) = do_nothing;
-	double rounds[CALIBRATION_ROUNDS];
-	for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
-		const uint64_t start = clock_now();
-		for (int i = 0; i < REPEATS; i++)
-			function();
-		rounds[round] = (double)(clock_now() - start) / REPEATS;
-	}
-	return calibration_median(rounds);
-}
-
 void calibration_update_clocks(void)
 {
 	const uint64_t cpu_ns = system_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -87,10 +69,8 @@ void calibration_begin(struct record_calibration inherited)
 	calibration_update_clocks();
 	record->usage_baseline = record->usage;
 	record->calibration = inherited;
-	if (inherited.call > 0)
-		return;
-	record->calibration.flag = measure_flag();
-	record->calibration.call = measure_call();
+	if (inherited.call <= 0)
+		record->calibration.call = measure_call();
 }
 
 void calibration_begin_thread(struct record_thread *shared)
@@ -104,26 +84,6 @@ void calibration_begin_thread(struct record_thread *shared)
 	shared->probes = CALIBRATION_ROUNDS;
 }
 
-static void update_busy_cores(void)
-{
-	static uint64_t last_ticks, last_cpu_ns;
-	const uint64_t now = clock_now();
-	const double wall_ns = clock_ns(now - GREATER(last_ticks, record->since));
-	const double share = (double)rise_between(last_cpu_ns, record->usage.cpu_ns) /
-	                     GREATER(wall_ns * record->cores, 1);
-	record->busy_cores += ((float)LESSER(share, 1) - record->busy_cores) / 2;
-	last_ticks = now;
-	last_cpu_ns = record->usage.cpu_ns;
-}
-
-/* The observer's figure for a cheap call depends on the flag's cost, also in a live record. */
-static void refresh(void)
-{
-	calibration_update_clocks();
-	update_busy_cores();
-	record->calibration.flag = calibration_blend(record->calibration.flag, measure_flag());
-}
-
 void calibration_refresh(uint64_t now)
 {
 	static uint64_t due;
@@ -131,7 +91,7 @@ void calibration_refresh(uint64_t now)
 		return;
 	const uint64_t age = now - host_clock.first_ticks;
 	due = now + LESSER(age, clock_ticks(LONGEST_REFRESH_NS));
-	refresh();
+	calibration_update_clocks();
 	/* The kernel sums the process's CPU time over its threads, which is slow if they are many.
 	 */
 	due = GREATER(due, now + LESSER(age, REST_PER_REFRESH * (clock_now() - now)));
@@ -139,6 +99,7 @@ void calibration_refresh(uint64_t now)
 
 void calibration_end(void)
 {
-	record->calibration.call = calibration_blend(record->calibration.call, measure_call());
-	refresh();
+	struct record_calibration *const costs = &record->calibration;
+	costs->call = calibration_blend(costs->call, measure_call());
+	calibration_update_clocks();
 }

@@ -2,17 +2,14 @@
  *
  * The fast path counts a stream down. The call that finds it at zero comes here, is timed, and
  * starts a new gap of random length. The mean gap is the sample's weight, and the samples of one
- * weight are summed in a stratum. A budget sets the weight, and a stream whose time is known well
- * is thinned beyond that. */
+ * weight are summed in a stratum. The weight grows with the calls so far, and with the budget's
+ * level. */
 #pragma once
 
 #include "base/arch.h"
-#include "sample/budget.h"
 
 /* A call that has been chosen for timing, and stands for `weight` calls. */
 struct pending_sample {
-	struct record_stream *stream;
-	const struct budget *budget;    /* It is null for a call that is timed outside the gaps. */
 	struct record_stratum *stratum; /* It is null in a warm-up, whose time is thrown away. */
 	uint32_t weight;
 	bool timed;
@@ -33,15 +30,11 @@ INLINE bool sampler_count_request(struct record_counts *counts, enum op op, size
 }
 
 /* Counts the call that ends a stream's gap, and draws the next gap. */
-struct pending_sample sampler_take(struct record_stream *stream, const struct budget *budget,
-                                   uint64_t *random);
+struct pending_sample sampler_take(struct record_stream *stream, enum op op, uint64_t *random);
 /* Counts a call that is timed for certain, outside the gaps. */
 struct pending_sample sampler_take_certain(struct record_stream *stream);
 void sampler_count_warm_up(struct record_stream *stream);
 /* Ends the present gap, and samples the stream as densely as a new one. */
 void sampler_restart(struct record_stream *stream);
-/* Makes a sample stand for its own call alone. */
-void sampler_set_apart(struct pending_sample *sample);
-/* Adds a measured time, less that of the empty probe, to the stratum. Returns that difference. An
- * outlier is set apart. */
-double sampler_record(struct pending_sample *sample, uint64_t ticks, double probe_ticks);
+/* Adds a measured time, less that of the empty probe, to the stratum. Returns that difference. */
+double sampler_record(struct record_stratum *stratum, uint64_t ticks, double probe_ticks);

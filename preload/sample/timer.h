@@ -1,38 +1,20 @@
-/* Takes a thread's timed samples, of allocator calls and of leaves alike. It ties together the
- * sampler, the budgets and the check for preemption.
- *
- * A sample goes through timer_take(), timer_prepare(), the timing itself, timer_record() and
- * timer_pay(). */
+/* Turns a thread's timings, of allocator calls and of leaves alike, into samples. It takes out the
+ * probe's own time, and any time in which the thread was kept from running. */
 #pragma once
 
-#include "sample/budget.h"
-#include "sample/preemption.h"
 #include "sample/sampler.h"
+#include "sample/schedule.h"
 
-struct timer {
-	uint64_t random;
-	struct budget budgets[BUDGETS];
-	struct preemption preemption;
-};
+/* A shorter timing cannot hold a context switch, and so needs no reading of the schedule. */
+enum { SHORTEST_SWITCH_NS = 4000 };
 
+/* `own_ticks` of the timing were wallprof's, and its probe reads `extra_ticks` more than an empty
+ * one. The thread was kept from running for up to `lost_ns` of it. */
 struct timing {
-	struct pending_sample sample;
-	struct absences before;
+	uint64_t ticks, own_ticks;
+	double extra_ticks, lost_ns;
 };
 
-void timer_init(struct timer *timer, struct record_thread *shared, uint64_t seed);
-
-INLINE struct pending_sample timer_take(struct timer *timer, struct record_stream *stream,
-                                        uint32_t budget)
-{
-	return sampler_take(stream, &timer->budgets[budget], &timer->random);
-}
-
-/* Returns what preemption_prepare() does. */
-bool timer_prepare(struct timer *timer, struct timing *timing, uint64_t now);
-/* `own_ticks` of the measured `ticks` were wallprof's, and the probe reads `extra_ticks` more than
- * an empty one. Returns the corrected time, or 0 if the sample does not count. */
-double timer_record(struct timer *timer, struct timing *timing, uint64_t ticks, uint64_t own_ticks,
-                    double extra_ticks);
-/* Charges a budget for the work around the sample, which has been going on since `start`. */
-void timer_pay(struct timer *timer, const struct timing *timing, uint32_t budget, uint64_t start);
+/* Returns the corrected time, or 0 if the sample does not count. */
+double timer_record(struct record_thread *shared, const struct pending_sample *sample,
+                    struct timing timing);

@@ -49,7 +49,7 @@ INLINE struct frame *frame_push_as(const struct edge *edge, const struct name *n
 	    unlikely(frame == self.limit))
 		return NULL;
 	struct cell *const cell = edge->entry.value;
-	if (action == ACTION_SAMPLE && unlikely(cell_stream(cell, STREAM_LEAF)->left <= 0))
+	if (action == ACTION_SAMPLE && unlikely(cell_stream(cell, OP_LEAF)->left <= 0))
 		return NULL;
 	thread_resume();
 	frame->outer = self.cell;
@@ -60,7 +60,7 @@ INLINE struct frame *frame_push_as(const struct edge *edge, const struct name *n
 	self.cell = cell;
 	shared->current = (uintptr_t)cell;
 	if (action == ACTION_SAMPLE)
-		cell_stream(cell, STREAM_LEAF)->left--;
+		cell_stream(cell, OP_LEAF)->left--;
 	else if (action == ACTION_TIME)
 		frame_start_clock(frame, cell, arch_ticks());
 	else

@@ -50,7 +50,7 @@ static void measure_scope(struct record_calibration *costs)
 static void measure_leaf(struct record_calibration *costs)
 {
 	static struct name name = {.kind = KIND_LEAF, .enabled = true};
-	struct record_stream *stream = cell_stream(cell_for(&name), STREAM_LEAF);
+	struct record_stream *stream = cell_stream(cell_for(&name), OP_LEAF);
 	double untimed[CALIBRATION_ROUNDS], extra[CALIBRATION_ROUNDS] = {0};
 	for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
 		stream->left = REPEATS;
@@ -79,7 +79,8 @@ static void measure(struct record_calibration *costs)
 	stand_in = (struct thread){.is_main = true, .followed = main_stage()};
 	if (tree_init(&stand_in) && system_block_signals(&mask)) {
 		const struct self real = self;
-		timer_init(&stand_in.timer, stand_in.shared, 0);
+		calibration_begin_thread(stand_in.shared);
+		schedule_begin(&stand_in.schedule);
 		stand_in.shared->slow_reasons = real.shared->slow_reasons & SLOW_CLOCK;
 		thread_become(&stand_in);
 		thread_leave();

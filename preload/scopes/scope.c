@@ -1,5 +1,7 @@
 #include "scopes/scope.h"
 
+#include "base/config.h"
+#include "sample/budget.h"
 #include "scopes/context.h"
 #include "scopes/scope_run.h"
 #include "scopes/spike.h"
@@ -33,7 +35,7 @@ void hook_call_end(struct hook_call *call)
 	        call->starts_timed_leaf ? &thread->timed_leaves[thread->open_timed_leaves - 1]
 	                                : NULL;
 	if (leaf)
-		timer_prepare(&thread->timer, &leaf->timing, call->start);
+		thread_read_schedule_if_due(thread, call->start);
 	const uint64_t now = leaf ? clock_now_fenced() : clock_now();
 	thread_charge_probe(thread, now - call->start);
 	arch_restore_floats(&call->floats);
@@ -47,15 +49,15 @@ void hook_call_end(struct hook_call *call)
 static enum action begin_leaf(struct hook_call *call, struct cell *cell)
 {
 	struct thread *const thread = call->thread;
-	struct record_stream *const stream = cell_stream(cell, STREAM_LEAF);
+	struct record_stream *const stream = cell_stream(cell, OP_LEAF);
 	if (stream->left > 0) {
 		stream->left--;
 		return ACTION_SAMPLE;
 	}
-	const struct pending_sample sample = timer_take(&thread->timer, stream, BUDGET_LEAVES);
+	const struct pending_sample sample = sampler_take(stream, OP_LEAF, &thread->random);
 	if (thread->open_timed_leaves == NESTED_TIMED_LEAVES)
 		return ACTION_SAMPLE;
-	thread->timed_leaves[thread->open_timed_leaves++].timing.sample = sample;
+	thread->timed_leaves[thread->open_timed_leaves++].sample = sample;
 	call->starts_timed_leaf = true;
 	return ACTION_TIME_LEAF;
 }
@@ -64,9 +66,18 @@ static void end_timed_leaf(struct hook_call *call)
 {
 	struct thread *const thread = call->thread;
 	struct timed_leaf *const leaf = &thread->timed_leaves[--thread->open_timed_leaves];
-	timer_record(&thread->timer, &leaf->timing, call->start - leaf->start,
-	             thread->probe_ticks - leaf->probe_ticks, record->calibration.leaf_extra);
-	timer_pay(&thread->timer, &leaf->timing, BUDGET_LEAVES, call->start);
+	struct timing timing = {.ticks = call->start - leaf->start,
+	                        .own_ticks = thread->probe_ticks - leaf->probe_ticks,
+	                        .extra_ticks = record->calibration.leaf_extra};
+	/* A leaf may sleep, as a scope may, so only a preemption is taken out. */
+	if (clock_ns(timing.ticks) >= SHORTEST_SWITCH_NS) {
+		const struct stretch stretch = thread_read_schedule(thread);
+		timing.lost_ns = stretch.was_preempted ? stretch.away_ns : 0;
+	}
+	timer_record(thread->shared, &leaf->sample, timing);
+	/* About as much work came before the leaf. */
+	if (config.mode == MODE_SAMPLED && !config.period)
+		budget_spend(2 * LESSER(clock_ns(clock_now() - call->start), SHORTEST_SWITCH_NS));
 }
 
 struct frame *scope_open(struct hook_call *call, const struct name *name, enum opener opener,

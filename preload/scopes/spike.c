@@ -42,6 +42,13 @@ void spike_note_sample(struct thread *thread, double ticks, uint32_t weight)
 		times->usual_ticks += (ticks - times->usual_ticks) / 32;
 }
 
+void spike_note_stall(struct thread *thread, double ticks)
+{
+	/* Up to one jiffy of the call came before the part that is known. */
+	const double unknown = (double)clock_ticks((double)jiffy.ns) / 2;
+	weighted_add(&thread->call_times.excess_ticks, (struct weighted){ticks, unknown * unknown});
+}
+
 /* Each call is taken to cost what the thread's usually do, and the samples correct that. While they
  * are few, the usual cost may be far off. */
 static struct weighted allocator_ticks(const struct thread *thread, const struct journal *journal)
@@ -91,7 +98,6 @@ void spike_begin(struct thread *thread, const struct frame *frame, record_offset
 	if (thread->open_journals++ == 0) {
 		thread->cell_allocations_seen = cell_allocations(&thread_timed()->shared);
 		thread->cell_frees_seen = cell_frees(&thread_timed()->shared);
-		self.certain_classes |= CLASSES_TIMED_IN_SPIKES;
 		thread_set_slow(thread, SLOW_SPIKE, true);
 	}
 	const struct totals now = totals_of(thread, frame->work_start);

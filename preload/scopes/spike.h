@@ -6,9 +6,6 @@
 
 #include "state/thread.h"
 
-/* One such call can be a whole spike, so within a spike's scope none is left to chance. */
-enum { CLASSES_TIMED_IN_SPIKES = 1 << CLASS_HUGE | 1 << CLASS_TOP | 1 << CLASS_MERGE };
-
 void spike_begin(struct thread *thread, const struct frame *frame, record_offset name,
                  uint64_t limit_us);
 void spike_step_begin(struct thread *thread, record_offset name, uint64_t work_ticks);
@@ -18,6 +15,8 @@ void spike_abandon(struct thread *thread);
 void spike_switch_cell(struct thread *thread, const struct cell *to);
 /* Call this for each timed allocator call. */
 void spike_note_sample(struct thread *thread, double ticks, uint32_t weight);
+/* Call this for a long call that was not timed, with the least time that it can have taken. */
+void spike_note_stall(struct thread *thread, double ticks);
 void spike_label(struct thread *thread, const char *text);
 
 void spikes_reset(void);

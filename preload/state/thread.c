@@ -6,7 +6,8 @@ struct cell detached_cell;
 static struct record_thread detached_thread = {.slow_reasons = SLOW_DETACHED};
 
 #define DETACHED                                                                                   \
-	.cells = {&detached_cell, &detached_cell}, .threads = {&detached_thread, &detached_thread}
+	.cells = {&detached_cell, &detached_cell},                                                 \
+	.threads = {&detached_thread, &detached_thread}, .jiffy_word = &jiffy_constant
 
 __thread struct self self = {DETACHED};
 
@@ -15,6 +16,7 @@ void thread_become(struct thread *thread)
 	self = (struct self){DETACHED, .busy = self.busy};
 	if (!thread)
 		return;
+	thread_see_jiffy();
 	self.thread = thread;
 	self.shared = thread->shared;
 	self.base = self.top = thread->first_frames;
@@ -47,6 +49,25 @@ void thread_set_slow(struct thread *thread, enum slow_reason reason, bool on)
 	else
 		__atomic_fetch_and(&thread->shared->slow_reasons, ~(uint32_t)reason,
 		                   __ATOMIC_SEQ_CST);
+}
+
+struct stretch thread_read_schedule(struct thread *thread)
+{
+	thread_see_jiffy();
+	return schedule_read(&thread->schedule, thread->shared);
+}
+
+uint64_t thread_charge_probe(struct thread *thread, uint64_t ticks)
+{
+	enum { LONG_WORK_NS = 100000 };
+	if (unlikely(clock_ns(ticks) > LONG_WORK_NS)) {
+		const struct stretch stretch = thread_read_schedule(thread);
+		/* A reading within the work may have taken in the absence already. */
+		ticks = clock_ticks(LESSER(clock_ns(ticks), stretch.elapsed_ns) - stretch.away_ns);
+	}
+	thread->probe_ticks += ticks;
+	thread_timed()->shared.times.probe_ticks += ticks;
+	return ticks;
 }
 
 void thread_run_aside(void (*job)(void))

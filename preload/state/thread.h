@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/fork_page.h"
 #include "record/residency.h"
+#include "sample/jiffy.h"
 #include "sample/timer.h"
 
 #include <pthread.h>
@@ -25,11 +26,6 @@ struct cell {
 	 * requests is in `shared`, for the fast path. */
 	uint64_t small_period, large_period;
 	int64_t large_bytes_left;
-	struct free_history {
-		bool inspecting;
-		int64_t balance; /* This is frees less allocations, at the last sampled free. */
-		int64_t surplus; /* This is how far the balance has risen of late. */
-	} frees;
 	const struct edge *shortcuts[EDGE_SHORTCUTS];
 };
 
@@ -88,9 +84,10 @@ struct thread {
 	uint64_t window_serial; /* It has restarted its sampling for this window. */
 	uint64_t probe_ticks;   /* It sums the slow paths, so that a scope can leave them out. */
 
-	struct timer timer;
+	uint64_t random;
+	struct schedule schedule;
 	struct timed_leaf {
-		struct timing timing;
+		struct pending_sample sample;
 		uint64_t start, probe_ticks;
 	} timed_leaves[NESTED_TIMED_LEAVES];
 	uint32_t open_timed_leaves;
@@ -129,6 +126,10 @@ extern HIDDEN __thread __attribute__((tls_model("initial-exec"))) struct self {
 			struct cell *no_cell, *cell;
 		};
 	};
+	/* These are jiffy.word and its value at the latest reading. They share `cell`'s cache line.
+	 */
+	const volatile uint64_t *jiffy_word;
+	uint64_t jiffy_seen;
 	union {
 		struct record_thread *threads[2];
 		struct {
@@ -138,7 +139,6 @@ extern HIDDEN __thread __attribute__((tls_model("initial-exec"))) struct self {
 	uintptr_t busy; /* It is the stack pointer of the busy code, or 0. */
 	struct frame *base, *top, *limit;
 	struct thread *thread;
-	uint32_t certain_classes; /* It has a bit for each class whose next call is to be timed. */
 	uint8_t jump_checks_to_skip;
 	bool has_no_slot;
 	size_t aligned_new_size;
@@ -152,6 +152,10 @@ void thread_become(struct thread *thread);
 /* Becomes busy. Returns null if this thread is detached, or is busy already. */
 struct thread *thread_enter(void);
 void thread_set_slow(struct thread *thread, enum slow_reason reason, bool on);
+struct stretch thread_read_schedule(struct thread *thread);
+/* Counts the latest `ticks` as wallprof's own work, less any wait for a CPU in them. Returns the
+ * rest. */
+uint64_t thread_charge_probe(struct thread *thread, uint64_t ticks);
 /* Does a job of wallprof's own while busy. What it allocates is not counted as the program's. */
 void thread_run_aside(void (*job)(void));
 
@@ -202,11 +206,23 @@ INLINE void thread_switch_clock(struct cell *timed, uint64_t now)
 	shared->timed = (uintptr_t)timed;
 }
 
-INLINE void thread_charge_probe(struct thread *thread, uint64_t ticks)
+INLINE bool jiffy_has_fired(void)
 {
-	ticks = preemption_exclude(&thread->timer.preemption, ticks);
-	thread->probe_ticks += ticks;
-	thread_timed()->shared.times.probe_ticks += ticks;
+	return *self.jiffy_word != self.jiffy_seen;
+}
+
+INLINE void thread_see_jiffy(void)
+{
+	self.jiffy_word = jiffy.word;
+	self.jiffy_seen = *jiffy.word;
+}
+
+/* Where there are no jiffies, the clock paces the readings. */
+INLINE void thread_read_schedule_if_due(struct thread *thread, uint64_t now)
+{
+	if (unlikely(jiffy_has_fired()) ||
+	    unlikely(!jiffy.is_found && clock_ns(now - thread->schedule.at) > (double)jiffy.ns))
+		thread_read_schedule(thread);
 }
 
 INLINE struct record_stream *cell_stream(struct cell *cell, uint32_t index)

@@ -13,7 +13,10 @@ LOGS = f"{SCRATCH}/logs"
 CLI, PROGRAMS = f"{BUILD}/wallprof", f"{BUILD}/bench"
 WORKLOADS = {"sqlite": "sqlite3", "jq": "jq", "lua": "lua5.4", "python": "python3"}
 # Nothing is ever tuned on these.
-HELD_OUT = {"perl": "perl", "cmake": "cmake", "git": "git", "gm": "gm"}
+HELD_OUT = {"perl": "perl", "cmake": "cmake", "git": "git", "gm": "gm", "cached": "cached", "pipeline": "pipeline",
+            "cmake on jemalloc": "cmake"}
+CONTENDING = {"handoff": "handoff", "pipeline": "pipeline", "pipeline of 8": "pipeline"}
+OWN_PROGRAMS = {"cached": ["cached"], "handoff": ["handoff"], "pipeline": ["pipeline", "2"], "pipeline of 8": ["pipeline", "8"]}
 ALLOCATORS = {"glibc": "", "jemalloc": "libjemalloc.so.2", "mimalloc": "libmimalloc.so",
               "tcmalloc": "libtcmalloc_minimal.so.4"}
 SECTIONS = {}
@@ -95,7 +98,30 @@ def printed(command):
 
 
 def workload(name, wrapper, scale=1):
-    return ["env", f"SCALE={scale}", "WRAP=" + " ".join(word.strip() for word in wrapper), "sh", f"{HERE}/workloads/{name}.sh"]
+    if name in OWN_PROGRAMS:
+        program, *arguments = OWN_PROGRAMS[name]
+        return [*wrapper, f"{PROGRAMS}/{program}", str(scale), *arguments]
+    name, _, allocator = name.partition(" on ")
+    words = [word.strip() for word in (on_allocator(wrapper, ALLOCATORS[allocator]) if allocator else wrapper)]
+    return ["env", f"SCALE={scale}", "WRAP=" + " ".join(words), "sh", f"{HERE}/workloads/{name}.sh"]
+
+
+def on_allocator(wrapper, library):
+    if wrapper == RUN:
+        return [*RUN[:-1], "--allocator", "jemalloc", "--"]
+    if any(word.startswith("LD_PRELOAD=") for word in wrapper):
+        return [f"{word.strip()}:{library}" if word.startswith("LD_PRELOAD=") else word for word in wrapper]
+    return ["env", f"LD_PRELOAD={library}"]
+
+
+@functools.cache
+def scale_for(load, seconds):
+    """The least scale at which the workload runs this long."""
+    run(workload(load, []))
+    scale = int(seconds / run(workload(load, []))[0]) + 1
+    while seconds > 2 and (took := run(workload(load, [], scale))[0]) < seconds:
+        scale = int(scale * seconds / took) + 1
+    return scale
 
 
 def summary():
@@ -145,8 +171,7 @@ def loop():
 def counts():
     pairs = lambda n: [f"{PROGRAMS}/loop", str(n)]
     native = instructions(["env"], pairs, 3000000)
-    contenders = {"forwarder": FORWARDER, "only counting": COUNTER, "wallprof": preload(), "wallprof, no stacks": preload("STACKS=off"),
-                  "wallprof run": preload("OBSERVED_=1")}
+    contenders = {"forwarder": FORWARDER, "only counting": COUNTER, "wallprof": preload(), "wallprof, no stacks": preload("STACKS=off")}
     table(["instructions added", "per call"],
           [[name, (instructions(wrapper, pairs, 3000000) - native) / 2] for name, wrapper in contenders.items()])
     hook = lambda kind: instructions(["env"], lambda n: [f"{PROGRAMS}/hooks", kind, str(n)], 200000)
@@ -183,8 +208,7 @@ def startup():
 def slowdowns(contenders, count, loads=WORKLOADS, least_seconds=0):
     ratios = {name: [] for name in contenders if name not in ("native", "jemalloc")}
     for load in loads:
-        run(workload(load, []))
-        scale = int(least_seconds / run(workload(load, []))[0]) + 1
+        scale = scale_for(load, least_seconds)
         results = in_turns({name: workload(load, wrapper, scale) for name, wrapper in contenders.items()}, count)
         for name in ratios:
             ratios[name].append(ratio(results, name, "jemalloc" if "jemalloc" in name else "native"))
@@ -214,41 +238,74 @@ def rivals():
               rounds(1))
 
 
-def against_perf(programs, count):
-    """`programs` maps a name to its process's name and to a function from a wrapper to a command."""
-    rows, errors = [], {"wallprof": [], "wallprof run": []}
-    for load, (comm, command) in programs.items():
-        row = [load]
-        for name in errors:
-            pairs = []
-            for _ in range(count):
-                truth = float(run([f"{HERE}/perf-share", comm, *command(OURS[name])])[1])
-                profile = summary()
-                pairs.append((100 * profile["allocator"]["time_ns"]["estimate"] / profile["headline"]["working_ns"], truth))
-            errors[name] += [abs(ours - truth) for ours, truth in pairs]
-            row.append(", ".join(f"{ours:.1f} / {truth:.1f}" for ours, truth in pairs))
-        rows.append(row)
-    rows.append(["mean / worst error", *(f"{statistics.mean(e):.1f} / {max(e):.1f}" for e in errors.values())])
-    table(["share, % (ours / perf's)", *errors], rows)
+def share_on_cpu():
+    """The allocator's share of CPU time in per cent, and the ends of its interval."""
+    profile = summary()
+    asleep_ns = profile["headline"]["working_ns"] - profile["cpu_ns"]
+    found = profile["allocator"]["time_ns"]
+    return [100 * (found[end] - asleep_ns) / profile["cpu_ns"] for end in ("estimate", "low", "high")]
 
 
-def programs_of(loads):
-    return {load: (comm, functools.partial(workload, load)) for load, comm in loads.items()}
+def against_perf(loads, seconds, count):
+    """The truth is the mean of perf's runs of the program alone, which are interleaved with ours."""
+    def measure(load, name):
+        command = workload(load, OURS[name], scale_for(load, seconds))
+        if name == "native":
+            return float(run([f"{HERE}/perf-share", loads[load], *command])[1])
+        run(command)
+        return share_on_cpu()
+
+    ours = ("wallprof", "wallprof run")
+    rows, errors, widths, covered = [], *({name: [] for name in ours} for _ in range(3))
+    for load in loads:
+        results = interleave(functools.partial(measure, load), {name: name for name in ("native", *ours)}, count)
+        truth = statistics.mean(results["native"])
+        for name in ours:
+            errors[name] += [abs(share - truth) for share, _, _ in results[name]]
+            widths[name] += [(high - low) / 2 for _, low, high in results[name]]
+            covered[name] += [low <= truth <= high for _, low, high in results[name]]
+        rows.append([load, ", ".join(f"{share:.1f}" for share in results["native"]),
+                     *(", ".join(f"{share:.1f}" for share, _, _ in results[name]) for name in ours)])
+    for title, values in {"error, mean (worst)": errors, "half-width, mean (worst)": widths}.items():
+        rows.append([title, "", *(f"{statistics.mean(values[name]):.1f} ({max(values[name]):.1f})" for name in ours)])
+    rows.append(["intervals that hold perf's mean", "", *(f"{statistics.mean(covered[name]):.0%}" for name in ours)])
+    table([f"share of CPU time in runs of {seconds} s, %", "perf", *ours], rows)
 
 
 @section
 def fitted_accuracy():
-    against_perf(programs_of(WORKLOADS), rounds(3))
+    against_perf(WORKLOADS, 5, rounds(2))
 
 
 @section
 def accuracy():
-    against_perf(programs_of(HELD_OUT), rounds(3))
+    against_perf(HELD_OUT, 5, rounds(3))
 
 
 @section
-def handoff():
-    against_perf({"eight threads": ("handoff", lambda wrapper: [*wrapper, f"{PROGRAMS}/handoff"])}, rounds(3))
+def short_accuracy():
+    against_perf(HELD_OUT, 0.8, rounds(5))
+
+
+@section
+def contention():
+    against_perf(CONTENDING, 3, rounds(3))
+
+
+@section
+def patterns():
+    sizes = {"16 B": 16, "4 KiB": 4 << 10, "100 KiB": 100 << 10, "1 MiB": 1 << 20, "16 MiB": 16 << 20, "128 MiB": 128 << 20,
+             "2 GiB": 2 << 30}
+
+    def slowdown(pattern, size):
+        command, repeats = lambda n: [f"{PROGRAMS}/patterns", pattern, str(size), str(n)], 1000
+        while (took := run(command(repeats))[0]) < 0.05:
+            repeats *= 4
+        contenders = {name: [*OURS[name], *command(int(repeats * 0.4 / took))] for name in ("native", "wallprof")}
+        return ratio(in_turns(contenders, rounds(3)), "wallprof")
+
+    table(["slowdown", *sizes], [[pattern, *(slowdown(pattern, size) for size in sizes.values())]
+                                 for pattern in ("churn", "append", "append in turns", "swing")])
 
 
 @section

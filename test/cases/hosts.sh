@@ -54,7 +54,7 @@ run_hosts() {
 test_hosts_by_default() { run_hosts; }
 test_hosts_with_every_stack() { run_hosts WALLPROF_STACKS=all; }
 test_hosts_with_every_call_timed() { run_hosts WALLPROF_STACKS=all WALLPROF_MODE=full; }
-test_hosts_observed_on_jemalloc() { BEHIND=libjemalloc.so.2 run_hosts WALLPROF_OBSERVED_=1; }
+test_hosts_on_jemalloc() { BEHIND=libjemalloc.so.2 run_hosts; }
 
 test_hosts_with_everything_wrapped() {
 	needs_x86

@@ -232,22 +232,12 @@ test_malloc_trim_is_timed_and_frees_no_block() {
 		'any(.allocator.slowest[]; .path == ["trim"] and .duration_ns > 100000)'
 }
 
-# Giving 40 MiB back takes far longer than 0.1 ms on any machine.
-check_the_trimming_free() {
-	profile "$@"
-	has logs/*.log 'stage=teardown .* weight=1 .*class=top'
-	expect 'any(.allocator.slowest[]; .path == ["teardown"] and .operation == "free" and .duration_ns > 100000)'
-}
-
-test_the_one_free_that_trims_the_heap_is_timed() {
-	for shift in 0 16 32 48; do
-		check_the_trimming_free "$PROGRAMS/trims" main_heap "400 $shift"
-		check_the_trimming_free "$PROGRAMS/trims" thread_heap "400 $shift"
-	done
-}
-
-test_without_fast_bins_a_small_free_may_trim_the_heap() {
-	check_the_trimming_free GLIBC_TUNABLES=glibc.malloc.mxfast=0 "$PROGRAMS/trims" main_heap '100 0'
+# The one free that trims the heap takes several ticks, so a tick is sure to fall in it.
+test_the_one_free_that_trims_the_heap_is_found() {
+	. "$ROOT/test/cases/timing.sh"
+	needs_ticks
+	profile "$PROGRAMS/trims" in_order
+	expect 'any(.allocator.slowest[]; .path == ["teardown"] and .operation == "free" and .duration_ns > 1e6)'
 }
 
 test_a_header_that_is_newer_than_the_library_keeps_its_hooks() {

@@ -152,39 +152,6 @@ test_folded_stacks_sum_to_the_summary() {
 	holds stored.json ".allocator.bytes == $total"
 }
 
-test_preemption_widens_the_interval_of_an_allocator_that_blocks() {
-	mkdir logs
-	for contended in 0 1000000000; do
-		cat >logs/a.log <<-END
-			wall.process version=1 pid=1 mode=sampled wall_ns=2000000000 cpu_ns=1000000000 thread_ns=4000000000 contended_ns=$contended
-			wall.profile stage=process bucket=other calls=1 exclusive_ns=4000000000 inclusive_ns=4000000000 allocations=100000
-			wall.sample stage=process bucket=allocation events=100000 samples=1000 corrected_ns=1000000 squares_ns2=1e9 weight=100 op=malloc class=small
-			wall.end complete=1
-		END
-		wallprof merge -o merged logs
-		mv merged logs/a.log
-		expect ".allocator.time_ns | .estimate == 1e8 and .low > 9e7 and (.high > 2e8) == ($contended > 0)"
-	done
-}
-
-test_sampled_sleep_lowers_the_interval_unless_every_call_was_timed() {
-	mkdir logs
-	while read -r samples blocked low; do
-		cat >logs/a.log <<-END
-			wall.process version=1 pid=1 mode=sampled wall_ns=2000000000 cpu_ns=1000000000 thread_ns=4000000000
-			wall.thread thread=0 threads=2 thread_ns=4000000000 slow_ns=100000000 blocked_ns=$blocked
-			wall.profile stage=process bucket=other calls=1 exclusive_ns=4000000000 inclusive_ns=4000000000 allocations=100000 thread=0
-			wall.sample stage=process bucket=allocation events=100000 samples=$samples corrected_ns=${samples}000 squares_ns2=${samples}000000 weight=$((100000 / samples)) op=malloc class=small thread=0
-			wall.end complete=1
-		END
-		expect ".allocator.time_ns | .estimate == 1e8 and .low == $low and .high == 1e8"
-	done <<-END
-		1000 0 1e8
-		1000 60000000 7e7
-		100000 60000000 1e8
-	END
-}
-
 # Each of the 100,000 calls takes 1 µs, or 0.4 µs. By chance, the sampler takes more or fewer than the due 100.
 test_the_cause_of_time_does_not_depend_on_how_many_samples_were_taken() {
 	mkdir logs
@@ -202,26 +169,5 @@ test_the_cause_of_time_does_not_depend_on_how_many_samples_were_taken() {
 		70 1000 70000000 slow-calls
 		130 1000 130000000 slow-calls
 		70 400 0 small-calls
-	END
-}
-
-test_contention_raises_the_observers_interval_to_sampled_timing() {
-	mkdir logs
-	while read -r contended observed reaches; do
-		cat >logs/a.log <<-END
-			wall.process version=1 pid=1 mode=sampled wall_ns=2000000000 cpu_ns=4000000000 thread_ns=4000000000 contended=$contended
-			wall.thread thread=0 threads=2 thread_ns=4000000000 looks=40000 watched_ns=4000000000
-			wall.profile stage=process bucket=other exclusive_ns=4000000000 inclusive_ns=4000000000 calls=1 allocations=1000000 thread=0
-			wall.sample stage=process bucket=allocation events=1000000 samples=1000 corrected_ns=1000000 squares_ns2=1000000000 weight=1000 op=malloc class=small thread=0
-			wall.observed stage=process bucket=other hits=$((observed / 100000)) allocator_ns=$observed squares_ns2=${observed}00000 thread=0
-			wall.end complete=1
-		END
-		expect ".allocator | .method == \"observer\" and .time_ns.estimate == $observed"
-		expect ".allocator | .time_ns.low == .observed_ns.low and (.time_ns.high > .observed_ns.high) == $reaches"
-		expect ".allocator | (.time_ns.high >= 1e9) == ($reaches or $observed > 1e9)"
-	done <<-END
-		0 800000000 false
-		1 800000000 true
-		1 1200000000 false
 	END
 }

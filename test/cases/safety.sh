@@ -104,24 +104,14 @@ test_logs_that_share_a_pipe_are_read_whole() {
 }
 
 test_two_runs_in_one_folder_keep_to_their_own_programs() {
-	. "$ROOT/test/cases/timing.sh"
-	build_sleeper
-	mkfifo first second
+	mkfifo first
 	"$BUILD/wallprof" run -o logs -- sh -c 'touch ready; read line; exit 0' <first 2>first.err &
 	exec 3>first
 	eventually test -e ready
-	"$BUILD/wallprof" run -o logs --allocator "$PWD/sleeper.so" -- ./sleeper stuck <second 2>second.err 3>&- &
-	exec 4>second
-	# Two observers would charge the call twice, and so more time than there was.
-	mostly_inside() { (expect '[node("outside").inclusive_ns.estimate * 4, node("inside").observed_ns.estimate] | ascending'); }
-	eventually mostly_inside
-	exec 4>&-
-	wait $!
+	"$BUILD/wallprof" run -o logs -- "$PROGRAMS/trims" on_request 2>second.err 3>&-
 	exec 3>&-
 	wait
-	wallprof summary --format json logs/*sleeper* >summary.json
-	holds summary.json '[0, node("inside").observed_ns.estimate, .wall_ns] | ascending'
 	has first.err '^The allocator cost '
-	lacks first.err 'inside|sleeper'
-	has second.err '^wallprof: sleeper, pid'
+	lacks first.err 'trims'
+	has second.err '^wallprof: trims, pid'
 }

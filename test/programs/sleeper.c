@@ -1,20 +1,19 @@
 /* An allocator whose time is known, as a library (-DPLUGIN), and a program that uses it. The
- * allocator sleeps in requests of two special sizes, so its time has a floor on any machine.
+ * allocator sleeps in requests of a special size, so its time has a floor on any machine.
  *
- * `sleeper naps` makes CALLS requests that sleep for NAP_NS each, and prints as JSON what its own
+ * The program makes CALLS requests that sleep for NAP_NS each, and prints as JSON what its own
  * clock read. It fails if it was preempted meanwhile, since wallprof then corrects or drops a
- * sample. `sleeper stuck` makes one request, which lasts until its input ends. */
+ * sample. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 #include <wallprof.h>
 
-enum { NAPPING_SIZE = 777, STUCK_SIZE = 778, CALLS = 200, NAP_NS = 300000 };
+enum { NAPPING_SIZE = 777, CALLS = 200, NAP_NS = 300000 };
 
 static void nap(void)
 {
@@ -27,11 +26,8 @@ void *__libc_malloc(size_t size);
 
 void *malloc(size_t size)
 {
-	char byte;
 	if (size == NAPPING_SIZE)
 		nap();
-	while (size == STUCK_SIZE && read(STDIN_FILENO, &byte, 1) > 0)
-		continue;
 	return __libc_malloc(size);
 }
 
@@ -53,7 +49,7 @@ static long preemptions(void)
 	return usage.ru_nivcsw;
 }
 
-static int naps(void)
+int main(void)
 {
 	int64_t total = 0, longest = 0;
 	/* Without slack a nap is nearer to its floor, which makes the bounds tighter. */
@@ -75,22 +71,6 @@ static int naps(void)
 	printf("{\"calls\": %d, \"nap_ns\": %d, \"total_ns\": %ld, \"longest_ns\": %ld}\n", CALLS,
 	       NAP_NS, total, longest);
 	return preempted;
-}
-
-static int stuck(void)
-{
-	wallprof_stage_begin("outside");
-	for (int i = 0; i < CALLS; i++)
-		nap();
-	wallprof_stage_end();
-	WALLPROF_STAGE("inside");
-	block = malloc(STUCK_SIZE);
-	return 0;
-}
-
-int main(int argc, char **argv)
-{
-	return argc == 2 && strcmp(argv[1], "stuck") == 0 ? stuck() : naps();
 }
 
 #endif

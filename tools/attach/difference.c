@@ -31,7 +31,6 @@ static void subtract_stream(const struct difference *d, struct record_stream *st
 		SUBTRACT(stratum, samples);
 		SUBTRACT(stratum, preempted);
 		SUBTRACT(stratum, raw);
-		SUBTRACT(stratum, outlier_ticks);
 		SUBTRACT_REAL(stratum, corrected);
 		SUBTRACT_REAL(stratum, cubes);
 		stratum->squares = MAX(stratum->squares - EARLIER(stratum)->squares, 0);
@@ -48,6 +47,10 @@ static void subtract_cell(const struct difference *d, const struct record_thread
 	SUBTRACT_REAL(cell, rss_delta_bytes);
 	for (size_t i = 0; i < STREAMS; i++)
 		subtract_stream(d, &cell->counts.streams[i]);
+	for (enum op op = 0; op < OP_LEAF; op++) {
+		SUBTRACT(cell, hits[op].count);
+		subtract_weighted(d, &cell->hits[op].ns);
+	}
 }
 
 static void subtract_names(const struct difference *d, const struct record_thread *thread)
@@ -93,10 +96,11 @@ static void subtract_thread(const struct difference *d, struct record_thread *th
 	subtract_trace(d, thread);
 	SUBTRACT(thread, lives);
 	thread->lives += EARLIER(thread)->running ? 1 : 0;
-	SUBTRACT(thread, preempted_ticks);
 	SUBTRACT_REAL(thread, slow_ticks);
-	SUBTRACT_REAL(thread, stalled_ticks);
-	SUBTRACT_REAL(thread, blocked_ticks);
+	SUBTRACT_REAL(thread, stalled_ns);
+	SUBTRACT_REAL(thread, blocked_ns);
+	SUBTRACT(thread, cpu_ns);
+	SUBTRACT(thread, charged_ns);
 }
 
 static void subtract_heap(const struct difference *d)
@@ -146,20 +150,6 @@ static void set_growth(const struct difference *d, struct record_site *site)
 		site->measures[SITE_PINNED] = (struct weighted){0};
 }
 
-/* Looks from before a reset would not match the calls after it. */
-static void take_looks(const struct difference *d, struct record_thread *thread)
-{
-	static const struct record_thread unseen;
-	const struct record_thread *seen = d->was_reset ? &unseen : AT_OFFSET_OF(d->notes, thread);
-	thread->looks = seen->looks;
-	thread->observed_ns = seen->observed_ns;
-	thread->ran_ns = seen->ran_ns;
-	thread->waited_ns = seen->waited_ns;
-	RECORD_EACH (struct record_cell, cell, d->view, thread->root, place.newer)
-		cell->hits =
-		        d->was_reset ? (struct record_hits){0} : AT_OFFSET_OF(d->notes, cell)->hits;
-}
-
 void take_difference(const struct difference *d)
 {
 	struct record *record = d->view->record;
@@ -169,6 +159,4 @@ void take_difference(const struct difference *d)
 	record->usage.children_cpu_ns = 0;
 	RECORD_EACH (struct record_site, site, d->view, record->heap.sites, next)
 		set_growth(d, site);
-	RECORD_EACH (struct record_thread, thread, d->view, record->threads, next)
-		take_looks(d, thread);
 }

@@ -7,7 +7,6 @@
 struct difference {
 	struct record_view *view;     /* This is the later copy, which is changed. */
 	const struct record *earlier; /* It is as large as the later one. */
-	const struct record *notes;   /* The observer's looks and hits replace the copy's. */
 	uint64_t earlier_ticks;
 	bool has_earlier;
 	bool was_reset; /* The host has cleared its sums between the two, so only growth is

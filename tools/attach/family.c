@@ -225,7 +225,7 @@ bool family_look(struct family *family)
 	const uint64_t now = monotonic_ns();
 	for (guint i = family->members->len; i--;) {
 		struct attached *member = family->members->pdata[i];
-		if (observed_look(&member->observed, now, false))
+		if (observed_look(&member->observed, now))
 			continue;
 		attached_end_window(member, family->run, false, family->log);
 		g_ptr_array_remove_index(family->members, i);
@@ -255,7 +255,7 @@ GString *family_end_window(struct family *family)
 	begin_window(family);
 	for (guint i = 0; i < family->members->len;) {
 		struct attached *member = family->members->pdata[i];
-		const bool is_alive = observed_look(&member->observed, monotonic_ns(), true);
+		const bool is_alive = observed_look(&member->observed, monotonic_ns());
 		attached_end_window(member, run, is_alive, log);
 		if (is_alive)
 			i++;

@@ -82,7 +82,7 @@ static void put_in_notes(struct record *record, const struct window *window, rec
 	record->timeline = timeline;
 	record->timeline_points = notes->timeline_points;
 	memcpy((char *)record + timeline, window->points, TIMELINE_POINTS * sizeof *window->points);
-	record->unflagged_ns = record->exit_status = 0;
+	record->exit_status = 0;
 	record->problems[PROBLEM_FOREIGN_PROC] = notes->problems[PROBLEM_FOREIGN_PROC];
 	/* A host that has written its log has taken a last census of its own. */
 	const bool has_ended = record->state == RECORD_LOGGED;
@@ -133,7 +133,6 @@ bool window_render(const struct window *window, GString *log)
 	take_difference(&(struct difference){.view = &r.view,
 	                                     .earlier = earlier,
 	                                     .earlier_ticks = window->first->at.ticks,
-	                                     .notes = window->notes,
 	                                     .has_earlier = first != NULL,
 	                                     .was_reset = was_reset});
 	record_render(&r);

@@ -23,8 +23,8 @@ static void on_glib_error(const char *domain, GLogLevelFlags level, const char *
 	g_log_default_handler(domain, level, text, data);
 }
 
-/* GLib calls no handler when its slices run out, or when it has no room to format the error. */
-static void on_abort(int number)
+/* GLib aborts when its slices run out. With no room to format its error, it overflows the stack. */
+static void on_crash(int number)
 {
 	exit_if_out_of_memory();
 	fflush(stderr);
@@ -35,8 +35,14 @@ static void on_abort(int number)
 void refuse_when_out_of_memory(void)
 {
 	static char buffer[BUFSIZ];
+	const struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK};
 	setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
 	json_set_alloc_funcs(g_malloc, g_free);
 	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_glib_error, NULL);
-	sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort}, NULL);
+	sigaction(SIGABRT, &action, NULL);
+#ifndef __SANITIZE_ADDRESS__
+	static char stack[64 << 10];
+	sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+	sigaction(SIGSEGV, &action, NULL);
+#endif
 }

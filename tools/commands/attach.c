@@ -15,7 +15,6 @@
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
@@ -61,21 +60,15 @@ static int catch_stop_signals(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-/* Each look may delay a request of the host's, so a window gets no more than its figures need.
- * Returns false if there is to be no further window. */
+/* Returns false if there is to be no further window. */
 static bool observe_until(struct family *family, double end_ns, int stop_fd)
 {
-	const double looks_wanted = 1000, shortest_gap_ns = 1e6, longest_gap_ns = 4e6;
-	const double length_ns = end_ns - (double)monotonic_ns();
-	const double least_gap_ns =
-	        CLAMP(length_ns / looks_wanted, shortest_gap_ns, longest_gap_ns);
 	struct pollfd events[] = {{.fd = stop_fd, .events = POLLIN},
 	                          {.fd = family->inotify_fd, .events = POLLIN}};
 	for (uint64_t now; (double)(now = monotonic_ns()) < end_ns && !events[0].revents;) {
 		if (!family_look(family))
 			return false;
-		struct timespec gap = observer_random_gap(
-		        fmax(observer_mean_gap_ns(family->members, now), least_gap_ns));
+		struct timespec gap = observer_gap(family->members, now);
 		gap.tv_nsec =
 		        (long)fmin((double)gap.tv_nsec, fmax(end_ns - (double)monotonic_ns(), 0));
 		ppoll(events, COUNT_OF(events), &gap, NULL);
@@ -132,7 +125,6 @@ static int attach(char **operands)
 	else if (keep == INT_MAX)
 		keep = TEMPORARY_WINDOWS_KEPT;
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-	prctl(PR_SET_TIMERSLACK, OBSERVER_TIMER_SLACK_NS);
 	if (!quiet && isinf(duration_ns))
 		say("recording %s (pid %d) into %s until Ctrl-C", family->program, pid, directory);
 	for (bool goes_on = true; goes_on;) {

@@ -179,6 +179,7 @@ static json_t *json_of_allocator(struct profile *profile)
 	set_json(object, "frees", if_counted(profile, profile->frees));
 	set_json(object, "bytes", if_counted(profile, profile->bytes));
 	set_estimate(object, "time_ns", profile->allocator.best);
+	set_estimate(object, "asleep_ns", profile->headline.asleep);
 	set_json(object, "share", json_of_estimate(profile->share, json_real));
 	set_methods(object, &profile->allocator);
 	json_t *stalls = set_json(object, "slowest", json_array());

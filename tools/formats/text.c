@@ -66,21 +66,26 @@ static void print_calls(const struct profile *profile, FILE *out)
 	static const char *const methods[] = {[METHOD_NONE] = "",
 	                                      [METHOD_SAMPLED] = "timing a sample",
 	                                      [METHOD_FULL] = "timing every call",
-	                                      [METHOD_OBSERVER] =
-	                                              "the observer, which watches from outside"};
+	                                      [METHOD_OBSERVER] = "the kernel's tick"};
 	const struct allocator_time *time = &profile->allocator;
 	print_labelled(out, "  in calls", "%s, %s of %s time (95%% interval %s to %s)%s",
 	               AS_TIME(time->best.value), AS_PERCENT(profile->share.value),
 	               profile->threads > 1 ? "thread" : "wall", AS_PERCENT(profile->share.low),
 	               AS_PERCENT(profile->share.high),
 	               time->best.few ? ", from too few samples" : "");
+	double whole_ns = 0;
+	for (size_t op = 0; op < OP_LEAF; op++)
+		whole_ns += time->by_op[op].value;
 	g_autoptr(GString) parts = g_string_new(NULL);
 	for (size_t op = 0; op < OP_LEAF && !profile->unlisted.total_ns; op++)
-		if (time->by_op[op].value > time->sampled.value / HALF_PERCENTS)
+		if (time->by_op[op].value > whole_ns / HALF_PERCENTS)
 			g_string_append_printf(parts, "%s%s %.0f%%", parts->len ? ", " : "; ",
 			                       op_names[op],
-			                       100 * time->by_op[op].value / time->sampled.value);
+			                       100 * time->by_op[op].value / whole_ns);
 	print_labelled(out, "", "by %s%s", methods[time->method], parts->str);
+	if (profile->headline.asleep.value > 0)
+		print_labelled(out, "", "of which %s asleep, as on a lock",
+		               human_estimate(UNIT_NS, profile->headline.asleep).text);
 }
 
 static void print_cost(const struct profile *profile, FILE *out)

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* A census is followed by a rest of this many times its cost. */
-enum { REST_AT_PEAK = 2, REST_WHILE_GROWING = 20, REST_OTHERWISE = 200 };
+enum { REST_AT_PEAK = 2, REST_WHILE_GROWING = 40, REST_OTHERWISE = 200 };
 enum { YOUNG_NS = 10000000, LEAST_REST_NS = 50000000, USAGE_EVERY_NS = 20000000 };
 
 struct check {

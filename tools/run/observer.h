@@ -1,11 +1,10 @@
-/* The observer is a process of wallprof that samples every profiled thread in proportion to time.
- * It maps each process's record, and adds to it how often a thread was found in the allocator, and
- * a timeline. The host needs no signal, thread or privilege for it. */
+/* The observer is a process of wallprof that watches profiled processes from outside. It maps each
+ * one's record, and adds to it a timeline and the parts of RSS at its peak. */
 #pragma once
 
 #include "run/observed.h"
 
-enum { OBSERVER_TIMER_SLACK_NS = 1000, SETUP_TIMEOUT_NS = 1000000000 };
+enum { SETUP_TIMEOUT_NS = 1000000000 };
 
 struct observer;
 
@@ -21,5 +20,4 @@ void observer_free(struct observer *observer);
 void observer_add_new_records(int inotify_fd, const char *directory, GPtrArray *processes);
 void observer_free_process(void *process);
 /* Returns the pace for an array of struct observed, after a round of looks that began at `now`. */
-double observer_mean_gap_ns(const GPtrArray *processes, uint64_t now);
-struct timespec observer_random_gap(double mean_ns);
+struct timespec observer_gap(const GPtrArray *processes, uint64_t now);

@@ -61,14 +61,14 @@ $(BUILD)/libwallprof.so: $(PRELOAD_SOURCES:%=$(BUILD)/host/%.o)
 
 CLI_PACKAGES := glib-2.0 libdw libelf jansson zlib libprotobuf-c
 MODEL_SOURCES := $(wildcard lib/*/*.c)
-CLI_SOURCES := $(MODEL_SOURCES) $(wildcard tools/*/*.c tools/formats/report/*.c)
+CLI_SOURCES := $(MODEL_SOURCES) $(wildcard tools/*/*.c)
 CLI_FLAGS = -isystem $(BUILD)/generated -DWALLPROF_VERSION='"$(VERSION)"' -DWALLPROF_LIBDIR='"$(LIBDIR)"' \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CLI_PACKAGES)))
 CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -liberty -lm
 
-$(BUILD)/generated/pprof.pb-c.c: tools/formats/pprof.proto | prerequisites
+$(BUILD)/generated/pprof.pb-c.c: tools/export/pprof.proto | prerequisites
 	@mkdir -p $(@D)
-	$(call step,PROTO) protoc -Itools/formats --c_out=$(@D) $<
+	$(call step,PROTO) protoc -Itools/export --c_out=$(@D) $<
 
 $(BUILD)/cli/pprof.o: $(BUILD)/generated/pprof.pb-c.c
 	@mkdir -p $(@D)
@@ -82,8 +82,8 @@ $(BUILD)/cli/stub.o: tools/inject/stub.S
 	@mkdir -p $(@D)
 	$(call step,CC) $(COMPILE) -c $< -o $@
 
-$(BUILD)/cli/tools/formats/pprof.o: $(BUILD)/generated/pprof.pb-c.c
-$(BUILD)/cli/tools/commands/report.o: $(wildcard tools/formats/report/page.*)
+$(BUILD)/cli/tools/export/pprof.o: $(BUILD)/generated/pprof.pb-c.c
+$(BUILD)/cli/tools/commands/report.o: $(wildcard tools/report/page.*)
 $(BUILD)/cli/tools/commands/report.o: CLI_FLAGS += -fno-lto
 
 $(BUILD)/wallprof: $(CLI_SOURCES:%.c=$(BUILD)/cli/%.o) $(BUILD)/cli/pprof.o $(BUILD)/cli/stub.o
@@ -136,4 +136,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include test/test.mk
--include $(wildcard $(BUILD)/host/*/*/*.d $(BUILD)/cli/*.d $(BUILD)/cli/*/*.d $(BUILD)/cli/*/*/*.d $(BUILD)/cli/*/*/*/*.d)
+-include $(wildcard $(BUILD)/host/*/*/*.d $(BUILD)/cli/*.d $(BUILD)/cli/*/*.d $(BUILD)/cli/*/*/*.d)

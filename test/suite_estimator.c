@@ -1,12 +1,12 @@
 /* The library's real sampler, feeding the tool's real estimators. The truth is the
  * sum of the durations that the test made up. */
-#include "analysis/candidates.h"
 #include "base/config.h"
 #include "base/random.h"
 #include "sample/budget.h"
 #include "sample/sampler.h"
 #include "store/store.h"
 #include "suites.h"
+#include "tune/candidates.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The race of `allocators --tune`, on made-up figures whose true ratios are known. */
-#include "analysis/race.h"
-#include "analysis/variants.h"
 #include "suites.h"
+#include "tune/race.h"
+#include "tune/variants.h"
 
 #include <math.h>
 

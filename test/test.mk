@@ -40,7 +40,7 @@ test-programs: $(TEST_PROGRAMS)
 # The suites and the tool that they drive are built again, with sanitizers.
 
 TEST_SOURCES := test/main.c $(wildcard test/suite_*.c) $(addprefix preload/,sample/sampler.c sample/budget.c base/random.c) \
-	$(MODEL_SOURCES)
+	tools/tune/race.c $(MODEL_SOURCES)
 
 $(BUILD)/tests: $(TEST_SOURCES:%.c=$(BUILD)/cli/%.o)
 	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) $(shell pkg-config --libs check) -o $@
@@ -101,7 +101,7 @@ fuzz: library $(FUZZ)/log $(FUZZ)/record $(BUILD)/programs/lives
 
 PRODUCT := $(sort $(filter %.c,$(PRELOAD_SOURCES)) $(CLI_SOURCES))
 LINTED := $(PRODUCT) $(wildcard test/*.c test/*/*.c test/*/*.cpp)
-HEADERS := $(wildcard lib/*/*.h preload/*/*.h tools/*/*.h tools/formats/report/*.h test/*.h test/*/*.h)
+HEADERS := $(wildcard lib/*/*.h preload/*/*.h tools/*/*.h test/*.h test/*/*.h)
 
 $(BUILD)/lint/%.ok: % $(HEADERS) .clang-tidy $(BUILD)/generated/pprof.pb-c.c
 	@mkdir -p $(@D)
@@ -112,7 +112,8 @@ $(BUILD)/lint/%.ok: % $(HEADERS) .clang-tidy $(BUILD)/generated/pprof.pb-c.c
 
 # Each folder may call only those after it.
 PRELOAD_LAYERS := inject entry hooks runtime alloc scopes stacks state sample store base record log
-CLI_LAYERS := commands attach inject run formats cli analysis reader profile record log
+CLI_LAYERS := commands attach inject tune launch recover observe report export formats cli \
+	compare advice sites symbols reader profile proc record log
 
 lint: $(LINTED:%=$(BUILD)/lint/%.ok) all
 	@sh test/layers.sh '$(PRELOAD_LAYERS)' $(PRELOAD_SOURCES:%=$(BUILD)/host/%.o)

@@ -1,8 +1,8 @@
 #include "reader/record_file.h"
 
+#include "proc/safe_open.h"
 #include "profile/write.h"
 #include "reader/directory.h"
-#include "reader/safe_open.h"
 #include "record/render.h"
 
 #include <errno.h>

@@ -74,7 +74,7 @@ lines' 'ends
 
 # decoded FILE: the pprof profile as JSON, with the names of its types and each sample's values.
 decoded() {
-	gzip -dc "$1" | protoc -I"$ROOT/tools/formats" --decode=pprof.Profile pprof.proto | jq -Rs '
+	gzip -dc "$1" | protoc -I"$ROOT/tools/export" --decode=pprof.Profile pprof.proto | jq -Rs '
 		def numbers(key): [scan(key + ": (-?[0-9]+)")[0] | tonumber];
 		[scan("strings: \"(.*)\"")[0]] as $strings
 		| {types: [scan("units {[^}]*}") | $strings[numbers("name")[0]]], at_ns: numbers("collected_ns")[0],

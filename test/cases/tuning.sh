@@ -125,9 +125,9 @@ test_an_interrupt_ends_the_trials_though_the_program_survives_it() {
 
 # Each allocator is asked in its own way whether it knows the setting, and none may complain.
 test_the_allocators_accept_every_setting() {
-	tr -d '\n' <"$ROOT/lib/analysis/settings.c" | grep -oE '\{"[a-z]+",[^{]*\{\{[^;/]*' | sed 's/}}},/\n/g' |
+	tr -d '\n' <"$ROOT/lib/advice/settings.c" | grep -oE '\{"[a-z]+",[^{]*\{\{[^;/]*' | sed 's/}}},/\n/g' |
 		sed -nE 's/^ *\{"([a-z]+)",[^{]*\{/\1 /p' | sed -E 's/", *"/=/g; s/\}, */ /g; s/[{"]//g' >settings
-	same "$(wc -l <settings)" "$(grep -cE '^ *\{"(glibc|[a-z]+malloc)",' "$ROOT/lib/analysis/settings.c")"
+	same "$(wc -l <settings)" "$(grep -cE '^ *\{"(glibc|[a-z]+malloc)",' "$ROOT/lib/advice/settings.c")"
 	while read -r allocator variables; do
 		case $allocator in
 		glibc)

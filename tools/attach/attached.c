@@ -1,8 +1,8 @@
 #include "attach/attached.h"
 
-#include "analysis/file_search.h"
-#include "analysis/named_log.h"
 #include "cli/terminal.h"
+#include "symbols/file_search.h"
+#include "symbols/named_log.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>

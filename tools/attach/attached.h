@@ -5,7 +5,7 @@
 #pragma once
 
 #include "attach/window.h"
-#include "run/observed.h"
+#include "observe/observed.h"
 
 #include <sys/types.h>
 

@@ -3,12 +3,12 @@
 #include "attach/search.h"
 #include "cli/terminal.h"
 #include "inject/inject.h"
-#include "reader/mappings.h"
+#include "observe/observer.h"
+#include "proc/mappings.h"
+#include "proc/safe_open.h"
 #include "reader/record_file.h"
-#include "reader/safe_open.h"
 #include "record/injection.h"
-#include "run/injected_records.h"
-#include "run/observer.h"
+#include "recover/injected_records.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>

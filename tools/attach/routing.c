@@ -4,10 +4,10 @@
 #include "attach/search.h"
 #include "cli/terminal.h"
 #include "inject/inject.h"
+#include "launch/preload.h"
+#include "proc/mappings.h"
 #include "reader/directory.h"
-#include "reader/mappings.h"
-#include "run/injected_records.h"
-#include "run/preload.h"
+#include "recover/injected_records.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
  * A guardian process does the second if this command is killed. */
 #pragma once
 
-#include "run/child.h"
+#include "launch/child.h"
 
 #include <glib.h>
 #include <stdbool.h>

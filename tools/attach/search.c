@@ -1,9 +1,9 @@
 #include "attach/search.h"
 
 #include "log/text.h"
+#include "proc/mappings.h"
+#include "proc/safe_open.h"
 #include "profile/profile.h"
-#include "reader/mappings.h"
-#include "reader/safe_open.h"
 #include "record/injection.h"
 #include "record/record.h"
 

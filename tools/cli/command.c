@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "analysis/file_search.h"
+#include "symbols/file_search.h"
 
 static char **binary_folders;
 

@@ -1,9 +1,9 @@
 #include "cli/input.h"
 
-#include "analysis/linked_allocator.h"
-#include "analysis/symbols.h"
+#include "advice/linked_allocator.h"
 #include "cli/out_of_memory.h"
 #include "cli/terminal.h"
+#include "symbols/symbols.h"
 
 static void show_reading(size_t done, size_t count)
 {

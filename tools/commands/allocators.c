@@ -2,11 +2,11 @@
 #include "cli/command.h"
 #include "cli/table.h"
 #include "formats/json.h"
-#include "formats/tuning.h"
-#include "run/allocator_lookup.h"
-#include "run/preload.h"
-#include "run/trials.h"
-#include "run/tuning.h"
+#include "launch/preload.h"
+#include "tune/allocator_lookup.h"
+#include "tune/results.h"
+#include "tune/trials.h"
+#include "tune/tuning.h"
 
 #include <math.h>
 #include <string.h>

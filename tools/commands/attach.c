@@ -1,15 +1,15 @@
 /* `wallprof attach` observes a running process for a window of time, or for one after another. */
-#include "analysis/linked_allocator.h"
-#include "analysis/symbols.h"
+#include "advice/linked_allocator.h"
 #include "attach/family.h"
 #include "attach/search.h"
 #include "attach/window_files.h"
 #include "cli/command.h"
 #include "cli/units.h"
 #include "formats/verdict.h"
-#include "reader/safe_open.h"
-#include "run/observer.h"
-#include "run/scratch.h"
+#include "observe/observer.h"
+#include "proc/safe_open.h"
+#include "recover/scratch.h"
+#include "symbols/symbols.h"
 
 #include <errno.h>
 #include <math.h>

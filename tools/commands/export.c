@@ -1,5 +1,5 @@
 /* `wallprof export` writes logs in a format that another tool reads. */
-#include "formats/export.h"
+#include "export/export.h"
 #include "cli/command.h"
 
 #define FORMATS "chrome|pprof|folded|jsonl"

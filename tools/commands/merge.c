@@ -2,11 +2,11 @@
  *
  * A snapshot or a window that was summed in could not be taken out again when its final log turns
  * up. So they follow the sum, as they were written. */
-#include "analysis/named_log.h"
-#include "analysis/stacks.h"
-#include "analysis/symbols.h"
 #include "cli/command.h"
 #include "profile/write.h"
+#include "sites/stacks.h"
+#include "symbols/named_log.h"
+#include "symbols/symbols.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* `wallprof recover` turns the records in each directory, or in the private ones, into logs. */
 #include "cli/command.h"
-#include "run/recovery.h"
+#include "recover/recovery.h"
 
 static int recover(char **directories)
 {

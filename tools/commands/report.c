@@ -1,15 +1,15 @@
 /* `wallprof report` writes one HTML page. Its template has a gap, marked @@, for each of the style
  * sheet, the figures as JSON, and the script that draws them. */
 #include "cli/command.h"
-#include "formats/report/data.h"
+#include "report/data.h"
 
 #define EMBED(name, file)                                                                          \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection");    \
 	extern const char name[] __attribute__((visibility("hidden")))
 
-EMBED(report_html, "tools/formats/report/page.html");
-EMBED(report_css, "tools/formats/report/page.css");
-EMBED(report_js, "tools/formats/report/page.js");
+EMBED(report_html, "tools/report/page.html");
+EMBED(report_css, "tools/report/page.css");
+EMBED(report_js, "tools/report/page.js");
 
 static char *output;
 

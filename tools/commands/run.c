@@ -1,17 +1,17 @@
 /* `wallprof run` launches a command under the preload and the observer, then gives a verdict. */
-#include "analysis/linked_allocator.h"
-#include "analysis/symbols.h"
+#include "advice/linked_allocator.h"
 #include "cli/command.h"
 #include "formats/verdict.h"
+#include "launch/launch.h"
+#include "launch/preload.h"
+#include "launch/raw_exit.h"
+#include "observe/observer.h"
 #include "reader/directory.h"
 #include "reader/record_file.h"
-#include "run/allocator_lookup.h"
-#include "run/launch.h"
-#include "run/observer.h"
-#include "run/preload.h"
-#include "run/raw_exit.h"
-#include "run/recovery.h"
-#include "run/scratch.h"
+#include "recover/recovery.h"
+#include "recover/scratch.h"
+#include "symbols/symbols.h"
+#include "tune/allocator_lookup.h"
 
 #include <errno.h>
 #include <inttypes.h>

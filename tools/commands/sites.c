@@ -1,9 +1,9 @@
 /* `wallprof sites` filters the call stacks, and shows them in one of several views. */
 #include "formats/sites.h"
-#include "analysis/site_estimate.h"
 #include "cli/command.h"
 #include "cli/units.h"
 #include "formats/view.h"
+#include "sites/site_estimate.h"
 
 #define RANKS "time|calls|bytes|peak|at-exit|short-lived|first-touch|growth|pinned"
 #define VIEWS "flat|top-down|bottom-up|nodes|sizes"

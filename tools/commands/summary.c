@@ -1,7 +1,7 @@
 /* `wallprof summary` prints the sum of the logs, or a part for each process or thread. */
 #include "formats/summary.h"
 #include "cli/command.h"
-#include "formats/export.h"
+#include "export/export.h"
 
 static char *format, *sort, *filter, *by;
 static int top = -1;

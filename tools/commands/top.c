@@ -1,12 +1,12 @@
 /* `wallprof top` reads the records of running processes again and again. Its rates are the
  * differences between two snapshots. */
-#include "analysis/file_search.h"
-#include "analysis/symbols.h"
 #include "attach/search.h"
 #include "cli/command.h"
 #include "formats/text.h"
 #include "reader/directory.h"
 #include "reader/record_file.h"
+#include "symbols/file_search.h"
+#include "symbols/symbols.h"
 
 #include <math.h>
 #include <sys/ioctl.h>

@@ -1,6 +1,6 @@
 #include "formats/advice.h"
 
-#include "analysis/settings.h"
+#include "advice/settings.h"
 #include "cli/shell.h"
 #include "cli/units.h"
 #include "profile/memory.h"

@@ -1,7 +1,7 @@
 /* Puts a finding into words: its evidence, and what to try next. */
 #pragma once
 
-#include "analysis/causes.h"
+#include "advice/causes.h"
 
 /* What the commands in advice are about. Either list may be null, and a placeholder stands in. */
 struct subject {

@@ -1,7 +1,7 @@
 /* Prints a comparison and its gates to standard output. */
 #pragma once
 
-#include "analysis/gates.h"
+#include "compare/gates.h"
 
 /* `changes` holds the struct change to list, in order, and `gates` holds struct gate. */
 typedef void comparison_printer(const struct comparison *comparison, const GPtrArray *changes,

@@ -1,9 +1,9 @@
 #include "formats/sites.h"
 
-#include "analysis/function_names.h"
-#include "analysis/site_estimate.h"
-#include "analysis/symbols.h"
-#include "analysis/wrappers.h"
+#include "sites/site_estimate.h"
+#include "sites/wrappers.h"
+#include "symbols/function_names.h"
+#include "symbols/symbols.h"
 
 #include <math.h>
 

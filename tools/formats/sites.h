@@ -1,9 +1,9 @@
 /* Shows call sites as tables and as JSON. A row is a group of the stacks in a site view. */
 #pragma once
 
-#include "analysis/groups.h"
 #include "cli/table.h"
 #include "formats/json.h"
+#include "sites/groups.h"
 
 struct site_view {
 	const struct profile *profile;

@@ -1,8 +1,8 @@
 #include "formats/spikes.h"
 
-#include "analysis/stacks.h"
 #include "formats/text.h"
 #include "log/text.h"
+#include "sites/stacks.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,11 +1,11 @@
 #include "formats/verdict.h"
 
-#include "analysis/function_names.h"
-#include "analysis/site_estimate.h"
 #include "formats/sites.h"
 #include "formats/text.h"
 #include "log/text.h"
 #include "profile/memory.h"
+#include "sites/site_estimate.h"
+#include "symbols/function_names.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 
 #include "inject/loader.h"
 #include "inject/safe_point.h"
-#include "inject/status.h"
+#include "proc/status.h"
 #include "profile/profile.h"
 #include "record/record.h"
 

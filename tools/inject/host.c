@@ -1,9 +1,9 @@
 #include "inject/host.h"
 
-#include "inject/status.h"
 #include "log/text.h"
+#include "proc/mappings.h"
+#include "proc/status.h"
 #include "profile/profile.h"
-#include "reader/mappings.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,15 +1,15 @@
 #include "inject/inject.h"
 
-#include "analysis/file_search.h"
 #include "inject/borrow.h"
-#include "inject/status.h"
+#include "launch/preload.h"
 #include "log/writer.h"
+#include "proc/mappings.h"
+#include "proc/safe_open.h"
+#include "proc/status.h"
 #include "profile/profile.h"
-#include "reader/mappings.h"
-#include "reader/safe_open.h"
 #include "record/injection.h"
 #include "record/record.h"
-#include "run/preload.h"
+#include "symbols/file_search.h"
 
 #include <sys/resource.h>
 #include <sys/statvfs.h>

@@ -1,7 +1,0 @@
-/* Compares two sides' call sites by function, since lines and offsets move between builds. */
-#pragma once
-
-#include "analysis/changes.h"
-
-/* Both sides must have been read. */
-void add_site_changes(struct comparison *comparison);

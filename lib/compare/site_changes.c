@@ -1,0 +1,128 @@
+#include "compare/site_changes.h"
+
+#include "sites/groups.h"
+#include "sites/site_estimate.h"
+
+#include <math.h>
+
+static const struct site_metric {
+	enum metric metric;
+	enum site_measure measure;
+} site_metrics[] = {
+        {METRIC_ALLOCATIONS, SITE_ALLOCATIONS}, {METRIC_BYTES, SITE_BYTES},
+        {METRIC_FIRST_TOUCH, SITE_FIRST_TOUCH}, {METRIC_HEADLINE, SITE_COST},
+        {METRIC_LIVE_HEAP, SITE_LIVE},
+};
+
+static bool is_skipped(GHashTable *wrappers, const struct named_frame *frame)
+{
+	return frame &&
+	       (frame->in_runtime || g_hash_table_contains(wrappers, frame->symbol.function));
+}
+
+/* A wrapper shows by its callers, and one side may have too few. So what either side looks through,
+ * both do. */
+static void share_wrappers(GPtrArray *const stacks[SIDES])
+{
+	g_autoptr(GHashTable) wrappers = g_hash_table_new(g_str_hash, g_str_equal);
+	for (enum side side = BASE; side < SIDES; side++)
+		EACH (const struct stack, stack, stacks[side])
+			for (guint i = 0; i < stack->site; i++)
+				g_hash_table_add(wrappers,
+				                 (char *)stack_frame(stack, i)->symbol.function);
+	for (enum side side = BASE; side < SIDES; side++) {
+		EACH (struct stack, stack, stacks[side]) {
+			guint site = stack->site;
+			while (is_skipped(wrappers, stack_frame(stack, site)))
+				site++;
+			if (stack_frame(stack, site))
+				stack->site = site;
+		}
+	}
+}
+
+/* One function's sums on both sides. */
+struct site_pair {
+	const char *label;
+	bool present[SIDES];
+	struct weighted measures[SIDES][SITE_MEASURES];
+};
+
+/* Returns the sum over all the runs of a side. */
+static struct estimate side_estimate(const struct comparison *comparison,
+                                     const struct site_pair *pair, enum side side,
+                                     enum site_measure measure)
+{
+	const struct run_set *sets = comparison->sides;
+	if (measure == SITE_FIRST_TOUCH || measure == SITE_COST)
+		return site_estimate(sets[side].profile, pair->measures[side], measure);
+	/* A side with few samples reads too low a variance, so both get the larger. */
+	const double deviation =
+	        fmax(sqrt(fmax(pair->measures[BASE][measure].variance, 0)) / sets[BASE].all_runs,
+	             sqrt(fmax(pair->measures[NEW][measure].variance, 0)) / sets[NEW].all_runs);
+	return estimate_around(pair->measures[side][measure].sum,
+	                       Z_95 * deviation * sets[side].all_runs);
+}
+
+static double cost_change_ns(const struct comparison *comparison, const struct site_pair *pair)
+{
+	const struct run_set *sets = comparison->sides;
+	if (sets[BASE].unmeasured[METRIC_ALLOCATOR_TIME] ||
+	    sets[NEW].unmeasured[METRIC_ALLOCATOR_TIME])
+		return 0;
+	const bool has_touch = !sets[BASE].unmeasured[METRIC_FIRST_TOUCH] &&
+	                       !sets[NEW].unmeasured[METRIC_FIRST_TOUCH];
+	const enum site_measure cost = has_touch ? SITE_COST : SITE_TIME;
+	return fabs(pair->measures[NEW][cost].sum / sets[NEW].all_runs -
+	            pair->measures[BASE][cost].sum / sets[BASE].all_runs);
+}
+
+static void add_pair(struct comparison *comparison, const struct site_pair *pair)
+{
+	for (size_t i = 0; i < COUNT_OF(site_metrics); i++) {
+		const enum site_measure measure = site_metrics[i].measure;
+		if (pair->measures[BASE][measure].sum == 0 && pair->measures[NEW][measure].sum == 0)
+			continue;
+		struct change *change = comparison_change(comparison, ROW_SITE,
+		                                          site_metrics[i].metric, pair->label);
+		change->site_cost_ns = cost_change_ns(comparison, pair);
+		for (enum side side = BASE; side < SIDES; side++) {
+			figure_add(&change->sides[side],
+			           side_estimate(comparison, pair, side, measure),
+			           comparison->sides[side].all_runs);
+			change->sides[side].present = pair->present[side];
+		}
+	}
+}
+
+static void add_to_pairs(GHashTable *pairs, enum side side, const struct stack *stack)
+{
+	g_autofree char *label = label_across_builds(stack);
+	struct site_pair *pair = g_hash_table_lookup(pairs, label);
+	if (!pair) {
+		pair = g_new0(struct site_pair, 1);
+		pair->label = label;
+		g_hash_table_insert(pairs, g_steal_pointer(&label), pair);
+	}
+	pair->present[side] = true;
+	measures_add(pair->measures[side], stack->measures);
+}
+
+void add_site_changes(struct comparison *comparison)
+{
+	/* A side without stacks would make every site of the other seem new or gone. */
+	if (!comparison->sides[BASE].profile->has_heap || !comparison->sides[NEW].profile->has_heap)
+		return;
+	g_autoptr(GPtrArray) base = profile_stacks(comparison->sides[BASE].profile, NAME_SITES);
+	g_autoptr(GPtrArray) new = profile_stacks(comparison->sides[NEW].profile, NAME_SITES);
+	GPtrArray *const stacks[SIDES] = {base, new};
+	share_wrappers(stacks);
+	g_autoptr(GHashTable) by_label =
+	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	for (enum side side = BASE; side < SIDES; side++)
+		EACH (const struct stack, stack, stacks[side])
+			add_to_pairs(by_label, side, stack);
+	g_autoptr(GPtrArray) pairs = sorted_values(by_label, NULL);
+	EACH (const struct site_pair, pair, pairs)
+		add_pair(comparison, pair);
+}

@@ -1,0 +1,94 @@
+#include "sites/groups.h"
+
+#include "log/text.h"
+
+#include <inttypes.h>
+
+static void group_free(void *data)
+{
+	struct stack_group *group = data;
+	g_ptr_array_unref(group->stacks);
+	g_free(group->label);
+	g_free(group);
+}
+
+static int heavier_group(const void *left, const void *right, void *rank)
+{
+	const struct stack_group *a = *(void *const *)left, *b = *(void *const *)right;
+	const enum site_measure measure = *(enum site_measure *)rank;
+	const int order = COMPARE(b->measures[measure].sum, a->measures[measure].sum);
+	return order ? order : strcmp(a->label, b->label);
+}
+
+GPtrArray *group_stacks(const GPtrArray *stacks, stack_labeller *label_of, enum site_measure rank)
+{
+	g_autoptr(GHashTable) by_label = g_hash_table_new(g_str_hash, g_str_equal);
+	GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
+	EACH (struct stack, stack, stacks) {
+		g_autofree char *label = label_of(stack);
+		struct stack_group *group = g_hash_table_lookup(by_label, label);
+		if (!group) {
+			group = g_new0(struct stack_group, 1);
+			group->label = g_steal_pointer(&label);
+			group->stacks = g_ptr_array_new();
+			group->heaviest = stack;
+			g_ptr_array_add(groups, group);
+			g_hash_table_insert(by_label, group->label, group);
+		}
+		g_ptr_array_add(group->stacks, stack);
+		if (stack->measures[rank].sum > group->heaviest->measures[rank].sum)
+			group->heaviest = stack;
+		measures_add(group->measures, stack->measures);
+	}
+	g_ptr_array_sort_with_data(groups, heavier_group, &rank);
+	return groups;
+}
+
+enum site_measure default_rank(const struct profile *profile)
+{
+	return profile->allocator.best.known ? SITE_COST : SITE_BYTES;
+}
+
+char *label_by_function(const struct stack *stack)
+{
+	return g_strdup(stack_frame(stack, stack->site)->name);
+}
+
+char *label_by_site(const struct stack *stack)
+{
+	const struct named_frame *frame = stack_frame(stack, stack->site);
+	const struct symbol *symbol = &frame->symbol;
+	const char *note = stack->frees             ? " [free]"
+	                   : stack->kept_by_runtime ? " " RUNTIME_MARK
+	                                            : "";
+	if (!symbol->line)
+		return g_strconcat(frame->name, note, NULL);
+	/* Namesakes in files of one name need the folders that their qualifiers have. */
+	const char *qualifier = frame->qualifier ? frame->qualifier : "";
+	const int folders = (int)(base_name(qualifier) - qualifier);
+	return g_strdup_printf("%s (%.*s%s:%" PRIu64 ")%s", symbol->function, folders, qualifier,
+	                       base_name(symbol->file), symbol->line, note);
+}
+
+char *label_across_builds(const struct stack *stack)
+{
+	for (guint i = stack->site; stack_frame(stack, i) && !stack_frame(stack, i)->in_runtime;
+	     i++)
+		if (frame_has_name(stack_frame(stack, i)))
+			return g_strdup(stack_frame(stack, i)->symbol.function);
+	return label_by_function(stack);
+}
+
+char *label_by_node(const struct stack *stack)
+{
+	return stack->node->parent ? node_path(stack->node, "/") : g_strdup(ROOT_NAME);
+}
+
+char *label_by_all_frames(const struct stack *stack)
+{
+	GString *label = g_string_new(NULL);
+	EACH_VALUE (const struct named_frame, frame, stack->frames)
+		g_string_append_printf(label, "%s\n%s\n%" PRIu64 "\n", frame->name,
+		                       frame->symbol.file, frame->symbol.line);
+	return g_string_free(label, false);
+}

@@ -1,0 +1,29 @@
+/* Sums call stacks that share a label, such as their call site. A group points to its stacks, which
+ * must outlive it. */
+#pragma once
+
+#include "sites/stacks.h"
+
+/* label_by_site() adds this where a stack's blocks are kept by the runtime. */
+#define RUNTIME_MARK "[runtime]"
+
+struct stack_group {
+	char *label;
+	GPtrArray *stacks;
+	const struct stack *heaviest;
+	struct weighted measures[SITE_MEASURES];
+};
+
+/* Returns a new string. */
+typedef char *stack_labeller(const struct stack *stack);
+
+/* Returns an array of struct stack_group, with the largest sum of `rank` first. */
+GPtrArray *group_stacks(const GPtrArray *stacks, stack_labeller *label_of, enum site_measure rank);
+/* Ranks by allocator time and first touch where time was measured, and by bytes elsewhere. */
+enum site_measure default_rank(const struct profile *profile);
+
+/* These label a stack with its call site's function, and with that function, file and line. */
+stack_labeller label_by_function, label_by_site;
+/* Offsets change with every build, so this gives a site without a name its nearest named caller. */
+stack_labeller label_across_builds;
+stack_labeller label_by_node, label_by_all_frames;

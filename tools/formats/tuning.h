@@ -1,8 +1,0 @@
-/* Prints the result of `wallprof allocators --tune`. */
-#pragma once
-
-#include "analysis/race.h"
-
-/* `has_evidence` says whether the profile pointed to any setting. */
-void print_tuning_text(const struct race *race, bool has_evidence, char **command);
-void print_tuning_json(const struct race *race, bool has_evidence);

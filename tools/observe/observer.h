@@ -1,0 +1,23 @@
+/* The observer is a process of wallprof that watches profiled processes from outside. It maps each
+ * one's record, and adds to it a timeline and the parts of RSS at its peak. */
+#pragma once
+
+#include "observe/observed.h"
+
+enum { SETUP_TIMEOUT_NS = 1000000000 };
+
+struct observer;
+
+/* Observes the records of one run that appear in `directory` from now on. */
+struct observer *observer_new(const char *directory, uint64_t run);
+/* Looks at the processes until `stop_fd` is ready. This is the companion of a launch. */
+void observer_run(int stop_fd, void *observer);
+void observer_free(struct observer *observer);
+
+/* `wallprof attach` has a loop of its own, and shares these. */
+
+/* Adds a struct observed for each record that inotify reports to have been created. */
+void observer_add_new_records(int inotify_fd, const char *directory, GPtrArray *processes);
+void observer_free_process(void *process);
+/* Returns the pace for an array of struct observed, after a round of looks that began at `now`. */
+struct timespec observer_gap(const GPtrArray *processes, uint64_t now);

@@ -1,0 +1,53 @@
+/* Finds the best of many ways to run a command, in few runs and without being fooled by luck.
+ *
+ * A round runs the baseline and each remaining variant once, in a random order, and is compared
+ * within itself so that the machine's drift cancels. Clear losers leave after each round. The best
+ * of many looks better than it is, so the finalist is judged on fresh rounds alone. */
+#pragma once
+
+#include "compare/spread.h"
+
+enum aim { AIM_TIME, AIM_MEMORY, AIMS };
+
+/* One way to run the command. */
+struct variant {
+	char *name;
+	char **variables;         /* These NAME=VALUE are all that concern the allocator. */
+	guint changes;            /* A setting counts as one, and another allocator as two. */
+	char *problem;            /* It says why the variant cannot win, or is null. */
+	struct spread cost[AIMS]; /* These are wall time in nanoseconds and peak RSS in bytes. */
+	GArray *log_ratios[AIMS]; /* Each round adds the log of the cost over the baseline's. */
+};
+
+struct race {
+	enum aim aim;
+	guint rounds;        /* The search takes at most this many, and the confirmation as many. */
+	GPtrArray *variants; /* The first is the baseline. */
+
+	/* These are the result. If the finalist looked good enough to be confirmed, its figures and
+	 * the baseline's are of the fresh rounds. */
+	struct variant *finalist; /* It is null if every variant surely gains too little. */
+	bool has_winner;          /* The finalist has won. */
+};
+
+/* What a race needs from outside, so that a test can make its figures up. */
+struct race_driver {
+	/* This runs a variant once, and sets its costs or its problem. The baseline cannot fail. */
+	void (*measure)(struct variant *variant, double cost[AIMS], void *context);
+	/* This is called before each round, with the variants in it other than the baseline. The
+	 * race has a finalist only in the rounds that confirm it. */
+	void (*announce)(const struct race *race, const GPtrArray *runners, guint round,
+	                 void *context);
+	void *context;
+	GRand *random;
+};
+
+GPtrArray *variants_new(void);
+/* The variant takes over `variables`. */
+struct variant *variants_add(GPtrArray *variants, const char *name, char **variables);
+/* Returns the cost over the baseline's, with its 95% interval. */
+struct estimate variant_ratio(const struct variant *variant, enum aim aim);
+
+void race_run(struct race *race, const struct race_driver *driver);
+/* Returns the smallest gain that can win, as a part of the baseline's cost. */
+double race_least_gain(const struct race *race);

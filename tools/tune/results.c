@@ -1,0 +1,194 @@
+#include "tune/results.h"
+
+#include "cli/shell.h"
+#include "cli/table.h"
+#include "formats/json.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { COLUMNS = 80 };
+
+static const char *const cost_names[] = {[AIM_TIME] = "time", [AIM_MEMORY] = "peak RSS"};
+static const enum unit cost_units[] = {[AIM_TIME] = UNIT_NS, [AIM_MEMORY] = UNIT_BYTES};
+
+static struct estimate cost_of(const struct variant *variant, enum aim aim)
+{
+	return variant->problem ? (struct estimate){.known = false}
+	                        : measured_mean(&variant->cost[aim]);
+}
+
+/* Gives "-85%" or "+1.2%". */
+static struct short_text change(double ratio)
+{
+	const double percent = 100 * (ratio - 1);
+	struct short_text out;
+	g_snprintf(out.text, sizeof out.text, "%+.*f%%", fabs(percent) < 10 ? 1 : 0, percent);
+	return out;
+}
+
+/* Returns "time -85% (95% interval -87% to -82%), 1.20 s to 180 ms". */
+static char *finalist_text(const struct race *race, enum aim aim)
+{
+	const struct estimate ratio = variant_ratio(race->finalist, aim);
+	return g_strdup_printf(
+	        "%s %s (95%% interval %s to %s), %s to %s", cost_names[aim],
+	        change(ratio.value).text, change(ratio.low).text, change(ratio.high).text,
+	        human(cost_units[aim], cost_of(race->variants->pdata[0], aim).value).text,
+	        human(cost_units[aim], cost_of(race->finalist, aim).value).text);
+}
+
+static bool has_tried_any(const struct race *race)
+{
+	EACH (const struct variant, variant, race->variants)
+		if (variant != race->variants->pdata[0] && !variant->problem)
+			return true;
+	return false;
+}
+
+static void explain_no_winner(const struct race *race, bool has_evidence, GString *text)
+{
+	const double least_gain = race_least_gain(race);
+	g_string_append(text, "Nothing to recommend: ");
+	if (!has_tried_any(race)) {
+		g_string_append(text, "no other allocator or setting could be tried.");
+		return;
+	}
+	g_string_append_printf(text, "nothing clearly saves %.0f%% of the %s.", 100 * least_gain,
+	                       cost_names[race->aim]);
+	if (!race->finalist)
+		return;
+	const struct estimate ratio = variant_ratio(race->finalist, race->aim);
+	/* With no problem in the profile and no gain in sight, more runs would be wasted. */
+	if (!has_evidence && 1 - ratio.value < least_gain)
+		return;
+	g_autofree char *result = finalist_text(race, race->aim);
+	g_string_append_printf(text, "\nClosest: %s.\nResult: %s.", race->finalist->name, result);
+	if (1 - ratio.low >= least_gain)
+		g_string_append(text, "\nA gain could hide in the noise; more --runs would tell.");
+}
+
+/* Each sentence has a line of its own. */
+static char *verdict_text(const struct race *race, bool has_evidence)
+{
+	GString *text = g_string_new(NULL);
+	if (race->has_winner) {
+		g_autofree char *gain = finalist_text(race, race->aim);
+		g_autofree char *price =
+		        finalist_text(race, race->aim == AIM_TIME ? AIM_MEMORY : AIM_TIME);
+		g_string_append_printf(text, "Best: %s (confirmed on %u fresh runs).\n",
+		                       race->finalist->name, race->rounds);
+		g_string_append_printf(text, "Gain: %s.\nPrice: %s.", gain, price);
+	} else {
+		explain_no_winner(race, has_evidence, text);
+	}
+	if (!has_evidence)
+		g_string_append(
+		        text, "\nThe profile gave no evidence for any setting, so none was tried.");
+	return g_string_free(text, false);
+}
+
+/* The variants ran in different rounds, so only their changes can be compared. */
+static void print_table(const struct race *race)
+{
+	g_autoptr(Table) table = table_new("candidate|runs>|time>|peak RSS>");
+	EACH (const struct variant, variant, race->variants) {
+		if (!cost_of(variant, AIM_TIME).known)
+			continue;
+		const bool is_baseline = variant == race->variants->pdata[0];
+		table_add_format(table, "%s%s", variant->name, is_baseline ? ", as it is" : "");
+		table_add_format(table, "%.0f", variant->cost[AIM_TIME].runs);
+		for (enum aim aim = 0; aim < AIMS; aim++)
+			table_add(table,
+			          is_baseline
+			                  ? human(cost_units[aim], cost_of(variant, aim).value).text
+			                  : change(variant_ratio(variant, aim).value).text);
+	}
+	table_print(table, stdout);
+}
+
+static void print_problems(const struct race *race)
+{
+	const char *gap = "\n";
+	EACH (const struct variant, variant, race->variants) {
+		if (!variant->problem)
+			continue;
+		g_autofree char *name = printable(variant->name);
+		const bool fits = strlen(name) + strlen(": ") + strlen(variant->problem) <= COLUMNS;
+		printf("%s%s:%s%s\n", gap, name, fits ? " " : "\n  ", variant->problem);
+		gap = "";
+	}
+}
+
+static void print_line_to_paste(char **variables, char **command)
+{
+	g_autoptr(GString) settings = g_string_new(NULL);
+	g_autoptr(GString) words = g_string_new(NULL);
+	for (char **variable = variables; *variable; variable++) {
+		g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);
+		g_autofree char *value = shell_word(parts[1], true);
+		g_autofree char *assignment = g_strconcat(parts[0], "=", value, NULL);
+		/* A shell cannot assign to any other name, and no allocator reads one. */
+		if (g_regex_match_simple("^[A-Za-z0-9_]+\\z", parts[0], G_REGEX_RAW, 0))
+			shell_append(settings, assignment, COLUMNS);
+	}
+	for (char **argument = command; *argument; argument++) {
+		g_autofree char *word = shell_word(*argument, argument != command);
+		shell_append(words, word, COLUMNS);
+	}
+	shell_append(settings, words->str, COLUMNS);
+	puts(settings->str);
+}
+
+void print_tuning_text(const struct race *race, bool has_evidence, char **command)
+{
+	print_table(race);
+	print_problems(race);
+	g_autofree char *verdict = verdict_text(race, has_evidence);
+	g_auto(GStrv) lines = g_strsplit(verdict, "\n", -1);
+	putchar('\n');
+	for (char **line = lines; *line; line++) {
+		g_autofree char *safe = printable(*line);
+		printf("%s%s%s\n", line == lines ? style(stdout, BOLD) : "", safe,
+		       style(stdout, PLAIN));
+	}
+	if (race->has_winner) {
+		putchar('\n');
+		print_line_to_paste(race->finalist->variables, command);
+	}
+}
+
+static json_t *json_of_variant(const struct variant *variant)
+{
+	json_t *row = json_object();
+	set_text(row, "name", variant->name);
+	set_text(row, "problem", variant->problem);
+	set_count(row, "runs", (uint64_t)variant->cost[AIM_TIME].runs);
+	set_estimate(row, "wall_ns", cost_of(variant, AIM_TIME));
+	set_json(row, "ratio", json_of_estimate(variant_ratio(variant, AIM_TIME), json_of_real));
+	set_estimate(row, "peak_rss_bytes", cost_of(variant, AIM_MEMORY));
+	set_json(row, "peak_rss_ratio",
+	         json_of_estimate(variant_ratio(variant, AIM_MEMORY), json_of_real));
+	/* These two would take a profile of each run. */
+	set_json(row, "allocator_ns", json_null());
+	set_json(row, "stages", json_array());
+	json_t *environment = set_json(row, "environment", json_object());
+	for (char **variable = variant->variables; *variable; variable++) {
+		g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);
+		set_text(environment, parts[0], parts[1]);
+	}
+	return row;
+}
+
+void print_tuning_json(const struct race *race, bool has_evidence)
+{
+	json_t *json = json_object();
+	set_count(json, "runs", race->rounds);
+	json_t *list = set_json(json, "allocators", json_array());
+	EACH (const struct variant, variant, race->variants)
+		append_json(list, json_of_variant(variant));
+	set_json(json, "best", race->has_winner ? json_of_variant(race->finalist) : json_null());
+	g_autofree char *verdict = verdict_text(race, has_evidence);
+	set_text(json, "verdict", g_strdelimit(verdict, "\n", ' '));
+	print_json(json);
+}

@@ -1,0 +1,139 @@
+#include "tune/trial_run.h"
+
+#include "cli/terminal.h"
+#include "launch/preload.h"
+#include "observe/observer.h"
+#include "reader/directory.h"
+#include "reader/load.h"
+#include "record/record.h"
+#include "recover/recovery.h"
+#include "recover/scratch.h"
+#include "tune/replay.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/wait.h>
+
+static void run_timed(struct launch what, struct trial *trial)
+{
+	const struct replay input = replay_start();
+	const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	what.streams = (const int[]){input.fd, null, null};
+	what.launched = &trial->program;
+	const uint64_t start_ns = monotonic_ns();
+	trial->status = launch(&what);
+	trial->wall_ns = (double)(monotonic_ns() - start_ns);
+	close(null);
+	replay_finish(input);
+}
+
+static void die_if_interrupted(const struct trial *trial)
+{
+	const int number = WIFSIGNALED(trial->status) ? WTERMSIG(trial->status) : 0;
+	if (trial->program.interrupted || number == SIGINT || number == SIGTERM)
+		die("interrupted");
+}
+
+static struct profile *load_and_remove(char *directory)
+{
+	const struct read_options reading = {.lenient = true};
+	struct profile *profile = profile_load((char *[]){directory, NULL}, reading, NULL);
+	scratch_remove(directory);
+	return profile;
+}
+
+static void run_observed(char **command, char **environment, const char *directory,
+                         struct trial *trial)
+{
+	const uint64_t run = (uint64_t)g_random_int() << 20 ^ (uint64_t)getpid();
+	g_autofree char *number = g_strdup_printf("%" PRIu64, run);
+	g_auto(GStrv) observed =
+	        g_environ_setenv(g_strdupv(environment), "WALLPROF_OBSERVED_", number, true);
+	struct observer *observer = observer_new(directory, run);
+	run_timed((struct launch){.command = command,
+	                          .environment = observed,
+	                          .companion = observer_run,
+	                          .context = observer},
+	          trial);
+	observer_free(observer);
+	recover_run(directory, run);
+}
+
+struct profile *run_profiled(char **command, const char *allocator_path, enum profile_depth depth,
+                             struct trial *trial)
+{
+	g_autofree char *directory = scratch_make();
+	g_auto(GStrv) environment = preload_environment(directory, allocator_path);
+	const char *stacks = depth == PROFILE_CAUSES ? "sampled" : "off";
+	environment = g_environ_setenv(environment, "WALLPROF_STACKS", stacks, true);
+	environment = g_environ_setenv(environment, "WALLPROF_MODE", "sampled", true);
+	if (depth == PROFILE_CAUSES)
+		run_observed(command, environment, directory, trial);
+	else
+		run_timed((struct launch){.command = command, .environment = environment}, trial);
+	struct profile *profile = load_and_remove(directory);
+	die_if_interrupted(trial);
+	return profile;
+}
+
+/* The program shares our process group, so its descendants have to be found one by one. */
+static void kill_with_descendants(pid_t pid)
+{
+	kill(pid, SIGSTOP); /* It must not start another while its children are listed. */
+	g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
+	g_autoptr(GPtrArray) threads = list_directory(tasks, NULL);
+	for (guint i = 0; threads && i < threads->len; i++) {
+		g_autofree char *path = g_build_filename(threads->pdata[i], "children", NULL);
+		g_autofree char *children = NULL;
+		if (!g_file_get_contents(path, &children, NULL, NULL))
+			continue;
+		char *rest = children;
+		for (long child; (child = strtol(rest, &rest, 10)) > 0;)
+			kill_with_descendants((pid_t)child);
+	}
+	kill(pid, SIGKILL);
+}
+
+struct deadline {
+	const struct launched *program;
+	double limit_ns;
+};
+
+/* It waits in steps, so that a pause by Ctrl-Z counts as only one of them. */
+static void kill_at_deadline(int stop_fd, void *context)
+{
+	enum { STEP_MS = 250, STEP_NS = STEP_MS * 1000000 };
+	const struct deadline *deadline = context;
+	for (uint64_t waited_ns = 0; (double)waited_ns < deadline->limit_ns; waited_ns += STEP_NS)
+		if (poll(&(struct pollfd){.fd = stop_fd, .events = POLLIN}, 1, STEP_MS) > 0)
+			return;
+	kill_with_descendants(deadline->program->pid);
+}
+
+void run_unprofiled(char **command, char **environment, double limit_ns, struct trial *trial)
+{
+	/* A run with an infinite limit has the companion too, so that all runs pay the same for it.
+	 */
+	struct deadline deadline = {.program = &trial->program, .limit_ns = limit_ns};
+	run_timed((struct launch){.command = command,
+	                          .environment = environment,
+	                          .companion = kill_at_deadline,
+	                          .context = &deadline},
+	          trial);
+	die_if_interrupted(trial);
+}
+
+char *status_text(int status)
+{
+	if (WIFEXITED(status))
+		return g_strdup_printf("exit status %d", WEXITSTATUS(status));
+	return g_strdup_printf("signal %d", WTERMSIG(status));
+}
+
+void require_success(const struct trial *trial)
+{
+	if (trial->status)
+		die("the command failed (%s); run it by itself to see why",
+		    status_text(trial->status));
+}

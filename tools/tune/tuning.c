@@ -1,0 +1,177 @@
+#include "tune/tuning.h"
+
+#include "cli/terminal.h"
+#include "cli/units.h"
+#include "tune/allocator_lookup.h"
+#include "tune/trial_run.h"
+#include "tune/variants.h"
+
+#include <malloc.h>
+#include <math.h>
+#include <string.h>
+
+struct job {
+	char **command;
+	const struct variant *baseline;
+	double limit_ns; /* An allocator can make a program hang, or crawl. */
+	guint runs_done,
+	        runs_due; /* These are of one round of the search, or of the confirmation. */
+};
+
+static char **environment_of(const struct variant *variant)
+{
+	char **environment = g_get_environ();
+	for (char **variable = variant->variables; *variable; variable++) {
+		g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);
+		environment = g_environ_setenv(environment, parts[0], parts[1], true);
+	}
+	return environment;
+}
+
+static void clear_progress(void)
+{
+	show_progress("", 1, 1);
+}
+
+static void measure(struct variant *variant, double cost[AIMS], void *context)
+{
+	struct job *job = context;
+	const bool is_baseline = variant == job->baseline;
+	g_auto(GStrv) environment = environment_of(variant);
+	struct trial trial;
+	show_progress("running", job->runs_done++, job->runs_due);
+	run_unprofiled(job->command, environment, is_baseline ? INFINITY : job->limit_ns, &trial);
+	cost[AIM_TIME] = trial.wall_ns;
+	cost[AIM_MEMORY] = (double)trial.program.usage.ru_maxrss * 1024;
+	if (is_baseline && trial.status) {
+		clear_progress();
+		require_success(&trial);
+	}
+	if (!trial.status)
+		return;
+	g_autofree char *status = status_text(trial.status);
+	if (trial.wall_ns >= job->limit_ns)
+		variant->problem = g_strdup_printf("it was too slow, and was stopped after %s",
+		                                   AS_TIME(trial.wall_ns));
+	else
+		variant->problem = g_strdup_printf("the command failed on it (%s)", status);
+}
+
+static void announce(const struct race *race, const GPtrArray *runners, guint round, void *context)
+{
+	struct job *job = context;
+	if (race->finalist && round > 1)
+		return;
+	clear_progress();
+	job->runs_done = 0;
+	job->runs_due = (runners->len + 1) * (race->finalist ? race->rounds : 1);
+	if (race->finalist)
+		say("confirming %s on %u fresh runs", race->finalist->name, race->rounds);
+	else
+		say("round %u: %u candidate%s", round, runners->len, runners->len == 1 ? "" : "s");
+}
+
+/* A jemalloc that is part of the executable cannot be replaced, but it reads its settings. Its
+ * messages give it away even when the symbols are stripped. */
+static bool contains_jemalloc(const char *executable)
+{
+	static const char message[] = "<jemalloc>: ";
+	g_autoptr(GMappedFile) file = g_mapped_file_new(executable, false, NULL);
+	return file && g_mapped_file_get_length(file) &&
+	       memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), message,
+	              strlen(message));
+}
+
+/* A trivial command shows whether the library loads, and which allocator it is. */
+static void add_library(GPtrArray *variants, const struct library *library, const char *without,
+                        unsigned causes)
+{
+	const struct variant *baseline = variants->pdata[0];
+	struct trial trial;
+	g_autoptr(Profile) profile =
+	        run_profiled((char *[]){"true", NULL}, library->path, PROFILE_TIME, &trial);
+	struct variant *variant = variants_add(variants, library->name,
+	                                       with_library(baseline->variables, library->path));
+	variant->changes = 2;
+	if (strpbrk(library->path, " :"))
+		variant->problem =
+		        g_strdup("LD_PRELOAD cannot hold a path with a space or a colon");
+	else if (trial.status)
+		variant->problem = g_strdup("even `true` failed on it");
+	else
+		variant->problem = g_strdup(why_not_in_use(profile, library->path, without));
+	if (!variant->problem)
+		add_settings(variants, variant, profile_main_process(profile)->allocator, causes);
+}
+
+static void add_libraries(GPtrArray *variants, const GPtrArray *libraries, unsigned causes)
+{
+	const struct variant *baseline = variants->pdata[0];
+	struct trial trial;
+	g_autoptr(Profile) profile =
+	        run_profiled((char *[]){"true", NULL}, "", PROFILE_TIME, &trial);
+	const char *without =
+	        why_not_replaceable(profile) ? "" : profile_main_process(profile)->allocator;
+	EACH (const struct library, library, libraries)
+		if (strcmp(library->name, baseline->name) != 0)
+			add_library(variants, library, without, causes);
+}
+
+static void say_evidence(unsigned causes, const struct rusage *usage)
+{
+	say("%s page faults, %s of system time, peak RSS %s", AS_COUNT(usage->ru_minflt),
+	    AS_TIME(timeval_ns(usage->ru_stime)), AS_BYTES(usage->ru_maxrss * 1024));
+	g_autoptr(GString) list = g_string_new(NULL);
+	for (enum cause cause = 0; cause < CAUSES; cause++)
+		if (causes >> cause & 1 && !g_str_has_suffix(list->str, cause_names[cause]))
+			g_string_append_printf(list, "%s%s", list->len ? ", " : "",
+			                       cause_names[cause]);
+	if (causes)
+		say("trying settings for: %s", list->str);
+	else
+		say("no evidence points to a setting, so only other allocators are tried");
+}
+
+/* Makes the profiled run, which also warms up, and adds the variants. Returns the causes. */
+static unsigned choose_variants(struct job *job, const GPtrArray *libraries, struct race *race)
+{
+	const double slowest_ratio = 10, grace_ns = 5e9;
+	say("profiling one run");
+	struct trial trial;
+	g_autoptr(Profile) profile = run_profiled(job->command, "", PROFILE_CAUSES, &trial);
+	require_success(&trial);
+	const struct log_process *busiest = profile ? profile_main_process(profile) : NULL;
+	const char *obstacle = why_not_replaceable(profile);
+	if (!busiest || (obstacle && !contains_jemalloc(busiest->exe)))
+		die("%s", obstacle);
+	const char *own = obstacle ? "jemalloc" : busiest->allocator;
+	const unsigned causes = causes_to_tune(profile, &trial.program.usage, race->aim);
+	say_evidence(causes, &trial.program.usage);
+	if (profile->blind_spot && !obstacle)
+		say("warning: %s", profile->blind_spot);
+
+	g_auto(GStrv) environment = g_get_environ();
+	job->baseline = variants_add(race->variants, own, allocator_variables(environment));
+	job->limit_ns = slowest_ratio * trial.wall_ns + grace_ns;
+	add_settings(race->variants, job->baseline, own, causes);
+	if (obstacle)
+		say("jemalloc is part of the program, so no other allocator can replace it");
+	else
+		add_libraries(race->variants, libraries, causes);
+	return causes;
+}
+
+bool tune(char **command, const GPtrArray *libraries, struct race *race)
+{
+	struct job job = {.command = command};
+	const unsigned causes = choose_variants(&job, libraries, race);
+	/* A child's peak RSS is at least that of the copy of us that it was before its exec. */
+	malloc_trim(0);
+	g_autoptr(GRand) random = g_rand_new();
+	race_run(race, &(struct race_driver){.measure = measure,
+	                                     .announce = announce,
+	                                     .context = &job,
+	                                     .random = random});
+	clear_progress();
+	return causes != 0;
+}

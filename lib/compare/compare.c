@@ -29,7 +29,7 @@ static void warn_of_mixed_builds(struct run_set *set)
 	EACH (const struct module, module, modules)
 		if (!g_hash_table_add(paths, (char *)module->path) && set->all_runs > 1)
 			profile_warn(
-			        set->profile, 0, WARNING_DERIVED,
+			        set->profile, 0, PROBLEM_DERIVED,
 			        "the runs used different builds of %s, so their means may hide a "
 			        "change",
 			        module->path);

@@ -3,8 +3,6 @@
 #include "compare/runs.h"
 #include "log/text.h"
 #include "profile/lives.h"
-#include "reader/reader.h"
-#include "record/render.h"
 
 #include <inttypes.h>
 
@@ -82,6 +80,8 @@ static bool problem_spoils(enum problem problem, const struct change *change)
 	switch (problem) {
 	case PROBLEM_CHILD_LOG:
 	case PROBLEM_THREADS:
+	case PROBLEM_INPUT:
+	case PROBLEM_NEWER:
 		return true;
 	case PROBLEM_HEAP:
 		return change->metric == METRIC_PEAK_HEAP || change->metric == METRIC_LIVE_HEAP;
@@ -100,12 +100,9 @@ static bool problem_spoils(enum problem problem, const struct change *change)
 
 static char *find_lost_data(const struct profile *profile, const struct change *change)
 {
-	EACH (const struct warning, warning, profile->warnings) {
-		const int problem = word_index(problem_texts, PROBLEMS, warning->text);
-		if ((problem >= 0 && problem_spoils((enum problem)problem, change)) ||
-		    (warning->source == WARNING_INPUT && !g_str_equal(warning->text, ALREADY_READ)))
+	EACH (const struct warning, warning, profile->warnings)
+		if (problem_spoils(warning->problem, change))
 			return g_strdup(warning->text);
-	}
 	return NULL;
 }
 

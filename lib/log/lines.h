@@ -4,6 +4,7 @@
  * here, and drives the reader, the host's writer and the writer of merged logs. */
 #pragma once
 
+#include "log/problems.h"
 #include "log/vocabulary.h"
 
 /* A number whose absence differs from 0. */
@@ -68,7 +69,7 @@ struct log_thread {
 };
 
 struct log_warning {
-	const char *text;
+	const char *code, *text;
 	uint64_t count, input;
 };
 

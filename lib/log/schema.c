@@ -54,7 +54,7 @@ static const struct log_key thread_keys[] = {
 	KEY(thread, blocked_ns, SUMMED),
 };
 static const struct log_key warning_keys[] = {
-	KEY(warning, text, REQUIRED), KEY(warning, count, 0), KEY(warning, input, 0),
+	KEY(warning, code, 0), KEY(warning, text, REQUIRED), KEY(warning, count, 0), KEY(warning, input, 0),
 };
 static const struct log_key wrap_keys[] = {
 	KEY(wrap, name, REQUIRED), KEY(wrap, found, ALWAYS | MAXIMUM),

@@ -204,19 +204,20 @@ struct site *profile_site(struct profile *profile, const struct site *like)
 	return site;
 }
 
-void profile_warn(struct profile *profile, uint64_t count, enum warning_source source,
-                  const char *format, ...)
+void profile_warn(struct profile *profile, uint64_t count, enum problem problem, const char *format,
+                  ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
 	g_autofree char *formatted = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
+	/* A problem that is left out keeps its code, since a gate may depend on it. */
 	const bool full = profile->warnings->len >= WARNING_LIMIT;
 	const struct warning new = {
 	        profile_string(profile, full ? "more warnings were left out" : formatted), count,
-	        source};
+	        problem};
 	EACH (struct warning, warning, profile->warnings) {
-		if (warning->text == new.text) {
+		if (warning->text == new.text && warning->problem == problem) {
 			ADD(warning->count, count);
 			return;
 		}

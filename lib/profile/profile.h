@@ -131,13 +131,10 @@ struct site {
 	struct address frames[];
 };
 
-/* A warning was in a log, is about reading one, or follows from the estimates. */
-enum warning_source { WARNING_LOGGED, WARNING_INPUT, WARNING_DERIVED };
-
 struct warning {
 	const char *text;
 	uint64_t count;
-	enum warning_source source;
+	enum problem problem;
 };
 
 /* The allocator's whole cost: its calls, and the first touch of the blocks that it handed out. */
@@ -198,8 +195,8 @@ struct counter *profile_counter(struct profile *profile, struct counter like);
 struct module *profile_module(struct profile *profile, const char *path, const char *build);
 struct site *profile_site(struct profile *profile, const struct site *like);
 
-void profile_warn(struct profile *profile, uint64_t count, enum warning_source source,
-                  const char *format, ...) G_GNUC_PRINTF(4, 5);
+void profile_warn(struct profile *profile, uint64_t count, enum problem problem, const char *format,
+                  ...) G_GNUC_PRINTF(4, 5);
 void costs_add_stratum(struct costs *costs, const struct stratum *stratum);
 void amounts_add(struct amounts *sum, const struct amounts *amounts);
 void measures_add(struct weighted *sums, const struct weighted *measures);

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define WARN(profile, ...) profile_warn(profile, 0, WARNING_DERIVED, __VA_ARGS__)
+#define WARN(profile, ...) profile_warn(profile, 0, PROBLEM_DERIVED, __VA_ARGS__)
 
 enum { NAMED_AT_MOST = 3 };
 

@@ -214,10 +214,11 @@ static void write_events_and_warnings(struct writing *w)
 	EACH (const struct log_wrap, wrap, wraps)
 		log_write(&w->out, LOG_WRAP, wrap);
 	EACH (const struct warning, warning, w->profile->warnings)
-		if (warning->source != WARNING_DERIVED)
+		if (warning->problem != PROBLEM_DERIVED)
 			log_write(&w->out, LOG_WARNING,
-			          &(struct log_warning){warning->text, warning->count,
-			                                warning->source == WARNING_INPUT});
+			          &(struct log_warning){.code = problem_codes[warning->problem],
+			                                .text = warning->text,
+			                                .count = warning->count});
 }
 
 GString *profile_write(const struct profile *profile)

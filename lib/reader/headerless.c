@@ -202,7 +202,7 @@ void headerless_place_samples(struct profile *profile)
 		mark_unplaced(stage);
 		EACH (const struct node, child, stage->children)
 			if (child->kind == KIND_LEAF && child->costs[ROLE_OWN]->sums.calls)
-				profile_warn(profile, 0, WARNING_DERIVED,
+				profile_warn(profile, 0, PROBLEM_DERIVED,
 				             "a headerless log does not say how its buckets nest: "
 				             "sampled rows "
 				             "also lie within the exactly timed ones");

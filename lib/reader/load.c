@@ -54,7 +54,7 @@ static bool read_source(struct loading *loading, const struct source *source, bo
 		if (outcome == FAILED || (!was_found && !has_log && file == last))
 			return FAIL(error, "%s", problem->message);
 		if (problem && was_found && is_own_name(file))
-			profile_warn(reader_profile(loading->reader), 0, WARNING_INPUT, "%s",
+			profile_warn(reader_profile(loading->reader), 0, PROBLEM_INPUT, "%s",
 			             problem->message);
 	}
 	return true;

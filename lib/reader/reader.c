@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define WARN(reader, count, ...)                                                                   \
-	profile_warn((reader)->to.profile, count, WARNING_INPUT, __VA_ARGS__)
+	profile_warn((reader)->to.profile, count, PROBLEM_INPUT, __VA_ARGS__)
 
 enum { COMPLAINTS_PER_INPUT = 5 };
 
@@ -147,6 +147,12 @@ static struct open_log *find_latest_log(const struct reader *reader, uint64_t pi
 	return log && log->pid == pid ? log : NULL;
 }
 
+static void warn_of_repeats(struct reader *reader, uint64_t count)
+{
+	profile_warn(reader->to.profile, count, PROBLEM_REPEAT,
+	             "a log of a process that was already read was skipped");
+}
+
 static void complain(struct reader *reader, const char *problem)
 {
 	if (problem && reader->complaints++ < COMPLAINTS_PER_INPUT)
@@ -230,7 +236,7 @@ static void begin_process(struct reader *reader, struct log_process *process, co
 	else if (ledger_add_final(&reader->ledger, process))
 		log->image = image_new(&reader->to, reader->input_name, process);
 	else
-		WARN(reader, 1, ALREADY_READ);
+		warn_of_repeats(reader, 1);
 	set_aside(log, text);
 }
 
@@ -294,7 +300,7 @@ static void skip_if_repeat(struct reader *reader, struct open_log *log)
 		     reader->input_name, known);
 		return;
 	}
-	WARN(reader, known, ALREADY_READ);
+	warn_of_repeats(reader, known);
 	g_ptr_array_set_size(processes, (gint)(processes->len - known));
 	end_image(reader, g_steal_pointer(&log->image), false);
 }

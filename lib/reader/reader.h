@@ -9,9 +9,6 @@
 #include "reader/ledger.h"
 #include "reader/rows.h"
 
-/* This is the one warning about the input which does not mean that figures are wrong. */
-#define ALREADY_READ "a log of a process that was already read was skipped"
-
 struct reader;
 
 struct reader *reader_new(struct read_options options);

@@ -1,5 +1,7 @@
 #include "reader/rows.h"
 
+#include "reader/warning_codes.h"
+
 #include <string.h>
 
 enum { STALLS_KEPT = 16, SITES_REMEMBERED = 1 << 20 };
@@ -495,8 +497,7 @@ const char *sink_add(struct sink *sink, const struct log_line *line)
 			g_array_append_val(sink->timeline, line->timeline);
 		break;
 	case LOG_WARNING:
-		profile_warn(profile, line->warning.count,
-		             line->warning.input ? WARNING_INPUT : WARNING_LOGGED, "%s",
+		profile_warn(profile, line->warning.count, warning_problem(&line->warning), "%s",
 		             line->warning.text);
 		break;
 	default:

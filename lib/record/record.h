@@ -319,26 +319,7 @@ struct record_spikes {
 
 struct record_warning {
 	record_offset next, text;
-};
-
-/* These are counted as they happen, and become warnings in the log. */
-enum problem {
-	PROBLEM_MISSING_END,
-	PROBLEM_EXTRA_END,
-	PROBLEM_REENTERED,
-	PROBLEM_TOO_DEEP,
-	PROBLEM_NODES,
-	PROBLEM_NAMES,
-	PROBLEM_COUNTERS,
-	PROBLEM_SITES,
-	PROBLEM_THREADS,
-	PROBLEM_RECORD_FULL,
-	PROBLEM_HEAP,
-	PROBLEM_WRAP_FULL,
-	PROBLEM_CHILD_LOG,
-	PROBLEM_FOREIGN_PROC,
-	PROBLEM_RAW_EXIT,
-	PROBLEMS
+	uint32_t problem;
 };
 
 enum record_state {
@@ -401,7 +382,7 @@ struct record {
 	record_offset timeline; /* The observer fills this array of struct log_timeline. */
 	uint32_t timeline_points;
 	uint64_t observed_rss_bytes; /* It is the observer's latest reading. */
-	uint64_t problems[PROBLEMS];
+	uint64_t problems[COUNTED_PROBLEMS];
 	struct record_heap heap;
 	struct record_touch touch;
 	struct record_memory memory;

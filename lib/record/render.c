@@ -3,35 +3,12 @@
 
 #include "record/injection.h"
 
-const char *const problem_texts[PROBLEMS] = {
-        [PROBLEM_MISSING_END] =
-                "unbalanced hooks: a scope with a missing end (or left by longjmp) was closed late",
-        [PROBLEM_EXTRA_END] = "unbalanced hooks: an end with no matching begin was ignored",
-        [PROBLEM_REENTERED] = "a hook that interrupted another (in a signal handler) was dropped",
-        [PROBLEM_TOO_DEEP] = "scopes nested past the limit of 262144 were charged to their parent",
-        [PROBLEM_NODES] = "node table overflow (131072 a thread, 1024 deep): the rest is in the "
-                          "(overflow) row",
-        [PROBLEM_NAMES] = "name table overflow (262144): the rest is in the (overflow) row",
-        [PROBLEM_COUNTERS] =
-                "counter table overflow (131072 a thread): the rest is in the (overflow) row",
-        [PROBLEM_SITES] = "site table overflow: the rest is in the (overflow) row",
-        [PROBLEM_THREADS] = "threads that found no room in the record were not profiled",
-        [PROBLEM_RECORD_FULL] =
-                "the record is full: detail was dropped or went to an (overflow) row",
-        [PROBLEM_HEAP] = "sampled blocks could not be followed: the heap figures are incomplete",
-        [PROBLEM_WRAP_FULL] = "WALLPROF_WRAP ran out of room (4096 functions, 8192 call sites): "
-                              "calls went untimed",
-        [PROBLEM_CHILD_LOG] = "a child had no permission to write its log and is missing here: "
-                              "'wallprof recover', run as its user, writes it",
-        [PROBLEM_FOREIGN_PROC] = "the process has another /proc than wallprof: its RSS over time "
-                                 "was not measured",
-        [PROBLEM_RAW_EXIT] = "the process ran no exit handlers, as in Go: its CPU time and memory "
-                             "are known only up to its last sample",
-};
-
-static void render_warning(struct rendering *r, const char *text, uint64_t count)
+static void render_warning(struct rendering *r, enum problem problem, const char *text,
+                           uint64_t count)
 {
-	log_write(&r->out, LOG_WARNING, &(struct log_warning){.text = text, .count = count});
+	log_write(&r->out, LOG_WARNING,
+	          &(struct log_warning){
+	                  .code = problem_codes[problem], .text = text, .count = count});
 }
 
 static void render_bypass(struct rendering *r)
@@ -46,7 +23,7 @@ static void render_bypass(struct rendering *r)
 	else
 		put_text(&out, "the program has its own malloc, which bypasses wallprof: its "
 		               "allocator calls are not seen");
-	render_warning(r, writer_string(&out), 0);
+	render_warning(r, PROBLEM_BYPASSED, writer_string(&out), 0);
 }
 
 static void render_unrouted(struct rendering *r)
@@ -54,24 +31,25 @@ static void render_unrouted(struct rendering *r)
 	char text[256];
 	struct writer out = WRITER(text);
 	put_text(&out, UNROUTED_TEXT, r->view.record->identity.unrouted);
-	render_warning(r, writer_string(&out), 0);
+	render_warning(r, PROBLEM_UNROUTED, writer_string(&out), 0);
 }
 
 static void render_warnings(struct rendering *r)
 {
 	const struct record *record = r->view.record;
-	for (size_t i = 0; i < PROBLEMS; i++)
+	for (enum problem i = 0; i < COUNTED_PROBLEMS; i++)
 		if (record->problems[i])
-			render_warning(r, problem_texts[i], record->problems[i]);
+			render_warning(r, i, problem_texts[i], record->problems[i]);
 	RECORD_EACH (const struct record_warning, warning, &r->view, record->warnings, next)
-		render_warning(r, record_text(&r->view, warning->text), 0);
+		render_warning(r, warning->problem % PROBLEMS, record_text(&r->view, warning->text),
+		               0);
 	if (record->identity.bypassed)
 		render_bypass(r);
 	if (*record->identity.unrouted)
 		render_unrouted(r);
 	if (record->identity.is_injected)
 		render_warning(
-		        r,
+		        r, PROBLEM_INJECTED,
 		        "started without wallprof: blocks from before it was attached, hooks, "
 		        "libraries loaded since and the parts of RSS were not measured",
 		        0);

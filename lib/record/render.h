@@ -25,8 +25,6 @@ struct rendering {
 };
 
 void record_render(struct rendering *r);
-/* A log has each problem as a warning with this text. */
-extern const char *const problem_texts[PROBLEMS];
 
 /* The rest is shared by the render_*.c files. */
 

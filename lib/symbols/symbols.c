@@ -23,7 +23,7 @@ static void warn_of_problem(struct profile *profile, const struct module *module
 	                "found: its inlined frames have no names"};
 	/* The vDSO never had a file, and most JITs write no map. */
 	if (problem && g_path_is_absolute(module->path) && !is_perf_map(module))
-		profile_warn(profile, 0, WARNING_DERIVED, "%s %s", module->path, texts[problem]);
+		profile_warn(profile, 0, PROBLEM_DERIVED, "%s %s", module->path, texts[problem]);
 }
 
 /* A host logs the bare exported symbols of a module that has no file. A file would say more. */

@@ -119,7 +119,8 @@ void memory_measure(void)
 	record->peak_rss_bytes = GREATER(record->peak_rss_bytes, status.peak_bytes);
 	if (!knows_residency || !system_allows(SYS_mincore)) {
 		if (is_wanted && record->state != RECORD_RUNNING)
-			store_warning("first touch and the parts of RSS were not measured: a "
+			store_warning(PROBLEM_SANDBOX,
+			              "first touch and the parts of RSS were not measured: a "
 			              "sandbox withholds mincore()");
 		return;
 	}

@@ -85,7 +85,7 @@ void categories_warn_of_unknown(void)
 		put_set(&out, "unknown in WALLPROF_EVENTS: ", &unknown);
 		put_set(&out, "; valid values are ", &known);
 		warn(writer_string(&out));
-		store_warning(text);
+		store_warning(PROBLEM_SETTING, text);
 	}
 	lock_release(&known_lock);
 }

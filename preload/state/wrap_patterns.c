@@ -43,7 +43,7 @@ static void complain(const char *pattern, const char *problem)
 	copy_text(shown, sizeof shown, pattern);
 	put_text(&out, "WALLPROF_WRAP: '", shown, "' ", problem);
 	warn(writer_string(&out));
-	store_warning(text);
+	store_warning(PROBLEM_SETTING, text);
 }
 
 /* Reads a time such as "1.5ms". With no unit it is in microseconds. */

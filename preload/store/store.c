@@ -37,11 +37,12 @@ void store_push(record_offset *list, void *object, record_offset *link)
 		;
 }
 
-void store_warning(const char *text)
+void store_warning(enum problem problem, const char *text)
 {
 	struct record_warning *warning = store_take(sizeof *warning);
 	if (!warning)
 		return;
+	warning->problem = problem;
 	warning->text = store_text(text);
 	if (warning->text)
 		store_push(&record->warnings, warning, &warning->next);

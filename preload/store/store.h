@@ -13,7 +13,7 @@ record_offset store_text(const char *text);
 void store_push(record_offset *list, void *object, record_offset *link);
 
 /* These become warnings in the log. */
-void store_warning(const char *text);
+void store_warning(enum problem problem, const char *text);
 void store_problem(enum problem problem);
 
 INLINE record_offset offset_of(const void *object)

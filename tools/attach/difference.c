@@ -131,7 +131,7 @@ static void subtract_sums(const struct difference *d)
 		subtract_thread(d, thread);
 	RECORD_EACH (struct record_spikes, spikes, d->view, record->spikes, next)
 		SUBTRACT(spikes, seen);
-	for (enum problem problem = 0; problem < PROBLEMS; problem++)
+	for (enum problem problem = 0; problem < COUNTED_PROBLEMS; problem++)
 		SUBTRACT(record, problems[problem]);
 	subtract_heap(d);
 	record->usage_baseline = d->earlier->usage;

@@ -124,7 +124,8 @@ void say_warnings(const struct profile *profile, bool only_input)
 {
 	EACH (const struct warning, warning, profile->warnings) {
 		g_autofree char *text = warning_text(warning);
-		if (!only_input || warning->source == WARNING_INPUT)
+		if (!only_input || warning->problem == PROBLEM_INPUT ||
+		    warning->problem == PROBLEM_REPEAT)
 			say("warning: %s", text);
 	}
 }

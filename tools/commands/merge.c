@@ -50,7 +50,8 @@ static int merge(char **paths)
 		g_autoptr(Profile) own = finish_reading(reader);
 		append_with_symbols(log, snapshot->text->str, own);
 		EACH (const struct warning, warning, own->warnings)
-			profile_warn(profile, warning->count, warning->source, "%s", warning->text);
+			profile_warn(profile, warning->count, warning->problem, "%s",
+			             warning->text);
 	}
 	FILE *out = open_output(output);
 	if (output && g_str_has_suffix(output, ".gz"))

@@ -101,7 +101,7 @@ static void summarize(char **command, char *directory, const GPtrArray *before)
 	const char *used = profile_main_process(profile)->allocator;
 	if (allocator && strcmp(allocator, used) != 0 &&
 	    (strcmp(used, "glibc") == 0 || !strpbrk(allocator, "./")))
-		profile_warn(profile, 0, WARNING_DERIVED,
+		profile_warn(profile, 0, PROBLEM_DERIVED,
 		             "--allocator %s did not take effect: the allocator was %s", allocator,
 		             used);
 	note_linked_allocator(profile);

@@ -1,0 +1,39 @@
+/* What can be wrong with a profile. Programs go by a problem's code, which a log keeps for ever.
+ * Its text is for people, and may change. */
+#pragma once
+
+enum problem {
+	/* The record counts these, and each has one text. */
+	PROBLEM_MISSING_END,
+	PROBLEM_EXTRA_END,
+	PROBLEM_REENTERED,
+	PROBLEM_TOO_DEEP,
+	PROBLEM_NODES,
+	PROBLEM_NAMES,
+	PROBLEM_COUNTERS,
+	PROBLEM_SITES,
+	PROBLEM_THREADS,
+	PROBLEM_RECORD_FULL,
+	PROBLEM_HEAP,
+	PROBLEM_WRAP_FULL,
+	PROBLEM_CHILD_LOG,
+	PROBLEM_FOREIGN_PROC,
+	PROBLEM_RAW_EXIT,
+	COUNTED_PROBLEMS,
+
+	/* The texts of these name their subjects. */
+	PROBLEM_BYPASSED = COUNTED_PROBLEMS,
+	PROBLEM_UNROUTED,
+	PROBLEM_INJECTED,
+	PROBLEM_SANDBOX,
+	PROBLEM_SETTING,
+	PROBLEM_INPUT,   /* A log could not be read whole. */
+	PROBLEM_REPEAT,  /* A log was given twice, and counts once. */
+	PROBLEM_OTHER,   /* It is from a log without codes, and spoils no figure. */
+	PROBLEM_NEWER,   /* Its code is from a later release, so it may spoil any. */
+	PROBLEM_DERIVED, /* It follows from the estimates, and is never logged. */
+	PROBLEMS
+};
+
+extern const char *const problem_codes[PROBLEMS];
+extern const char *const problem_texts[COUNTED_PROBLEMS];

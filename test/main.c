@@ -37,6 +37,7 @@ int main(int argc, char **argv)
 		srunner_add_suite(runner, estimator_suite());
 		srunner_add_suite(runner, format_suite());
 		srunner_add_suite(runner, merge_suite());
+		srunner_add_suite(runner, proc_suite());
 		srunner_add_suite(runner, race_suite());
 	}
 	add_case_suites(runner, argc < 2 ? "test/cases" : argv[1]);

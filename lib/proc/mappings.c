@@ -1,29 +1,17 @@
 #include "proc/mappings.h"
 
 #include "log/text.h"
+#include "proc/process.h"
 #include "proc/safe_open.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-pid_t live_thread_of(pid_t pid)
-{
-	g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
-	g_autoptr(GDir) directory = g_dir_open(tasks, 0, NULL);
-	for (const char *name; directory && (name = g_dir_read_name(directory));) {
-		g_autofree char *root = g_build_filename(tasks, name, "root", NULL);
-		if (access(root, F_OK) == 0 || errno != ENOENT)
-			return (pid_t)g_ascii_strtoll(name, NULL, 10);
-	}
-	return 0;
-}
-
 char *program_of(pid_t tid)
 {
-	g_autofree char *link = g_strdup_printf("/proc/%d/exe", tid);
+	g_autofree char *link = thread_path(tid, "exe");
 	char *path = g_file_read_link(link, NULL);
 	if (path)
 		remove_deleted_mark(path);
@@ -55,7 +43,7 @@ static void add_mapping(GArray *mappings, const char *line)
 
 GArray *read_mappings(pid_t tid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid), *text = read_regular(path);
+	g_autofree char *path = thread_path(tid, "maps"), *text = read_regular(path);
 	if (!text)
 		return NULL;
 	GArray *mappings = g_array_new(false, false, sizeof(struct mapping));
@@ -67,8 +55,7 @@ GArray *read_mappings(pid_t tid)
 
 int open_root_of(pid_t tid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/root", tid);
-	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return open_process_file(OUR_PROC, tid, "root", O_PATH | O_DIRECTORY);
 }
 
 /* The kernel's paths have no links, so one on the way was put there since. */
@@ -99,12 +86,11 @@ int open_mapped_file(pid_t tid, const struct mapping *mapping, int flags)
 {
 	if (mapping->is_deleted) {
 		g_autofree char *program = program_of(tid);
-		g_autofree char *link =
-		        g_strcmp0(program, mapping->path) == 0
-		                ? g_strdup_printf("/proc/%d/exe", tid)
-		                : g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-		                                  mapping->from, mapping->to);
-		return reopen_regular(open(link, O_PATH | O_CLOEXEC), flags);
+		g_autofree char *name = g_strcmp0(program, mapping->path) == 0
+		                                ? g_strdup("exe")
+		                                : g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64,
+		                                                  mapping->from, mapping->to);
+		return reopen_regular(open_process_file(OUR_PROC, tid, name, O_PATH), flags);
 	}
 	const int root = open_root_of_mapping(tid, mapping);
 	if (root < 0)

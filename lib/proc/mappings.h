@@ -13,8 +13,6 @@ struct mapping {
 	bool is_deleted; /* The path now leads to another file, or to none. */
 };
 
-/* Returns a thread that has not exited, or 0. A first thread that has exited has empty files. */
-pid_t live_thread_of(pid_t pid);
 /* Returns the path of the thread's program without the mark of a deleted file, or null. */
 char *program_of(pid_t tid);
 /* Returns an array of struct mapping, or null if that is not permitted. */

@@ -1,5 +1,6 @@
 #include "proc/status.h"
 
+#include "proc/process.h"
 #include "profile/profile.h"
 
 #include <errno.h>
@@ -7,42 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-char *read_thread_file(pid_t tid, const char *name)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", tid, tid, name);
-	char *text = NULL;
-	return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
-}
-
-static const char *status_value(const char *status, const char *key)
-{
-	g_autofree char *start = g_strconcat("\n", key, ":\t", NULL);
-	const char *line = strstr(status, start);
-	return line ? line + strlen(start) : "";
-}
-
-uint64_t status_number(const char *status, const char *key)
-{
-	return g_ascii_strtoull(status_value(status, key), NULL, 10);
-}
-
-GArray *list_threads(pid_t pid)
-{
-	GArray *threads = g_array_new(false, false, sizeof(pid_t));
-	g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
-	g_autoptr(GDir) directory = g_dir_open(tasks, 0, NULL);
-	for (const char *name; directory && (name = g_dir_read_name(directory));) {
-		const pid_t tid = (pid_t)g_ascii_strtoll(name, NULL, 10);
-		g_autofree char *status = tid == pid ? read_thread_file(tid, "status") : NULL;
-		if (!status || *status_value(status, "State") != 'Z')
-			g_array_append_val(threads, tid);
-	}
-	return threads;
-}
-
 static bool shares_pid_namespace(pid_t tid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", tid);
+	g_autofree char *path = thread_path(tid, "ns/pid");
 	struct stat ours, theirs;
 	return stat("/proc/self/ns/pid", &ours) == 0 && stat(path, &theirs) == 0 &&
 	       ours.st_ino == theirs.st_ino;

@@ -2,6 +2,7 @@
 
 #include "log/writer.h"
 #include "proc/mappings.h"
+#include "proc/process.h"
 #include "proc/safe_open.h"
 #include "profile/profile.h"
 #include "reader/directory.h"
@@ -120,7 +121,7 @@ void search_process(pid_t pid)
 {
 	static GHashTable *seen;
 	seen = seen ? seen : g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	const pid_t tid = live_thread_of(pid);
+	const pid_t tid = live_thread_of(OUR_PROC, pid);
 	g_autoptr(GArray) mappings = tid ? read_mappings(tid) : NULL;
 	EACH_VALUE (const struct mapping, mapping, mappings)
 		if (mapping->is_executable &&

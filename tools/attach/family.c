@@ -5,16 +5,15 @@
 #include "inject/inject.h"
 #include "observe/observer.h"
 #include "proc/mappings.h"
+#include "proc/process.h"
 #include "proc/safe_open.h"
 #include "reader/record_file.h"
 #include "record/injection.h"
 #include "recover/injected_records.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
 enum { RENEW_EVERY_NS = 100000000, SEARCH_EVERY_NS = 1000000000, REST_PER_SEARCH = 200 };
 /* After a member ends, its next image or a child of it may take this long to appear. */
@@ -57,7 +56,7 @@ static bool add_member(struct family *family, int fd, pid_t pid, GError **error)
 	                                       family->window_start_ns, error);
 	if (!member)
 		return false;
-	if (!pid && member->observed.shares_proc && g_str_equal(member->observed.proc, "/proc"))
+	if (!pid && member->observed.shares_proc && g_str_equal(member->observed.proc, OUR_PROC))
 		member->pid = confirmed_pid_of(member);
 	g_ptr_array_add(family->members, member);
 	note_pid(family, member, monotonic_ns());
@@ -98,34 +97,24 @@ static GArray *known_pids(const struct family *family)
 static void search(struct family *family)
 {
 	const uint64_t start = monotonic_ns();
-	g_autoptr(GArray) roots = known_pids(family);
-	g_autoptr(GArray) pids = find_descendants(roots);
+	g_autoptr(GArray) pids = known_pids(family);
+	add_descendants(pids);
 	if (family->routing.is_routed)
 		remove_ended_injected_records(family->routing.root_fd);
 	const uint64_t end = monotonic_ns();
 	family->search_due = end + MAX(SEARCH_EVERY_NS, REST_PER_SEARCH * (end - start));
 	if (family->root && !process_is_running(family->root))
 		family->root = 0;
-	if (family->root)
-		add_descendant(family, family->root);
 	EACH_VALUE (const pid_t, pid, pids)
 		add_descendant(family, *pid);
-}
-
-static bool is_another_proc(int fd)
-{
-	struct statfs system;
-	struct stat ours, theirs;
-	return fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC &&
-	       stat("/proc", &ours) == 0 && fstat(fd, &theirs) == 0 && ours.st_dev != theirs.st_dev;
 }
 
 /* The descriptors keep both directories in reach, even if the process ends. */
 static void watch_directories(struct family *family, int directory_fd)
 {
-	family->proc_fd = resolve_in_root(family->routing.root_fd, "/proc", false);
-	family->proc = is_another_proc(family->proc_fd) ? path_of_descriptor(family->proc_fd)
-	                                                : g_strdup("/proc");
+	family->proc_fd = open_other_proc(family->routing.root_fd);
+	family->proc =
+	        family->proc_fd >= 0 ? path_of_descriptor(family->proc_fd) : g_strdup(OUR_PROC);
 	family->directory_fd = fcntl(directory_fd, F_DUPFD_CLOEXEC, 0);
 	family->directory = path_of_descriptor(family->directory_fd);
 	family->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);

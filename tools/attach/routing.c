@@ -6,6 +6,7 @@
 #include "inject/inject.h"
 #include "launch/preload.h"
 #include "proc/mappings.h"
+#include "proc/process.h"
 #include "reader/directory.h"
 #include "recover/injected_records.h"
 
@@ -20,8 +21,7 @@
 static void lock_root(struct routing *routing)
 {
 	enum { TRIES = 4000, WAIT_US = 5000 };
-	g_autofree char *path = g_strdup_printf("/proc/%d/environ", routing->root);
-	routing->lock_fd = open(path, O_RDONLY | O_CLOEXEC);
+	routing->lock_fd = open_process_file(OUR_PROC, routing->root, "environ", O_RDONLY);
 	for (int tries = TRIES;
 	     tries && flock(routing->lock_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 	     tries--)
@@ -38,8 +38,8 @@ void routing_unlock(struct routing *routing)
 /* The lease is read from the host's memory, since its record's file may be gone. */
 static bool is_watched(const struct found_record *found)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/mem", found->tid);
-	const int fd = found->address ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	const int fd =
+	        found->address ? open_process_file(OUR_PROC, found->tid, "mem", O_RDONLY) : -1;
 	if (fd < 0)
 		return false;
 	const bool is_renewed = lease_is_renewed(fd, found->address, &(uint64_t){0});
@@ -73,35 +73,32 @@ static bool route(pid_t pid, GError **error)
 	return inject_route(pid, true, error);
 }
 
-static void route_back(const GArray *pids)
+static void route_back(const GArray *pids, guint first)
 {
-	EACH_VALUE (const pid_t, pid, pids) {
+	for (guint i = first; i < pids->len; i++) {
+		const pid_t pid = g_array_index(pids, pid_t, i);
 		g_autoptr(GError) error = NULL;
 		g_auto(FoundRecord) before, after = {.fd = -1, .directory_fd = -1};
-		if (find_record_of(*pid, &before, NULL) && before.has_library &&
+		if (find_record_of(pid, &before, NULL) && before.has_library &&
 		    !has_preload_record(&before) && !is_watched(&before) &&
-		    !inject_route(*pid, false, &error) && find_record_of(*pid, &after, NULL) &&
+		    !inject_route(pid, false, &error) && find_record_of(pid, &after, NULL) &&
 		    after.is_injected)
-			say("pid %d goes on through wallprof, at the cost of the preload: %s", *pid,
+			say("pid %d goes on through wallprof, at the cost of the preload: %s", pid,
 			    error->message);
 	}
 }
 
 /* A child is born as its parent is, so the parents come first. */
-static void route_family_back(struct routing *routing, const GArray *pids)
+static void route_family_back(struct routing *routing, GArray *pids)
 {
 	routing_unlock(routing);
 	lock_root(routing);
-	route_back(pids);
-	g_autoptr(GArray) descendants = find_descendants(pids);
-	route_back(descendants);
+	route_back(pids, 0);
+	const guint parents = pids->len;
+	add_descendants(pids);
+	route_back(pids, parents);
 	routing_unlock(routing);
 	remove_ended_injected_records(routing->root_fd);
-}
-
-static GArray *array_of(pid_t pid)
-{
-	return g_array_append_val(g_array_new(false, false, sizeof pid), pid);
 }
 
 /* The guardian has its own session and name, so that what kills the command spares it. */
@@ -116,7 +113,7 @@ static void guard(int command_fd, void *context)
 	(void)!read(command_fd, &(char){0}, 1);
 	/* Meanwhile the lease runs out, and a thread that was sent into the stub comes back. */
 	g_usleep(LEASE_NS / 1000);
-	g_autoptr(GArray) roots = array_of(routing->root);
+	g_autoptr(GArray) roots = pids_of(routing->root);
 	route_family_back(routing, roots);
 }
 
@@ -130,15 +127,13 @@ static void start_guardian(struct routing *routing)
 
 static bool runs_same_program(pid_t a, pid_t b)
 {
-	g_autofree char *first = g_strdup_printf("/proc/%d/exe", a),
-	                *second = g_strdup_printf("/proc/%d/exe", b);
+	g_autofree char *first = thread_path(a, "exe"), *second = thread_path(b, "exe");
 	return is_same_file(first, second);
 }
 
 bool routing_begin(struct routing *routing, pid_t root, GError **error)
 {
-	*routing = (struct routing){
-	        .root = root, .root_fd = open_root_of(live_thread_of(root)), .lock_fd = -1};
+	*routing = (struct routing){.root = root, .root_fd = open_root_of(root), .lock_fd = -1};
 	if (!needs_routing(root))
 		return true;
 	start_guardian(routing);
@@ -146,7 +141,9 @@ bool routing_begin(struct routing *routing, pid_t root, GError **error)
 	routing->is_routed = route(root, error);
 	if (!routing->is_routed)
 		return false;
-	g_autoptr(GArray) roots = array_of(root), descendants = find_descendants(roots);
+	g_autoptr(GArray) descendants = pids_of(root);
+	add_descendants(descendants);
+	g_array_remove_index(descendants, 0);
 	EACH_VALUE (const pid_t, pid, descendants) {
 		g_autoptr(GError) problem = NULL;
 		if (runs_same_program(root, *pid) && needs_routing(*pid) &&
@@ -156,7 +153,7 @@ bool routing_begin(struct routing *routing, pid_t root, GError **error)
 	return true;
 }
 
-void routing_end(struct routing *routing, const GArray *pids)
+void routing_end(struct routing *routing, GArray *pids)
 {
 	if (routing->is_routed)
 		route_family_back(routing, pids);

@@ -23,4 +23,4 @@ bool routing_begin(struct routing *routing, pid_t root, GError **error);
  * is watched. */
 void routing_unlock(struct routing *routing);
 /* Routes back these processes and their descendants, unless another command is watching them. */
-void routing_end(struct routing *routing, const GArray *pids);
+void routing_end(struct routing *routing, GArray *pids);

@@ -2,6 +2,7 @@
 
 #include "log/text.h"
 #include "proc/mappings.h"
+#include "proc/process.h"
 #include "proc/safe_open.h"
 #include "profile/profile.h"
 #include "record/injection.h"
@@ -33,7 +34,8 @@ static bool open_record(const struct mapping *mapping, struct found_record *foun
 
 bool find_record_of(pid_t pid, struct found_record *found, GError **error)
 {
-	*found = (struct found_record){.tid = live_thread_of(pid), .fd = -1, .directory_fd = -1};
+	*found = (struct found_record){
+	        .tid = live_thread_of(OUR_PROC, pid), .fd = -1, .directory_fd = -1};
 	if (!found->tid)
 		return FAIL(error, "there is no such process");
 	g_autoptr(GArray) mappings = read_mappings(found->tid);
@@ -61,48 +63,4 @@ void found_record_deinit(struct found_record *found)
 		close(found->fd);
 	if (found->directory_fd >= 0)
 		close(found->directory_fd);
-}
-
-/* Returns the parent of a running process, or 0. Its name may hold anything, and ends at the last
- * bracket. */
-static pid_t parent_of(const char *pid)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%s/stat", pid), *text = NULL;
-	const char *end = g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
-	return end && strlen(end) > strlen(") S ")
-	               ? (pid_t)g_ascii_strtoll(end + strlen(") S "), NULL, 10)
-	               : 0;
-}
-
-GArray *find_descendants(const GArray *roots)
-{
-	g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL),
-	                      wanted = g_hash_table_new(NULL, NULL);
-	g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
-	for (const char *name; proc && (name = g_dir_read_name(proc));)
-		if (g_ascii_isdigit(*name))
-			g_hash_table_insert(parents,
-			                    GINT_TO_POINTER(g_ascii_strtoll(name, NULL, 10)),
-			                    GINT_TO_POINTER(parent_of(name)));
-	g_hash_table_remove(parents, GINT_TO_POINTER(getpid()));
-	EACH_VALUE (const pid_t, root, roots)
-		g_hash_table_add(wanted, GINT_TO_POINTER(*root));
-
-	GArray *descendants = g_array_new(false, false, sizeof(pid_t));
-	GHashTableIter iterator;
-	g_hash_table_iter_init(&iterator, parents);
-	for (void *process, *ancestor; g_hash_table_iter_next(&iterator, &process, &ancestor);) {
-		/* Ids may be reused during the scan, so the steps are bounded. */
-		for (guint steps = g_hash_table_size(parents);
-		     steps && ancestor && !g_hash_table_contains(wanted, ancestor); steps--)
-			ancestor = g_hash_table_lookup(parents, ancestor);
-		if (ancestor && g_hash_table_contains(wanted, ancestor))
-			g_array_append_vals(descendants, &(pid_t){GPOINTER_TO_INT(process)}, 1);
-	}
-	return descendants;
-}
-
-bool process_is_running(pid_t pid)
-{
-	return live_thread_of(pid) != 0;
 }

@@ -1,4 +1,4 @@
-/* Finds a process's record and its descendants, through /proc. */
+/* Finds a process's record among its mappings. */
 #pragma once
 
 #include <glib.h>
@@ -18,8 +18,3 @@ typedef struct found_record {
 bool find_record_of(pid_t pid, struct found_record *found, GError **error);
 void found_record_deinit(struct found_record *found);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FoundRecord, found_record_deinit)
-
-/* Returns an array of pid_t: the descendants of those in `roots`, apart from this process. */
-GArray *find_descendants(const GArray *roots);
-/* A zombie does not count as running. */
-bool process_is_running(pid_t pid);

@@ -1,7 +1,7 @@
 #include "attach/window_files.h"
 
-#include "attach/search.h"
 #include "cli/terminal.h"
+#include "proc/process.h"
 #include "reader/directory.h"
 
 #include <errno.h>

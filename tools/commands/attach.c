@@ -1,12 +1,12 @@
 /* `wallprof attach` observes a running process for a window of time, or for one after another. */
 #include "advice/linked_allocator.h"
 #include "attach/family.h"
-#include "attach/search.h"
 #include "attach/window_files.h"
 #include "cli/command.h"
 #include "cli/units.h"
 #include "formats/verdict.h"
 #include "observe/observer.h"
+#include "proc/process.h"
 #include "proc/safe_open.h"
 #include "recover/scratch.h"
 #include "symbols/symbols.h"

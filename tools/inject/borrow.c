@@ -2,6 +2,7 @@
 
 #include "inject/loader.h"
 #include "inject/safe_point.h"
+#include "proc/process.h"
 #include "proc/status.h"
 #include "profile/profile.h"
 #include "record/record.h"

@@ -2,6 +2,7 @@
 
 #include "log/text.h"
 #include "proc/mappings.h"
+#include "proc/process.h"
 #include "proc/status.h"
 #include "profile/profile.h"
 
@@ -94,29 +95,11 @@ static bool sort_module(struct host *host, Dwfl_Module *module, GError **error)
 	return true;
 }
 
-static uint64_t auxiliary_value(pid_t tid, uint64_t type)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/auxv", tid), *bytes = NULL;
-	gsize size = 0;
-	g_file_get_contents(path, &bytes, &size, NULL);
-	const Elf64_auxv_t *entries = (const void *)bytes;
-	for (size_t i = 0; i < size / sizeof *entries; i++)
-		if (entries[i].a_type == type)
-			return entries[i].a_un.a_val;
-	return 0;
-}
-
-static int open_program(pid_t tid)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/exe", tid);
-	return open(path, O_RDONLY | O_CLOEXEC);
-}
-
 /* Stripping a Go program leaves this section. */
 bool is_go_program(pid_t tid)
 {
 	elf_version(EV_CURRENT);
-	const int fd = open_program(tid);
+	const int fd = open_process_file(OUR_PROC, tid, "exe", O_RDONLY);
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
 	size_t names = 0;
 	elf_getshdrstrndx(elf, &names);
@@ -133,7 +116,7 @@ bool is_go_program(pid_t tid)
 static bool is_x86_64(pid_t tid)
 {
 	Elf64_Ehdr header = {0};
-	const int fd = open_program(tid);
+	const int fd = open_process_file(OUR_PROC, tid, "exe", O_RDONLY);
 	const bool is_read = read(fd, &header, sizeof header) == sizeof header;
 	close(fd);
 	return is_read && header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == EM_X86_64;
@@ -165,7 +148,6 @@ bool host_open(struct host *host, pid_t pid, pid_t tid, GError **error)
 {
 	static const Dwfl_Callbacks callbacks = {.find_elf = find_elf,
 	                                         .find_debuginfo = find_no_debuginfo};
-	g_autofree char *memory = g_strdup_printf("/proc/%d/mem", tid);
 	*host = (struct host){.pid = pid,
 	                      .tid = tid,
 	                      .dwfl = dwfl_begin(&callbacks),
@@ -173,7 +155,7 @@ bool host_open(struct host *host, pid_t pid, pid_t tid, GError **error)
 	                      .allocators = g_ptr_array_new(),
 	                      .mappings = read_mappings(tid),
 	                      .gaps = g_array_new(false, false, sizeof(struct gap))};
-	host->memory_fd = open(memory, O_RDWR | O_CLOEXEC);
+	host->memory_fd = open_process_file(OUR_PROC, tid, "mem", O_RDWR);
 	if (host->memory_fd < 0)
 		return explain_denial(tid, errno, error);
 	if (!is_x86_64(tid))

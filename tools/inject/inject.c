@@ -4,6 +4,7 @@
 #include "launch/preload.h"
 #include "log/writer.h"
 #include "proc/mappings.h"
+#include "proc/process.h"
 #include "proc/safe_open.h"
 #include "proc/status.h"
 #include "profile/profile.h"
@@ -48,12 +49,12 @@ static bool has_place_for_record(pid_t tid)
 
 static bool plan_to_open_library(struct host *host, struct placement *stub, GError **error)
 {
-	g_autofree char *library = find_library();
+	g_autofree char *library = find_library(), *their_root = thread_path(host->tid, "root");
 	if (!finds_our_library(host->tid, library))
-		return FAIL(error,
-		            "it has its own file system, without this build's %s. Copy that to "
-		            "/proc/%d/root%s",
-		            library, host->tid, library);
+		return FAIL(
+		        error,
+		        "it has its own file system, without this build's %s. Copy that to %s%s",
+		        library, their_root, library);
 	if (!has_place_for_record(host->tid))
 		return FAIL(error,
 		            "it could not create a record: its /tmp and /dev/shm are read-only "

@@ -1,6 +1,7 @@
 #include "launch/preload.h"
 
 #include "cli/terminal.h"
+#include "proc/process.h"
 #include "reader/directory.h"
 #include "symbols/file_search.h"
 
@@ -15,7 +16,7 @@
 /* It is beside the program in a build tree, or in an installed tree, which may have been moved. */
 char *find_library(void)
 {
-	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *self = g_file_read_link(OUR_PROGRAM, NULL);
 	g_autofree char *home = g_path_get_dirname(self ? self : ".");
 	const char *const places[] = {".", "../lib", WALLPROF_LIBDIR};
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {

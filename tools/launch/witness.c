@@ -1,5 +1,8 @@
 #include "launch/witness.h"
 
+#include "proc/process.h"
+#include "proc/safe_open.h"
+
 #include <errno.h>
 #include <glib.h>
 #include <poll.h>
@@ -15,20 +18,15 @@
 enum {
 	GRACE_NS = 1000000, /* for a sender that goes through the processes one by one */
 	CHECK_STOPPED_MS = 10,
-	ARG_START_FIELD = 48, /* of /proc/PID/stat, where the name is field 2 */
 };
 
 static void replace_command_line(void)
 {
-	g_autofree char *stat = NULL;
-	if (!g_file_get_contents("/proc/self/stat", &stat, NULL, NULL))
+	g_autofree char *stat = read_regular(OUR_STAT);
+	if (!stat)
 		return;
-	char *at = strrchr(stat, ')');
-	for (int field = 2; at && field < ARG_START_FIELD; field++)
-		at = strchr(at + 1, ' ');
-	if (!at)
-		return;
-	const uintptr_t start = g_ascii_strtoull(at, &at, 10), end = g_ascii_strtoull(at, NULL, 10);
+	const uintptr_t start = stat_number(stat, STAT_ARGUMENTS_FROM),
+	                end = stat_number(stat, STAT_ARGUMENTS_TO);
 	const uintptr_t first_argument = (uintptr_t)program_invocation_name;
 	if (first_argument < start || first_argument >= end) /* An emulator may make them up. */
 		return;

@@ -1,5 +1,6 @@
 #include "recover/injected_records.h"
 
+#include "proc/process.h"
 #include "proc/safe_open.h"
 #include "reader/record_file.h"
 #include "record/injection.h"
@@ -20,12 +21,8 @@ static bool may_be_idle(int fd, int root)
 {
 	struct statfs system;
 	struct record header;
-	if (fstatfs(fd, &system) != 0 || system.f_type != OVERLAYFS_SUPER_MAGIC ||
-	    !record_read_header(fd, &header))
-		return false;
-	g_autofree char *path = g_strdup_printf("/proc/%u", header.identity.pid);
-	const int process = resolve_in_root(root, path, false);
-	return process >= 0 && close(process) == 0;
+	return fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC &&
+	       record_read_header(fd, &header) && is_listed_under(root, (pid_t)header.identity.pid);
 }
 
 static void remove_from_home(int home, int root)

@@ -1,5 +1,7 @@
 #include "tune/allocator_lookup.h"
 
+#include "proc/process.h"
+
 #include <string.h>
 
 /* With LD_TRACE_LOADED_OBJECTS, the loader lists a program's libraries and does not run it. */
@@ -9,8 +11,8 @@ static char *ask_loader(const char *soname)
 	environment = g_environ_setenv(environment, "LD_TRACE_LOADED_OBJECTS", "1", TRUE);
 	environment = g_environ_setenv(environment, "LD_PRELOAD", soname, TRUE);
 	g_autofree char *listing = NULL, *marker = g_strconcat(soname, " => /", NULL);
-	g_spawn_sync(NULL, (char *[]){"/proc/self/exe", NULL}, environment,
-	             G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &listing, NULL, NULL, NULL);
+	g_spawn_sync(NULL, (char *[]){OUR_PROGRAM, NULL}, environment, G_SPAWN_STDERR_TO_DEV_NULL,
+	             NULL, NULL, &listing, NULL, NULL, NULL);
 	const char *line = listing ? strstr(listing, marker) : NULL;
 	if (!line)
 		return NULL;

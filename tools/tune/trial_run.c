@@ -3,7 +3,7 @@
 #include "cli/terminal.h"
 #include "launch/preload.h"
 #include "observe/observer.h"
-#include "reader/directory.h"
+#include "proc/process.h"
 #include "reader/load.h"
 #include "record/record.h"
 #include "recover/recovery.h"
@@ -80,19 +80,13 @@ struct profile *run_profiled(char **command, const char *allocator_path, enum pr
 /* The program shares our process group, so its descendants have to be found one by one. */
 static void kill_with_descendants(pid_t pid)
 {
-	kill(pid, SIGSTOP); /* It must not start another while its children are listed. */
-	g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);
-	g_autoptr(GPtrArray) threads = list_directory(tasks, NULL);
-	for (guint i = 0; threads && i < threads->len; i++) {
-		g_autofree char *path = g_build_filename(threads->pdata[i], "children", NULL);
-		g_autofree char *children = NULL;
-		if (!g_file_get_contents(path, &children, NULL, NULL))
-			continue;
-		char *rest = children;
-		for (long child; (child = strtol(rest, &rest, 10)) > 0;)
-			kill_with_descendants((pid_t)child);
-	}
-	kill(pid, SIGKILL);
+	g_autoptr(GArray) pids = pids_of(pid);
+	/* None must start another while its children are listed. */
+	for (guint stopped = 0; stopped < pids->len; add_descendants(pids))
+		while (stopped < pids->len)
+			kill(g_array_index(pids, pid_t, stopped++), SIGSTOP);
+	EACH_VALUE (const pid_t, member, pids)
+		kill(*member, SIGKILL);
 }
 
 struct deadline {

@@ -151,7 +151,8 @@ Compares two logs or directories of runs. Takes *--format* text|json|markdown
 and *--top* _N_.
 
 *--fail-on* _WHAT_=_N_%[@_NODE_]
-	Exit 1 if _WHAT_ rose by more than _N_ per cent. Repeatable. _WHAT_ is:
+	Exit 1 if _WHAT_ rose by more than _N_ per cent. A size takes *KiB* or *MiB* in
+	place of *%* too. Repeatable. _WHAT_ is:
 
 	- *allocations*, *bytes*, *time*, *allocator-time*, *first-touch* or
 	  *headline*, of a whole run or of _NODE_

@@ -4,14 +4,14 @@
 
 const struct metric_traits metrics[] = {
         [METRIC_ALLOCATIONS] = {"allocations", NOISE_NONE, .needs_calls = true},
-        [METRIC_BYTES] = {"bytes", NOISE_NONE, .needs_calls = true},
+        [METRIC_BYTES] = {"bytes", NOISE_NONE, .needs_calls = true, .is_bytes = true},
         [METRIC_TIME] = {"time", NOISE_LARGE, .needs_calls = false},
         [METRIC_ALLOCATOR_TIME] = {"allocator-time", NOISE_LARGE, .needs_calls = true},
         [METRIC_FIRST_TOUCH] = {"first-touch", NOISE_LARGE, .needs_calls = true},
         [METRIC_HEADLINE] = {"headline", NOISE_LARGE, .needs_calls = true},
-        [METRIC_PEAK_RSS] = {"peak-rss", NOISE_SMALL, .needs_calls = false},
-        [METRIC_PEAK_HEAP] = {"peak-heap", NOISE_SMALL, .needs_calls = true},
-        [METRIC_LIVE_HEAP] = {"live-heap", NOISE_SMALL, .needs_calls = true},
+        [METRIC_PEAK_RSS] = {"peak-rss", NOISE_SMALL, .needs_calls = false, .is_bytes = true},
+        [METRIC_PEAK_HEAP] = {"peak-heap", NOISE_SMALL, .needs_calls = true, .is_bytes = true},
+        [METRIC_LIVE_HEAP] = {"live-heap", NOISE_SMALL, .needs_calls = true, .is_bytes = true},
         [METRIC_PAGE_FAULTS] = {"page-faults", NOISE_SMALL, .needs_calls = false},
         [METRIC_P99] = {"p99", NOISE_LARGE, .needs_calls = false},
         [METRIC_COUNTER] = {"counter", NOISE_NONE, .needs_calls = false},
@@ -60,13 +60,13 @@ struct change *comparison_change(struct comparison *comparison, enum row_kind ki
 	return change;
 }
 
-void figure_add(struct figure *figure, struct estimate sum, double runs)
+void figure_add(struct figure *figure, struct estimate sum, double divisor, double weight)
 {
 	figure->present = true;
-	spread_add(&figure->spread, sum.value / runs);
-	figure->largest = fmax(figure->largest, sum.value / runs);
-	figure->below_squared += pow((sum.value - sum.low) / runs, 2);
-	figure->above_squared += pow((sum.high - sum.value) / runs, 2);
+	spread_add_weighted(&figure->spread, sum.value / divisor, weight);
+	figure->largest = fmax(figure->largest, sum.value / divisor);
+	figure->below_squared += pow(weight * (sum.value - sum.low) / divisor, 2);
+	figure->above_squared += pow(weight * (sum.high - sum.value) / divisor, 2);
 }
 
 double change_mean(const struct change *change, enum side side)
@@ -75,8 +75,7 @@ double change_mean(const struct change *change, enum side side)
 	return spread->runs > 0 ? spread->sum / spread->runs : 0;
 }
 
-/* Returns how far the 95% interval of `upper` - `lower` reaches upwards, from sampling alone. */
-static double sampling_margin(const struct figure *upper, const struct figure *lower)
+double sampling_margin(const struct figure *upper, const struct figure *lower)
 {
 	return hypot(sqrt(upper->above_squared) / fmax(upper->spread.runs, 1),
 	             sqrt(lower->below_squared) / fmax(lower->spread.runs, 1));
@@ -86,7 +85,7 @@ static double sampling_margin(const struct figure *upper, const struct figure *l
 static double spread_margin(const struct change *change, double alpha)
 {
 	const struct figure *base = &change->sides[BASE], *new = &change->sides[NEW];
-	const enum noise noise = metrics[change->metric].noise;
+	const enum noise noise = change->noise;
 	/* Sites are summed over all runs, so they have no spread. */
 	if (noise == NOISE_NONE || change->kind == ROW_SITE)
 		return 0;

@@ -45,6 +45,7 @@ extern const struct metric_traits {
 	const char *name;
 	enum noise noise;
 	bool needs_calls; /* It is measured only where wallprof sees the allocator's calls. */
+	bool is_bytes;
 } metrics[METRICS];
 extern const char *const side_names[SIDES];
 
@@ -63,6 +64,7 @@ struct change {
 	char *name; /* a node's path, a name, a counter or a site's function */
 	struct figure sides[SIDES];
 	bool is_maximum;
+	enum noise noise;
 	double site_cost_ns;        /* how much the site's calls and first touch changed */
 	struct estimate difference; /* of the means; its interval allows for the other rows */
 	enum trend trend;
@@ -75,12 +77,16 @@ struct run_set {
 	GPtrArray *runs;         /* of struct run */
 	guint count;             /* of runs, where a merged log counts as one */
 	double all_runs;         /* counts those inside merged logs too */
+	guint windows, series;   /* how many runs are windows, and how many series they form */
+	double windows_ns;       /* the length of all those windows */
 	bool unmeasured[METRICS];
 };
 
 typedef struct comparison {
 	GHashTable *changes; /* a set */
 	struct run_set sides[SIDES];
+	/* The mean length of the base's windows, to which all windows' sums are scaled, or 0. */
+	double window_ns;
 } Comparison;
 
 GHashTable *change_set_new(void);
@@ -91,8 +97,10 @@ struct change *comparison_find(const struct comparison *comparison, enum row_kin
 struct change *comparison_change(struct comparison *comparison, enum row_kind kind,
                                  enum metric metric, const char *name);
 
-/* Adds one run, whose value is the mean of the `runs` that made `sum`. */
-void figure_add(struct figure *figure, struct estimate sum, double runs);
+/* Adds one run, whose value is `sum` / `divisor`. The weights of a side have a mean of 1. */
+void figure_add(struct figure *figure, struct estimate sum, double divisor, double weight);
+/* Returns how far the 95% interval of `upper` - `lower` reaches upwards, from sampling alone. */
+double sampling_margin(const struct figure *upper, const struct figure *lower);
 double change_mean(const struct change *change, enum side side);
 /* Returns new - base, with an interval that misses with the chance `alpha`. */
 struct estimate change_difference(const struct change *change, double alpha);

@@ -6,6 +6,10 @@
 
 bool is_measured(const struct comparison *comparison, const struct change *change, enum side side)
 {
+	/* A window's whole time is its length, which says nothing of the program. */
+	if (comparison->sides[side].windows && change->kind == ROW_TOTAL &&
+	    change->metric == METRIC_TIME)
+		return false;
 	return !comparison->sides[side].unmeasured[change->metric] &&
 	       (change->metric != METRIC_P99 || change->sides[side].present);
 }
@@ -65,10 +69,14 @@ static void estimate_changes(const struct comparison *comparison)
 	double uncertain_rows = 0;
 	EACH (struct change, change, changes) {
 		count_absent_runs(comparison, change);
+		change->noise = metrics[change->metric].noise;
+		/* A window's counts follow the load, which is never the same twice. */
+		if (comparison->window_ns > 0 && change->noise == NOISE_NONE)
+			change->noise = NOISE_SMALL;
 		change->difference.known = is_measured(comparison, change, BASE) &&
 		                           is_measured(comparison, change, NEW);
 		if (change->difference.known &&
-		    (metrics[change->metric].noise != NOISE_NONE || change->kind == ROW_SITE))
+		    (change->noise != NOISE_NONE || change->kind == ROW_SITE))
 			uncertain_rows++;
 	}
 	/* This is Bonferroni's correction. */

@@ -9,9 +9,10 @@
 /* The figures of one log, which may be a merged one. Those of a run are gathered in the tally of
  * the log in which it begins. */
 struct tally {
-	GHashTable *amounts; /* struct change -> struct amount */
-	double runs;         /* that begin in this log */
-	struct tally *start; /* of a run that goes on in this log */
+	GHashTable *amounts;   /* struct change -> struct amount */
+	double runs;           /* that begin in this log */
+	struct tally *start;   /* of a run that goes on in this log */
+	const struct run *run; /* the last that begins in this log, or null */
 };
 
 struct amount {
@@ -200,6 +201,7 @@ static void gather_runs(const struct reading *reading)
 		struct tally *start =
 		        g_hash_table_lookup(reading->tally_by_process, run->processes->pdata[0]);
 		start->runs++;
+		start->run = run;
 		EACH (const struct log_process, process, run->processes) {
 			struct tally *tally =
 			        g_hash_table_lookup(reading->tally_by_process, process);
@@ -209,6 +211,29 @@ static void gather_runs(const struct reading *reading)
 	EACH (const struct tally, tally, reading->tallies)
 		if (tally->runs == 0)
 			add_tally(tally->start, tally);
+}
+
+static void count_windows(struct run_set *set)
+{
+	EACH (const struct run, run, set->runs) {
+		set->windows += run->window_ns > 0;
+		set->series += run->window_ns > 0 && !run->next;
+		set->windows_ns += run->window_ns;
+	}
+}
+
+/* Adds a figure that grows with the length of a run. A window gives its rate, and weighs as much as
+ * it is long, so that the mean is the rate of all the windows together. */
+static void add_sum(const struct reading *reading, struct figure *figure, struct estimate sum,
+                    const struct run *run, double runs)
+{
+	const struct run_set *set = reading->set;
+	const double usual_ns = reading->comparison->window_ns;
+	if (run && usual_ns > 0 && set->windows == set->runs->len)
+		figure_add(figure, sum, run->window_ns / usual_ns,
+		           run->window_ns * set->windows / set->windows_ns);
+	else
+		figure_add(figure, sum, runs, 1);
 }
 
 /* A merged log has lost the spread of these figures, so the mean of its runs counts as one. */
@@ -225,29 +250,35 @@ static void add_tallied_figures(const struct reading *reading, const struct tall
 		const struct amount *amount = data;
 		if (change->metric == METRIC_P99)
 			figure_add(figure,
-			           estimate_exact(histogram_quantile(&amount->durations, p99)), 1);
-		else
-			figure_add(figure, amount->sum, change->is_maximum ? 1 : tally->runs);
+			           estimate_exact(histogram_quantile(&amount->durations, p99)), 1,
+			           1);
+		else if (change->is_maximum)
+			figure_add(figure, amount->sum, 1, 1);
+		else if (change->metric != METRIC_LIVE_HEAP)
+			add_sum(reading, figure, amount->sum, tally->run, tally->runs);
+		else if (!tally->run || !tally->run->next)
+			figure_add(figure, amount->sum, tally->runs, 1);
 	}
+}
+
+static struct figure *total_figure(const struct reading *reading, enum metric metric, bool is_known)
+{
+	reading->set->unmeasured[metric] |= !is_known;
+	return &comparison_change(reading->comparison, ROW_TOTAL, metric, "")->sides[reading->side];
 }
 
 /* Even a merged log has these for each process, and so for each run. */
 static void add_process_figures(const struct reading *reading, const struct run *run)
 {
-	const struct {
-		enum metric metric;
-		struct estimate value;
-	} figures[] = {
-	        {METRIC_PEAK_RSS, run_peak_rss(run)},
-	        {METRIC_PEAK_HEAP, heap_estimate(reading->set->profile, run_heap_peak(run))},
-	        {METRIC_PAGE_FAULTS, run_page_faults(run)},
-	};
-	for (size_t i = 0; i < COUNT_OF(figures); i++) {
-		struct change *change =
-		        comparison_change(reading->comparison, ROW_TOTAL, figures[i].metric, "");
-		figure_add(&change->sides[reading->side], figures[i].value, 1);
-		reading->set->unmeasured[figures[i].metric] |= !figures[i].value.known;
-	}
+	const struct estimate faults = run_page_faults(run);
+	add_sum(reading, total_figure(reading, METRIC_PAGE_FAULTS, faults.known), faults, run, 1);
+	/* The windows of a series hold the same sampled blocks, so its levels count only once. */
+	if (run->next)
+		return;
+	const struct estimate rss = run_peak_rss(run);
+	const struct estimate heap = heap_estimate(reading->set->profile, run_heap_peak(run));
+	figure_add(total_figure(reading, METRIC_PEAK_RSS, rss.known), rss, 1, 1);
+	figure_add(total_figure(reading, METRIC_PEAK_HEAP, heap.known), heap, 1, 1);
 }
 
 void read_figures(struct comparison *comparison, enum side side, char *path, profile_loader *load)
@@ -266,6 +297,9 @@ void read_figures(struct comparison *comparison, enum side side, char *path, pro
 	set->profile = load((char *[]){path, NULL}, options);
 	set->runs = group_runs(set->processes);
 	gather_runs(&reading);
+	count_windows(set);
+	if (side == BASE && set->windows)
+		comparison->window_ns = set->windows_ns / set->windows;
 	EACH (const struct tally, tally, tallies)
 		if (tally->runs > 0)
 			add_tallied_figures(&reading, tally);

@@ -77,19 +77,29 @@ static char *find_failed_process(const struct comparison *comparison, enum side 
 
 static bool problem_spoils(enum problem problem, const struct change *change)
 {
+	const bool is_heap =
+	        change->metric == METRIC_PEAK_HEAP || change->metric == METRIC_LIVE_HEAP;
 	switch (problem) {
 	case PROBLEM_CHILD_LOG:
 	case PROBLEM_THREADS:
 	case PROBLEM_INPUT:
 	case PROBLEM_NEWER:
 		return true;
+	case PROBLEM_BYPASSED:
+	case PROBLEM_UNROUTED:
+		return metrics[change->metric].needs_calls;
 	case PROBLEM_HEAP:
-		return change->metric == METRIC_PEAK_HEAP || change->metric == METRIC_LIVE_HEAP;
+		return is_heap;
+	case PROBLEM_INJECTED:
+		return is_heap || change->kind != ROW_TOTAL;
+	case PROBLEM_CLOCK:
+		return metrics[change->metric].noise == NOISE_LARGE;
 	case PROBLEM_RAW_EXIT:
 		return change->metric == METRIC_PEAK_RSS || change->metric == METRIC_PAGE_FAULTS;
 	case PROBLEM_NODES:
 	case PROBLEM_NAMES:
 	case PROBLEM_RECORD_FULL:
+	case PROBLEM_WRAP_FULL:
 		return change->kind != ROW_TOTAL;
 	case PROBLEM_COUNTERS:
 		return change->kind == ROW_COUNTER;
@@ -141,6 +151,8 @@ static char *find_stale_run(const struct run_set *set)
 char *find_flaw(const struct comparison *comparison, enum side side, const struct change *change)
 {
 	const struct run_set *set = &comparison->sides[side];
+	if (set->windows != (comparison->window_ns > 0 ? set->count : 0))
+		return g_strdup("windows cannot be compared with whole runs");
 	char *flaw = find_incomplete_process(set);
 	if (!flaw)
 		flaw = find_failed_process(comparison, side);

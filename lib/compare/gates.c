@@ -2,6 +2,7 @@
 
 #include "compare/flaws.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Returns METRIC_COUNTER for any other word. Only allocations, bytes and the two times are
@@ -62,6 +63,8 @@ static char *why_not_judged(const struct comparison *comparison, const struct ch
 		if (comparison->sides[side].unmeasured[change->metric])
 			return g_strdup_printf("%s: %s was not measured", side_names[side],
 			                       metrics[change->metric].name);
+	if (change->kind == ROW_TOTAL && !change->difference.known)
+		return g_strdup("a window's time is only its length: gate a stage's time, or p99");
 	if (is_gone(comparison, change))
 		return g_strdup_printf("new: '%s' is gone: it was renamed, or never reached",
 		                       change->name);
@@ -74,23 +77,41 @@ static char *why_not_judged(const struct comparison *comparison, const struct ch
 static const char *why_inconclusive(const struct gate *gate, double allowed)
 {
 	const struct figure *sides = gate->change->sides;
-	if (gate->difference.few)
-		return "a time needs at least two runs on each side";
 	if (gate->difference.high > allowed)
 		return "the interval reaches past the limit";
 	/* Counts have no interval, yet their mean may hide a run that is unlike the others. */
-	if (metrics[gate->change->metric].noise == NOISE_NONE &&
-	    sides[NEW].largest - sides[BASE].largest > allowed)
+	if (gate->change->noise == NOISE_NONE && sides[NEW].largest - sides[BASE].largest > allowed)
 		return "the runs differ, and one is over the limit: are some stale?";
 	return NULL;
+}
+
+/* Says what would narrow an interval that allows a gross rise. */
+static const char *why_too_uncertain(const struct gate *gate, double gross)
+{
+	const struct figure *sides = gate->change->sides;
+	if (gate->difference.few)
+		return "a time needs at least two runs or windows on each side";
+	if (gate->difference.value + sampling_margin(&sides[NEW], &sides[BASE]) > gross)
+		return "too few blocks were sampled to rule out a doubling: record both sides with "
+		       "WALLPROF_STACKS=all";
+	return "the runs differ too much to rule out a doubling: record more runs, or longer ones";
+}
+
+static double allowed_rise(const char *limit, const char *unit, double base)
+{
+	const double number = g_ascii_strtod(limit, NULL);
+	if (g_str_equal(unit, "KiB"))
+		return number * (1 << 10);
+	return g_str_equal(unit, "MiB") ? number * (1 << 20) : base * number / 100;
 }
 
 bool gate_judge(struct gate *gate, const struct comparison *comparison, const char *text,
                 guint count, GError **error)
 {
-	enum { WHAT = 1, LIMIT, PLACE };
-	g_autoptr(GRegex) syntax = g_regex_new("^(.+?)=([0-9]+(?:\\.[0-9]+)?)%?(?:@(.+))?$",
-	                                       G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+	enum { WHAT = 1, LIMIT, UNIT, PLACE };
+	g_autoptr(GRegex) syntax =
+	        g_regex_new("^(.+?)=([0-9]+(?:\\.[0-9]+)?)(%|[KM]iB|)(?:@(.+))?$",
+	                    G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
 	g_auto(GStrv) parts = g_regex_split(syntax, text, 0);
 	*gate = (struct gate){.text = text, .result = GATE_NOT_JUDGED};
 	if (g_strv_length(parts) <= PLACE)
@@ -100,16 +121,23 @@ bool gate_judge(struct gate *gate, const struct comparison *comparison, const ch
 		            text);
 	if (!find_change(gate, comparison, parts[WHAT], parts[PLACE], error))
 		return false;
+	if (g_str_has_suffix(parts[UNIT], "B") && !metrics[gate->change->metric].is_bytes)
+		return FAIL(error, "--fail-on %s: only a size can have a limit in %s", text,
+		            parts[UNIT]);
 	gate->reason = why_not_judged(comparison, gate->change);
 	if (gate->reason)
 		return true;
 
-	const double percent = g_ascii_strtod(parts[LIMIT], NULL);
-	const double allowed = change_mean(gate->change, BASE) * percent / 100;
+	const double base = change_mean(gate->change, BASE);
+	const double allowed = allowed_rise(parts[LIMIT], parts[UNIT], base);
+	const double gross = allowed + fabs(base);
 	/* Each gate is a chance of a false alarm, so they share one in twenty between them. */
 	gate->difference = change_difference(gate->change, ALPHA_95 / count);
 	if (gate->difference.value > allowed && gate->difference.low > 0) {
 		gate->result = GATE_FAILED;
+	} else if (gate->difference.high > gross) {
+		gate->reason = g_strdup(why_too_uncertain(gate, gross));
+		gate->difference.known = false;
 	} else {
 		gate->reason = g_strdup(why_inconclusive(gate, allowed));
 		gate->result = gate->reason ? GATE_INCONCLUSIVE : GATE_PASSED;

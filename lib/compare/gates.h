@@ -1,6 +1,7 @@
 /* A gate is a limit on how far one change of a comparison may rise, such as "time=10%@build". It
  * fails if the rise is over the limit and is not noise. It is inconclusive if it could be over. It
- * is not judged if a side's figure is missing or cannot be trusted. */
+ * is not judged if a side's figure is missing or cannot be trusted, or if even a doubling beyond
+ * the limit cannot be ruled out. */
 #pragma once
 
 #include "compare/compare.h"

@@ -29,6 +29,21 @@ static const struct log_process *starter_of(const struct log_process *process, G
 	return starter;
 }
 
+/* `firsts` maps the start of an image to the latest window whose first process it was. */
+static void join_series(struct run *window, GHashTable *firsts)
+{
+	const struct log_process *first = window->processes->pdata[0];
+	const struct profile family = {.processes = window->processes};
+	window->window_ns = (double)MAX(lives_elapsed_ns(&family), 1);
+	struct run *previous = g_hash_table_lookup(firsts, &first->image_start_ns);
+	window->previous = previous;
+	if (previous)
+		previous->next = window;
+	EACH (struct log_process, process, window->processes)
+		if (process->pid == first->pid)
+			g_hash_table_insert(firsts, &process->image_start_ns, window);
+}
+
 GPtrArray *group_runs(const GPtrArray *processes)
 {
 	GPtrArray *runs = g_ptr_array_new_with_free_func(run_free);
@@ -40,10 +55,10 @@ GPtrArray *group_runs(const GPtrArray *processes)
 	g_ptr_array_sort(in_order, starts_earlier);
 	EACH (struct log_process, process, in_order) {
 		struct run *run = g_hash_table_lookup(by_number, &process->run);
-		if (!run)
+		if (!run && !(process->image_start_ns && process->run))
 			run = g_hash_table_lookup(by_process, starter_of(process, latest));
 		if (!run) {
-			run = g_new(struct run, 1);
+			run = g_new0(struct run, 1);
 			run->processes = g_ptr_array_new();
 			g_ptr_array_add(runs, run);
 		}
@@ -53,16 +68,22 @@ GPtrArray *group_runs(const GPtrArray *processes)
 		if (process->run)
 			g_hash_table_insert(by_number, &process->run, run);
 	}
+	g_autoptr(GHashTable) firsts = g_hash_table_new(g_int64_hash, g_int64_equal);
+	EACH (struct run, run, runs)
+		if (((struct log_process *)run->processes->pdata[0])->image_start_ns)
+			join_series(run, firsts);
 	return runs;
 }
 
 struct estimate run_peak_rss(const struct run *run)
 {
 	uint64_t largest = 0;
-	EACH (const struct log_process, process, run->processes) {
-		if (!process->rss_bytes)
-			return (struct estimate){.known = false};
-		largest = MAX(largest, process->rss_bytes);
+	for (; run; run = run->previous) {
+		EACH (const struct log_process, process, run->processes) {
+			if (!process->rss_bytes)
+				return (struct estimate){.known = false};
+			largest = MAX(largest, process->rss_bytes);
+		}
 	}
 	return estimate_exact((double)largest);
 }
@@ -80,8 +101,14 @@ struct estimate run_page_faults(const struct run *run)
 
 struct weighted run_heap_peak(const struct run *run)
 {
-	struct profile profile = {.processes = run->processes};
-	EACH (const struct log_process, process, run->processes)
-		weighted_add(&profile.heap.peak, process->heap_peak);
-	return lives_heap_peak(&profile);
+	struct weighted largest = {0};
+	for (; run; run = run->previous) {
+		struct profile family = {.processes = run->processes};
+		EACH (const struct log_process, process, run->processes)
+			weighted_add(&family.heap.peak, process->heap_peak);
+		const struct weighted peak = lives_heap_peak(&family);
+		if (peak.sum > largest.sum)
+			largest = peak;
+	}
+	return largest;
 }

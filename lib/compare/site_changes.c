@@ -48,6 +48,18 @@ struct site_pair {
 	struct weighted measures[SIDES][SITE_MEASURES];
 };
 
+/* Returns how many runs a side's sum of `measure` is worth. */
+static double runs_behind(const struct comparison *comparison, enum side side,
+                          enum site_measure measure)
+{
+	const struct run_set *set = &comparison->sides[side];
+	if (set->windows != set->count)
+		return set->all_runs;
+	if (measure == SITE_LIVE)
+		return set->series;
+	return comparison->window_ns > 0 ? set->windows_ns / comparison->window_ns : set->all_runs;
+}
+
 /* Returns the sum over all the runs of a side. */
 static struct estimate side_estimate(const struct comparison *comparison,
                                      const struct site_pair *pair, enum side side,
@@ -57,11 +69,12 @@ static struct estimate side_estimate(const struct comparison *comparison,
 	if (measure == SITE_FIRST_TOUCH || measure == SITE_COST)
 		return site_estimate(sets[side].profile, pair->measures[side], measure);
 	/* A side with few samples reads too low a variance, so both get the larger. */
-	const double deviation =
-	        fmax(sqrt(fmax(pair->measures[BASE][measure].variance, 0)) / sets[BASE].all_runs,
-	             sqrt(fmax(pair->measures[NEW][measure].variance, 0)) / sets[NEW].all_runs);
+	double deviation = 0;
+	for (enum side each = BASE; each < SIDES; each++)
+		deviation = fmax(deviation, sqrt(fmax(pair->measures[each][measure].variance, 0)) /
+		                                    runs_behind(comparison, each, measure));
 	return estimate_around(pair->measures[side][measure].sum,
-	                       Z_95 * deviation * sets[side].all_runs);
+	                       Z_95 * deviation * runs_behind(comparison, side, measure));
 }
 
 static double cost_change_ns(const struct comparison *comparison, const struct site_pair *pair)
@@ -73,8 +86,8 @@ static double cost_change_ns(const struct comparison *comparison, const struct s
 	const bool has_touch = !sets[BASE].unmeasured[METRIC_FIRST_TOUCH] &&
 	                       !sets[NEW].unmeasured[METRIC_FIRST_TOUCH];
 	const enum site_measure cost = has_touch ? SITE_COST : SITE_TIME;
-	return fabs(pair->measures[NEW][cost].sum / sets[NEW].all_runs -
-	            pair->measures[BASE][cost].sum / sets[BASE].all_runs);
+	return fabs(pair->measures[NEW][cost].sum / runs_behind(comparison, NEW, cost) -
+	            pair->measures[BASE][cost].sum / runs_behind(comparison, BASE, cost));
 }
 
 static void add_pair(struct comparison *comparison, const struct site_pair *pair)
@@ -89,7 +102,7 @@ static void add_pair(struct comparison *comparison, const struct site_pair *pair
 		for (enum side side = BASE; side < SIDES; side++) {
 			figure_add(&change->sides[side],
 			           side_estimate(comparison, pair, side, measure),
-			           comparison->sides[side].all_runs);
+			           runs_behind(comparison, side, measure), 1);
 			change->sides[side].present = pair->present[side];
 		}
 	}

@@ -2,11 +2,16 @@
 
 #include <math.h>
 
-void spread_add(struct spread *spread, double value)
+void spread_add_weighted(struct spread *spread, double value, double weight)
 {
 	spread->runs++;
-	spread->sum += value;
-	spread->squares += value * value;
+	spread->sum += weight * value;
+	spread->squares += weight * value * value;
+}
+
+void spread_add(struct spread *spread, double value)
+{
+	spread_add_weighted(spread, value, 1);
 }
 
 /* With t = sqrt(freedom) / tan(angle), the tails are the integral of sin^(freedom - 1) up to that

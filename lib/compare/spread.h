@@ -12,6 +12,8 @@ struct spread {
 };
 
 void spread_add(struct spread *spread, double value);
+/* The weights of all the values must have a mean of 1. */
+void spread_add_weighted(struct spread *spread, double value, double weight);
 /* It needs at least two runs. */
 double variance_of_mean(const struct spread *spread);
 /* `alpha` is the chance that the interval misses. With fewer than two runs it is infinite. */

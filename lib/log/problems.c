@@ -20,6 +20,7 @@ const char *const problem_codes[PROBLEMS] = {
         [PROBLEM_UNROUTED] = "unrouted",
         [PROBLEM_INJECTED] = "injected",
         [PROBLEM_SANDBOX] = "sandbox",
+        [PROBLEM_CLOCK] = "clock",
         [PROBLEM_SETTING] = "setting",
         [PROBLEM_INPUT] = "input",
         [PROBLEM_REPEAT] = "repeat",

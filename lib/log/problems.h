@@ -26,6 +26,7 @@ enum problem {
 	PROBLEM_UNROUTED,
 	PROBLEM_INJECTED,
 	PROBLEM_SANDBOX,
+	PROBLEM_CLOCK,
 	PROBLEM_SETTING,
 	PROBLEM_INPUT,   /* A log could not be read whole. */
 	PROBLEM_REPEAT,  /* A log was given twice, and counts once. */

@@ -288,21 +288,22 @@ static void note_member(struct reader *reader, struct open_log *log,
 	log->known_members += ledger_add_final(&reader->ledger, member) ? 0 : 1;
 }
 
-/* A merged log's rows cannot be told apart, so it is skipped only if all its members are known. */
-static void skip_if_repeat(struct reader *reader, struct open_log *log)
+/* A merged log's rows cannot be told apart, so it counts whole or not at all. */
+static bool skip_repeat(struct reader *reader, struct open_log *log, GError **error)
 {
 	const guint known = log->known_members;
 	GPtrArray *processes = reader->to.profile->processes;
 	log->known_members = 0;
-	if (known < log->members) {
-		WARN(reader, 0,
-		     "%s holds %u processes that were already read, which now count twice",
-		     reader->input_name, known);
-		return;
-	}
+	if (known < log->members)
+		return FAIL(
+		        error,
+		        "%s shares %u of its processes with another input, and a merged log "
+		        "cannot be split: give only one of them, or the logs they were made from",
+		        reader->input_name, known);
 	warn_of_repeats(reader, known);
 	g_ptr_array_set_size(processes, (gint)(processes->len - known));
 	end_image(reader, g_steal_pointer(&log->image), false);
+	return true;
 }
 
 static void read_row(struct reader *reader, char *pairs, struct log_line *line)
@@ -316,8 +317,6 @@ static void read_row(struct reader *reader, char *pairs, struct log_line *line)
 		complete_process(&line->member);
 	if (log && log->is_merged && line->type == LOG_MEMBER)
 		note_member(reader, log, &line->member);
-	else if (log && log->known_members)
-		skip_if_repeat(reader, log);
 	if (!current_image(reader))
 		return;
 	if (reader->replaying)
@@ -348,8 +347,6 @@ static void read_end(struct reader *reader, char *record, char *pairs, struct lo
 		note_missing_start(reader);
 		return;
 	}
-	if (log->known_members)
-		skip_if_repeat(reader, log);
 	if (log->image && !problem)
 		image_add(log->image, line);
 	set_aside(log, text);
@@ -385,6 +382,9 @@ static bool read_record(struct reader *reader, char *record, bool whole, GError 
 	/* A last line without its newline may have lost digits. */
 	if (!whole && reader->current && !(line.type == LOG_END && strstr(pairs, " reason=")))
 		return true;
+	if (line.type != LOG_MEMBER && reader->current && reader->current->known_members &&
+	    !skip_repeat(reader, reader->current, error))
+		return false;
 	if (line.type == LOG_RESUME) {
 		suspend(reader);
 		read_resume(reader, pairs, &line);

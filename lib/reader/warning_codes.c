@@ -14,6 +14,9 @@ static const char *const old_texts[PROBLEMS] = {
         [PROBLEM_CHILD_LOG] = "a child had no permission to write its log",
         [PROBLEM_FOREIGN_PROC] = "the process has another /proc",
         [PROBLEM_RAW_EXIT] = "the process ran no exit handlers",
+        [PROBLEM_BYPASSED] = "calls are not seen",
+        [PROBLEM_UNROUTED] = "calls could not be routed",
+        [PROBLEM_CLOCK] = "switched the time stamp counter off",
         [PROBLEM_INJECTED] = "started without wallprof",
         [PROBLEM_REPEAT] = "a log of a process that was already read",
 };
@@ -25,7 +28,7 @@ enum problem warning_problem(const struct log_warning *line)
 		return problem < 0 ? PROBLEM_NEWER : (enum problem)problem;
 	}
 	for (enum problem problem = 0; problem < PROBLEMS; problem++)
-		if (old_texts[problem] && strstr(line->text, old_texts[problem]) == line->text)
+		if (old_texts[problem] && strstr(line->text, old_texts[problem]))
 			return problem;
 	return line->input ? PROBLEM_INPUT : PROBLEM_OTHER;
 }

@@ -51,7 +51,7 @@ void seccomp_stop_clock(void)
 	if (!ARCH_X86 || !process_enter())
 		return;
 	store_warning(
-	        PROBLEM_SANDBOX,
+	        PROBLEM_CLOCK,
 	        "the program switched the time stamp counter off: no time was measured after that");
 	clock_stop();
 	threads_set_slow(SLOW_CLOCK, true);

@@ -15,8 +15,8 @@ test_counts_gate_on_single_runs() {
 		exits 1 wallprof diff --fail-on $gate base new
 	done
 	exits 0 wallprof diff --fail-on allocations=0% new base
-	exits 0 wallprof diff --format json --fail-on time=0% base new
-	holds out '.gates[0].result == "inconclusive" and .base_runs == 1' \
+	exits 2 wallprof diff --format json --fail-on time=0% base new
+	holds out '.gates[0].result == "not judged" and .base_runs == 1' \
 		'[.changes[] | select(.row == "node" and .metric == "allocations") | [.name, .verdict]] == [["new", "new"], ["old", "vanished"]]'
 	exits 0 wallprof diff --format markdown base new
 	has out '^\| counter \| rows \|  \| 100 \| 120 \|'

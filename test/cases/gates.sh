@@ -120,7 +120,7 @@ test_a_gate_respects_sampling_and_the_spread() {
 	gives inconclusive peak-heap=10% sampled sampled-more
 	gives failed peak-heap=10% sampled sampled-double
 
-	for run in 10:100:90:121 20:102:170:120 30:98:100:119; do
+	for run in 10:100:90:121 20:102:150:120 30:98:100:119; do
 		set -- $(echo $run | tr : ' ')
 		write_log base $1 rss_bytes=$2 && write_log noisy $1 rss_bytes=$3 && write_log steady $1 rss_bytes=$4
 	done
@@ -144,7 +144,7 @@ test_p99_is_that_of_each_run() {
 	gives failed p99=10%@request base tail
 	holds out '.gates[0].change | .row == "name" and ([8388608, .new, 8912896] | ascending)'
 	gives inconclusive p99=1%@request base next-bucket
-	gives inconclusive p99=10%@request base/10.log tail/11.log
+	refuses p99=10%@request base/10.log tail/11.log "two runs"
 	write_log none 10 ''
 	refuses p99=10%@request base none "new: 'request' is gone"
 	refuses p99=10%@request none base "base: 'request' never ran"
@@ -351,21 +351,132 @@ test_bash_completes_the_gates() {
 
 test_the_recipe_for_ci() {
 	. "$ROOT/test/cases/release.sh"
+	# commit KEPT_MIB PASSING_MIB LEAKED_BLOCKS
 	commit() {
-		printf '%s\n' '#include <stdlib.h>' '#include <string.h>' 'void *volatile block;' \
-			"int main(void) { block = memset(malloc($1 << 20), 1, $1 << 20); }" >app.c
+		cat >app.c <<-END
+			#include <stdlib.h>
+			#include <string.h>
+			void *volatile block;
+			int main(void)
+			{
+				block = memset(malloc($1 << 20), 1, $1 << 20);
+				free(block = memset(malloc($2 << 20), 1, $2 << 20));
+				for (int i = 0; i < 2000; i++)
+					if (block = malloc(100), i >= $3)
+						free(block);
+			}
+		END
 		rm -f app example.sh
 		git add app.c Makefile
-		git -c user.name=test -c user.email=test@example.invalid commit -qm "Use $1 MiB"
+		git -c user.name=test -c user.email=test@example.invalid commit -qm "$*"
 	}
 	git init -q
 	echo 'app:' >Makefile
-	commit 16
+	commit 16 1 0
 	git update-ref refs/remotes/origin/main HEAD
-	commit 17
+	commit 16 2 0
 	run_examples decisions
-	has out '^live-heap=10% +\+6\.2% .*passed'
-	commit 32
+	commit 16 1 1000
+	if (run_examples decisions) 2>/dev/null; then fail 'a leak of 100 KB passed'; fi
+	has out '^live-heap=.* failed'
+	commit 16 16 0
 	if (run_examples decisions) 2>/dev/null; then fail 'twice the memory passed'; fi
 	has out '^peak-rss=20% .* failed'
+}
+
+# window DIRECTORY NUMBER MILLISECONDS CALLS HEAP_BYTES: of a parent, and of a child that makes as many calls.
+window() {
+	mkdir -p $1
+	for pid in 7 8; do
+		printf '%s\n' "wall.process version=1 pid=$pid ppid=$((pid - 1)) run=$2 image_start_ns=$pid start_ns=${2}000000000$pid \
+wall_ns=${3}000000 heap_bytes=$5 rss_bytes=$5 minor_faults=$4 mode=full" 'wall.module module=1 path=app build=1' \
+			'wall.symbol module=1 offset=16 parent=0 function=serve file=a.c line=1' \
+			"$(node_line serve "allocations=$4 bytes=1000000")" "wall.heap peak_bytes=$5 live_bytes=$5" \
+			"wall.site stage=serve bucket=other allocations=$4 live_bytes=$5 frames=1+10" 'wall.end complete=1 reason=window'
+	done >$1/$2.log
+}
+
+test_windows_are_compared_by_rate_and_by_level() {
+	window base 1 3000 3000 100
+	window short 1 400 800 300
+	# The last of these is too brief to weigh much.
+	window many 1 1000 1001 90 && window many 2 1000 1000 95 && window many 3 1000 1000 98 && window many 4 1 0 100
+	for gate in allocations=5% allocations=5%@serve page-faults=5% peak-rss=5% peak-heap=5% live-heap=5%; do
+		gives failed $gate base short
+		gives failed $gate many short
+		gives passed $gate base many
+		gives passed $gate many base
+	done
+	exits 0 wallprof diff --format json base short
+	holds out '(.window_ns / 1e6 | round) == 3000' \
+		'[.changes[] | select(.metric == "allocations") | [.base, .new | round]] == [range(3) | [6000, 12000]]'
+	exits 0 wallprof diff --format json many short
+	holds out '[.changes[] | select(.metric == "live-heap") | [.base, .new]] == [range(2) | [200, 600]]'
+	refuses time=5% base short 'only its length'
+	write_log whole 10 ''
+	refuses allocations=5% base whole 'new: windows'
+	refuses allocations=5% whole base 'new: windows'
+}
+
+test_a_gate_that_cannot_rule_out_a_doubling_is_not_judged() {
+	heap() { write_log $1 10 'rss_bytes=9000000' "$(node_line process bytes=1000000000)" \
+		"wall.heap period_bytes=500000 live_bytes=$2 live_var=$3"; }
+	heap small 4000 0 && heap large 50000000 1e13
+	refuses live-heap=10% small small WALLPROF_STACKS=all
+	gives inconclusive live-heap=10% large large
+	refuses time=10% small small 'two runs'
+	for run in 10:100 20:900; do write_log wild ${run%:*} rss_bytes=${run#*:}; done
+	refuses peak-rss=10% wild wild 'more runs'
+}
+
+test_a_size_takes_an_absolute_limit() {
+	write_log base 10 'rss_bytes=1048576 minor_faults=1' && write_log new 10 'rss_bytes=3145728 minor_faults=1'
+	gives passed peak-rss=2MiB base new
+	gives passed peak-rss=2048KiB base new
+	gives failed peak-rss=2047KiB base new
+	exits 2 wallprof diff --fail-on page-faults=1KiB base new
+}
+
+test_gates_go_by_the_codes_of_warnings() {
+	warned() { write_log new 10 rss_bytes=1 'wall.heap live_bytes=0' "wall.warning $*"; }
+	write_log base 10 rss_bytes=1 'wall.heap live_bytes=0'
+	for code in threads unrouted bypassed from-a-later-release; do
+		warned code=$code text=reworded
+		refuses allocations=5% base new reworded
+	done
+	warned code=unrouted text=reworded && gives passed peak-rss=5% base new
+	warned code=injected text=reworded && refuses live-heap=5% base new reworded
+	gives passed allocations=5% base new
+	warned code=clock text=reworded && refuses time=5% base new reworded
+	for old in 'threads that found no room in the record were not profiled' \
+		'some allocator calls could not be routed, and are not seen: those of libx.so' \
+		'libx.so comes before wallprof, so its calls are not seen: put libwallprof.so first in LD_PRELOAD'; do
+		text=$(echo "$old" | sed 's/ /%20/g')
+		warned text=$text && refuses allocations=5% base new "$old"
+		warned code=setting text=$text && gives passed allocations=5% base new
+	done
+}
+
+test_merged_logs_that_overlap_are_refused() {
+	for pid in 10 20 30; do write_log all $pid '' "$(node_line process allocations=1)"; done
+	mkdir both
+	wallprof merge -o both/first.log all/10.log all/20.log
+	wallprof merge -o both/second.log all/20.log all/30.log
+	for command in summary merge 'diff all'; do
+		exits 2 wallprof $command both
+		has err 'shares 1 of its processes'
+	done
+}
+
+test_noise_does_not_bury_a_change() {
+	for pid in 10 20; do
+		write_log base $pid "rss_bytes=${pid}0" "$(node_line load allocations=10)"
+		write_log new $pid "rss_bytes=${pid}1" "$(node_line load allocations=20)"
+	done
+	exits 0 wallprof diff base new
+	has out '^  allocations .* up$'
+	lacks out inconclusive
+	has out '^No clear change in .*peak-rss'
+	exits 0 wallprof diff --top 0 base new
+	has out '^  peak-rss .* inconclusive$'
 }

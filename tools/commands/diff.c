@@ -14,7 +14,8 @@ static const GOptionEntry options[] = {
         {"fail-on", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &gate_texts,
          "Exit 1 if WHAT rose by more than this, and 2 if that cannot be judged; repeatable. WHAT "
          "is allocations, bytes, time, allocator-time, first-touch or headline, in all or @NODE; "
-         "peak-rss, peak-heap, live-heap or page-faults; p99, with @NAME; or a counter",
+         "peak-rss, peak-heap, live-heap or page-faults; p99, with @NAME; or a counter. A size's "
+         "limit may be in KiB or MiB",
          "WHAT=N%[@NODE]"},
         {"format", 'f', 0, G_OPTION_ARG_STRING, &format, "The output", "text|json|markdown"},
         {"top", 'n', 0, G_OPTION_ARG_INT, &top,
@@ -46,22 +47,38 @@ static int change_order(const void *left, const void *right, void *comparison)
 	return order ? order : strcmp(a->name, b->name);
 }
 
+/* An inconclusive change is worth a look if it is large, and not small beside its interval. */
+static bool is_noise(const struct comparison *comparison, const struct change *change)
+{
+	const double least_size = 0.1, least_part_of_interval = 0.25;
+	const struct estimate difference = change->difference;
+	if (change->trend != TREND_INCONCLUSIVE)
+		return false;
+	return relative_size(comparison, change) < least_size ||
+	       (!difference.few &&
+	        fabs(difference.value) <
+	                least_part_of_interval * (difference.high - difference.low));
+}
+
 static bool is_noteworthy(const struct change *change)
 {
 	return change->difference.known && change->difference.value != 0 &&
 	       (change->kind != ROW_SITE || change->trend != TREND_INCONCLUSIVE);
 }
 
-static GPtrArray *changes_to_show(struct comparison *comparison, guint most)
+static GPtrArray *changes_to_show(struct comparison *comparison, guint most, bool with_noise)
 {
 	g_autoptr(GPtrArray) all = sorted_values(comparison->changes, NULL);
 	GPtrArray *shown = g_ptr_array_new();
 	guint counts[ROW_KINDS] = {0};
 	g_ptr_array_sort_with_data(all, change_order, comparison);
-	EACH (struct change, change, all)
+	EACH (struct change, change, all) {
+		if (!with_noise && is_noise(comparison, change))
+			continue;
 		if (change->kind == ROW_TOTAL ||
 		    (is_noteworthy(change) && (!most || counts[change->kind]++ < most)))
 			g_ptr_array_add(shown, change);
+	}
 	return shown;
 }
 
@@ -101,8 +118,8 @@ static int diff(char **operands)
 			die("%s", error->message);
 		g_array_append_val(gates, gate);
 	}
-	g_autoptr(GPtrArray) changes =
-	        changes_to_show(&comparison, row_limit(top, chosen != JSON, USUAL_ROWS));
+	const guint most = row_limit(top, chosen != JSON, USUAL_ROWS);
+	g_autoptr(GPtrArray) changes = changes_to_show(&comparison, most, chosen == JSON || !most);
 	printers[chosen](&comparison, changes, gates);
 	fflush(stdout);
 	return exit_status_of(gates);

@@ -101,8 +101,12 @@ static GPtrArray *notes_of(const struct comparison *comparison, const GArray *ga
 
 static void print_run_counts(const struct comparison *comparison)
 {
-	printf("Means of %u base and %u new run(s).\n", comparison->sides[BASE].count,
+	printf("Means of %u base and %u new ", comparison->sides[BASE].count,
 	       comparison->sides[NEW].count);
+	if (comparison->window_ns > 0)
+		printf("window(s), with sums for each %s.\n", AS_TIME(comparison->window_ns));
+	else
+		puts("run(s).");
 }
 
 /* Each row gets a heading of its own above its metrics, so that a long name costs no width. */
@@ -157,6 +161,21 @@ static void print_wrapped(const char *text)
 	putchar('\n');
 }
 
+static void print_unlisted_totals(const struct comparison *comparison, const GPtrArray *changes)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	for (enum metric metric = 0; metric < TOTAL_METRICS; metric++)
+		if (!g_ptr_array_find((GPtrArray *)changes,
+		                      comparison_find(comparison, ROW_TOTAL, metric, ""), NULL))
+			g_string_append_printf(names, "%s%s", names->len ? ", " : "",
+			                       metrics[metric].name);
+	if (!names->len)
+		return;
+	g_autofree char *sentence = g_strdup_printf("No clear change in %s.", names->str);
+	putchar('\n');
+	print_wrapped(sentence);
+}
+
 void print_comparison_text(const struct comparison *comparison, const GPtrArray *changes,
                            const GArray *gates)
 {
@@ -165,6 +184,7 @@ void print_comparison_text(const struct comparison *comparison, const GPtrArray 
 	g_autoptr(GPtrArray) notes = notes_of(comparison, gates);
 	print_run_counts(comparison);
 	table_print(table, stdout);
+	print_unlisted_totals(comparison, changes);
 	table_print(results, stdout);
 	if (notes->len)
 		putchar('\n');
@@ -189,6 +209,7 @@ void print_comparison_markdown(const struct comparison *comparison, const GPtrAr
 		table_add(warnings, note);
 	print_run_counts(comparison);
 	table_print_markdown(table, stdout);
+	print_unlisted_totals(comparison, changes);
 	table_print_markdown(results, stdout);
 	table_print_markdown(warnings, stdout);
 }
@@ -215,6 +236,7 @@ void print_comparison_json(const struct comparison *comparison, const GPtrArray 
 	json_t *json = json_object();
 	set_count(json, "base_runs", comparison->sides[BASE].count);
 	set_count(json, "new_runs", comparison->sides[NEW].count);
+	set_real(json, "window_ns", comparison->window_ns > 0 ? comparison->window_ns : NAN);
 	json_t *list = set_json(json, "changes", json_array());
 	EACH (const struct change, change, changes)
 		append_json(list, json_of_change(comparison, change, change->difference));

@@ -2,11 +2,11 @@
  * sum of the durations that the test made up. */
 #include "base/config.h"
 #include "base/random.h"
+#include "compare/spread.h"
 #include "sample/budget.h"
 #include "sample/sampler.h"
 #include "store/store.h"
 #include "suites.h"
-#include "tune/candidates.h"
 
 #include <math.h>
 #include <string.h>
@@ -190,39 +190,6 @@ START_TEST(same_against_same_seldom_differs)
 }
 END_TEST
 
-/* Each row is an allocator's run time over the baseline's, the noise, and the right verdict. */
-static const struct {
-	double ratio, noise;
-	int outcome;
-} trials[] = {{0.8, 0.02, VERDICT_FASTER},
-              {1, 0.004, VERDICT_NO_GAIN},
-              {1.3, 0.02, VERDICT_NO_GAIN},
-              {0.98, 0.3, VERDICT_INCONCLUSIVE}};
-
-START_TEST(the_verdict_on_allocators_follows_their_times)
-{
-	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	g_autoptr(GPtrArray) candidates = candidates_new();
-	candidates_add(candidates, "slow", "slow.so");
-	const struct candidate *tried = candidates_add(candidates, "tried", "tried.so");
-	const double ratios[] = {1, 1, 1.5, trials[_i].ratio};
-	for (int round = 0; round < 8; round++) {
-		/* The machine's speed drifts far more than the allocators differ. */
-		const double drift = g_rand_double_range(random, 1e9, 3e9);
-		for (guint i = 0; i < candidates->len; i++)
-			((struct candidate *)candidates->pdata[i])->round_ns =
-			        drift * ratios[i] *
-			        (1 + trials[_i].noise * g_rand_double_range(random, -1, 1));
-		candidates_end_round(candidates);
-	}
-	const struct verdict verdict = candidates_verdict(candidates);
-	const struct estimate ratio = candidate_ratio(candidates, tried);
-	ck_assert_int_eq(verdict.outcome, trials[_i].outcome);
-	ck_assert_ptr_eq(verdict.best, tried);
-	ck_assert(ratio.low < trials[_i].ratio && trials[_i].ratio < ratio.high);
-}
-END_TEST
-
 Suite *estimator_suite(void)
 {
 	Suite *suite = suite_create("estimator");
@@ -236,8 +203,6 @@ Suite *estimator_suite(void)
 	tcase_add_test(tests, students_t_agrees_with_the_tables);
 	tcase_add_loop_test(tests, a_sum_of_equal_lumps_gets_the_exact_poisson_interval, 0, 3);
 	tcase_add_test(tests, same_against_same_seldom_differs);
-	tcase_add_loop_test(tests, the_verdict_on_allocators_follows_their_times, 0,
-	                    COUNT_OF(trials));
 	suite_add_tcase(suite, tests);
 	return suite;
 }

@@ -1,4 +1,4 @@
-/* The race of `allocators --tune`, on made-up figures whose true ratios are known. */
+/* The race of `allocators`, on made-up figures whose true ratios are known. */
 #include "suites.h"
 #include "tune/race.h"
 #include "tune/variants.h"
@@ -12,6 +12,7 @@ struct machine {
 	double noise;                    /* This is the standard deviation of a run's log. */
 	guint changes[1 + ALTERNATIVES];
 	enum aim aim;
+	bool keeps_losers, has_control; /* The control is the first alternative. */
 	double baseline_cost;
 	guint fails_at_run; /* The first alternative does, unless this is 0. */
 
@@ -69,6 +70,8 @@ static struct result race_on(struct machine *machine, guint32 seed)
 	machine->random = random;
 	machine->variants = variants;
 	struct race race = {.aim = machine->aim, .rounds = ROUNDS, .variants = variants};
+	race.keeps_losers = machine->keeps_losers;
+	((struct variant *)variants->pdata[1])->is_control = machine->has_control;
 	race_run(&race, &(struct race_driver){.measure = measure,
 	                                      .announce = announce,
 	                                      .context = machine,
@@ -139,6 +142,17 @@ START_TEST(clear_losers_leave_after_two_runs)
 }
 END_TEST
 
+START_TEST(a_comparison_runs_every_round_and_its_control_cannot_win)
+{
+	struct machine machine = machine_of(0.2, 1.5, 0.01);
+	machine.ratios[2] = 0.8;
+	machine.keeps_losers = machine.has_control = true;
+	ck_assert_uint_eq(race_on(&machine, 1).winner, 2);
+	for (int i = 1; i <= ALTERNATIVES; i++)
+		ck_assert_uint_eq(machine.runs[i], i == 2 ? 2 * ROUNDS : ROUNDS);
+}
+END_TEST
+
 START_TEST(a_long_run_that_is_far_behind_is_not_repeated)
 {
 	struct machine quick = machine_of(0.2, 0.8, 0.01), slow = quick;
@@ -204,6 +218,7 @@ Suite *race_suite(void)
 	tcase_add_test(tests, a_sure_but_small_gain_is_no_win);
 	tcase_add_test(tests, a_gain_in_memory_must_reach_a_mebibyte);
 	tcase_add_test(tests, clear_losers_leave_after_two_runs);
+	tcase_add_test(tests, a_comparison_runs_every_round_and_its_control_cannot_win);
 	tcase_add_test(tests, a_long_run_that_is_far_behind_is_not_repeated);
 	tcase_add_loop_test(tests, a_larger_change_must_earn_its_place, 0, 3);
 	tcase_add_loop_test(tests, one_that_fails_gives_way_to_the_next, 1, 2 + ROUNDS + 1);

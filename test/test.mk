@@ -40,7 +40,7 @@ test-programs: $(TEST_PROGRAMS)
 # The suites and the tool that they drive are built again, with sanitizers.
 
 TEST_SOURCES := test/main.c $(wildcard test/suite_*.c) $(addprefix preload/,sample/sampler.c sample/budget.c base/random.c) \
-	$(addprefix tools/tune/,candidates.c race.c variants.c) $(MODEL_SOURCES)
+	$(addprefix tools/tune/,race.c variants.c) $(MODEL_SOURCES)
 
 $(BUILD)/tests: $(TEST_SOURCES:%.c=$(BUILD)/cli/%.o)
 	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) $(shell pkg-config --libs check) -o $@

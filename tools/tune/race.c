@@ -12,6 +12,7 @@ static void variant_free(void *data)
 	g_free(variant->name);
 	g_strfreev(variant->variables);
 	g_free(variant->problem);
+	g_hash_table_unref(variant->stages);
 	for (enum aim aim = 0; aim < AIMS; aim++)
 		g_array_unref(variant->log_ratios[aim]);
 	g_free(variant);
@@ -27,6 +28,7 @@ struct variant *variants_add(GPtrArray *variants, const char *name, char **varia
 	struct variant *variant = g_new0(struct variant, 1);
 	variant->name = g_strdup(name);
 	variant->variables = variables;
+	variant->stages = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	for (enum aim aim = 0; aim < AIMS; aim++)
 		variant->log_ratios[aim] = g_array_new(false, false, sizeof(double));
 	g_ptr_array_add(variants, variant);
@@ -74,7 +76,7 @@ static struct estimate search_ratio(const struct variant *variant, enum aim aim)
 static bool could_win(const struct race *race, const struct variant *variant)
 {
 	const struct estimate ratio = search_ratio(variant, race->aim);
-	return ratio.known && 1 - ratio.low >= race_least_gain(race);
+	return ratio.known && !variant->is_control && 1 - ratio.low >= race_least_gain(race);
 }
 
 static void run_round(const struct race *race, const struct race_driver *driver,
@@ -186,6 +188,11 @@ static void search(struct race *race, const struct race_driver *driver)
 	for (guint round = 1; round <= race->rounds && runners->len; round++) {
 		driver->announce(race, runners, round, driver->context);
 		run_round(race, driver, runners);
+		if (race->keeps_losers) {
+			g_ptr_array_unref(runners);
+			runners = last_runners(race);
+			continue;
+		}
 		drop_losers(race, runners, round);
 		if (round >= FEWEST_ROUNDS && runners->len == 1 &&
 		    is_ahead(race, runners->pdata[0]))
@@ -202,6 +209,8 @@ static struct variant *best_variant(struct race *race)
 
 static void forget_figures(struct variant *variant)
 {
+	variant->allocator_ns = (struct spread){0};
+	g_hash_table_remove_all(variant->stages);
 	for (enum aim aim = 0; aim < AIMS; aim++) {
 		variant->cost[aim] = (struct spread){0};
 		g_array_set_size(variant->log_ratios[aim], 0);

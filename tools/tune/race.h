@@ -14,14 +14,20 @@ struct variant {
 	char *name;
 	char **variables;         /* These NAME=VALUE are all that concern the allocator. */
 	guint changes;            /* A setting counts as one, and another allocator as two. */
+	const char *library;      /* It replaces the program's own allocator, or is null. */
+	bool is_control;          /* It is the baseline again, to show the noise, and cannot win. */
 	char *problem;            /* It says why the variant cannot win, or is null. */
 	struct spread cost[AIMS]; /* These are wall time in nanoseconds and peak RSS in bytes. */
 	GArray *log_ratios[AIMS]; /* Each round adds the log of the cost over the baseline's. */
+	/* Only profiled runs give these. The table maps a stage's name to a struct spread. */
+	struct spread allocator_ns;
+	GHashTable *stages;
 };
 
 struct race {
 	enum aim aim;
 	guint rounds;        /* The search takes at most this many, and the confirmation as many. */
+	bool keeps_losers;   /* Every variant runs every round of the search. */
 	GPtrArray *variants; /* The first is the baseline. */
 
 	/* These are the result. If the finalist looked good enough to be confirmed, its figures and

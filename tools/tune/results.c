@@ -41,7 +41,8 @@ static char *finalist_text(const struct race *race, enum aim aim)
 static bool has_tried_any(const struct race *race)
 {
 	EACH (const struct variant, variant, race->variants)
-		if (variant != race->variants->pdata[0] && !variant->problem)
+		if (variant != race->variants->pdata[0] && !variant->problem &&
+		    !variant->is_control)
 			return true;
 	return false;
 }
@@ -107,6 +108,46 @@ static void print_table(const struct race *race)
 	table_print(table, stdout);
 }
 
+static GList *stage_names(const struct variant *variant)
+{
+	return g_list_sort(g_hash_table_get_keys(variant->stages), (GCompareFunc)strcmp);
+}
+
+static void print_profiled_tables(const struct race *race)
+{
+	const struct variant *baseline = race->variants->pdata[0];
+	g_autoptr(Table) table =
+	        table_new("allocator|wall time>|against the first>|allocator time>|peak RSS>");
+	EACH (const struct variant, variant, race->variants) {
+		if (variant->problem)
+			continue;
+		const struct estimate ratio = variant_ratio(variant, AIM_TIME);
+		table_add_format(table, variant->is_control ? "%s again (control)" : "%s",
+		                 variant->is_control ? baseline->name : variant->name);
+		table_add_estimate(table, UNIT_NS, cost_of(variant, AIM_TIME));
+		table_add_if(table, variant != baseline, "%.3f (%.3f to %.3f)", ratio.value,
+		             ratio.low, ratio.high);
+		table_add_estimate(table, UNIT_NS, measured_mean(&variant->allocator_ns));
+		table_add_estimate(table, UNIT_BYTES, cost_of(variant, AIM_MEMORY));
+	}
+	g_autoptr(Table) stages = table_new("stage|allocator|allocator time>");
+	g_autoptr(GList) names = stage_names(baseline);
+	for (const GList *name = names; name; name = name->next) {
+		EACH (const struct variant, variant, race->variants) {
+			if (variant->is_control || variant->problem)
+				continue;
+			table_add(stages, variant == baseline ? name->data : "");
+			table_add(stages, variant->name);
+			table_add_estimate(
+			        stages, UNIT_NS,
+			        measured_mean(g_hash_table_lookup(variant->stages, name->data)));
+		}
+	}
+	printf("%u interleaved runs of each, with 95%% intervals.\n", race->rounds);
+	table_print(table, stdout);
+	table_print(stages, stdout);
+}
+
 static void print_problems(const struct race *race)
 {
 	const char *gap = "\n";
@@ -140,9 +181,12 @@ static void print_line_to_paste(char **variables, char **command)
 	puts(settings->str);
 }
 
-void print_tuning_text(const struct race *race, bool has_evidence, char **command)
+void print_race_text(const struct race *race, bool has_evidence, char **command)
 {
-	print_table(race);
+	if (race->keeps_losers)
+		print_profiled_tables(race);
+	else
+		print_table(race);
 	print_problems(race);
 	g_autofree char *verdict = verdict_text(race, has_evidence);
 	g_auto(GStrv) lines = g_strsplit(verdict, "\n", -1);
@@ -169,9 +213,16 @@ static json_t *json_of_variant(const struct variant *variant)
 	set_estimate(row, "peak_rss_bytes", cost_of(variant, AIM_MEMORY));
 	set_json(row, "peak_rss_ratio",
 	         json_of_estimate(variant_ratio(variant, AIM_MEMORY), json_of_real));
-	/* These two would take a profile of each run. */
-	set_json(row, "allocator_ns", json_null());
-	set_json(row, "stages", json_array());
+	set_estimate(row, "allocator_ns",
+	             measured_mean(variant->problem ? NULL : &variant->allocator_ns));
+	json_t *stages = set_json(row, "stages", json_array());
+	g_autoptr(GList) names = stage_names(variant);
+	for (const GList *name = names; name; name = name->next) {
+		json_t *stage = append_json(stages, json_object());
+		set_text(stage, "name", name->data);
+		set_estimate(stage, "allocator_ns",
+		             measured_mean(g_hash_table_lookup(variant->stages, name->data)));
+	}
 	json_t *environment = set_json(row, "environment", json_object());
 	for (char **variable = variant->variables; *variable; variable++) {
 		g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);
@@ -180,7 +231,7 @@ static json_t *json_of_variant(const struct variant *variant)
 	return row;
 }
 
-void print_tuning_json(const struct race *race, bool has_evidence)
+void print_race_json(const struct race *race, bool has_evidence)
 {
 	json_t *json = json_object();
 	set_count(json, "runs", race->rounds);

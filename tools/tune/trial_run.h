@@ -16,7 +16,7 @@ enum profile_depth {
 	PROFILE_CAUSES, /* This adds call stacks and the observer. */
 };
 
-/* Returns the profile, or null. `allocator_path` may be empty. */
+/* Returns the profile, or null. `allocator_path` may be null or empty. */
 struct profile *run_profiled(char **command, const char *allocator_path, enum profile_depth depth,
                              struct trial *trial);
 /* Runs it without wallprof's library. After `limit_ns` it is killed, with its descendants. */

@@ -33,28 +33,69 @@ static void clear_progress(void)
 	show_progress("", 1, 1);
 }
 
-static void measure(struct variant *variant, double cost[AIMS], void *context)
+static void note_failure(const struct job *job, struct variant *variant, const struct trial *trial)
+{
+	if (!trial->status)
+		return;
+	if (variant == job->baseline) {
+		clear_progress();
+		require_success(trial);
+	}
+	g_autofree char *status = status_text(trial->status);
+	if (trial->wall_ns >= job->limit_ns)
+		variant->problem = g_strdup_printf("it was too slow, and was stopped after %s",
+		                                   AS_TIME(trial->wall_ns));
+	else
+		variant->problem = g_strdup_printf("the command failed on it (%s)", status);
+}
+
+static void measure_unprofiled(struct variant *variant, double cost[AIMS], void *context)
 {
 	struct job *job = context;
-	const bool is_baseline = variant == job->baseline;
 	g_auto(GStrv) environment = environment_of(variant);
 	struct trial trial;
 	show_progress("running", job->runs_done++, job->runs_due);
-	run_unprofiled(job->command, environment, is_baseline ? INFINITY : job->limit_ns, &trial);
+	run_unprofiled(job->command, environment,
+	               variant == job->baseline ? INFINITY : job->limit_ns, &trial);
 	cost[AIM_TIME] = trial.wall_ns;
 	cost[AIM_MEMORY] = (double)trial.program.usage.ru_maxrss * 1024;
-	if (is_baseline && trial.status) {
-		clear_progress();
-		require_success(&trial);
+	note_failure(job, variant, &trial);
+}
+
+static void add_allocator_times(struct variant *variant, const struct profile *profile)
+{
+	spread_add(&variant->allocator_ns, profile->allocator.best.value);
+	EACH (const struct node, stage, profile->root->children) {
+		const char *name = stage->name->text;
+		if (!g_hash_table_contains(variant->stages, name))
+			g_hash_table_insert(variant->stages, g_strdup(name),
+			                    g_new0(struct spread, 1));
+		spread_add(g_hash_table_lookup(variant->stages, name),
+		           stage->subtree.allocator.value);
 	}
-	if (!trial.status)
+}
+
+static void measure_profiled(struct variant *variant, double cost[AIMS], void *context)
+{
+	struct job *job = context;
+	struct trial trial;
+	show_progress("running", job->runs_done++, job->runs_due);
+	g_autoptr(Profile) profile =
+	        run_profiled(job->command, variant->library, PROFILE_TIME, &trial);
+	note_failure(job, variant, &trial);
+	if (variant->problem)
 		return;
-	g_autofree char *status = status_text(trial.status);
-	if (trial.wall_ns >= job->limit_ns)
-		variant->problem = g_strdup_printf("it was too slow, and was stopped after %s",
-		                                   AS_TIME(trial.wall_ns));
-	else
-		variant->problem = g_strdup_printf("the command failed on it (%s)", status);
+	variant->problem = g_strdup(
+	        variant->library ? why_not_in_use(profile, variant->library, job->baseline->name)
+	                         : why_not_replaceable(profile));
+	if (variant->problem && variant == job->baseline)
+		die("%s", variant->problem);
+	if (variant->problem)
+		return;
+	cost[AIM_TIME] = trial.wall_ns;
+	EACH (const struct log_process, process, profile->processes)
+		cost[AIM_MEMORY] = fmax(cost[AIM_MEMORY], (double)process->rss_bytes);
+	add_allocator_times(variant, profile);
 }
 
 static void announce(const struct race *race, const GPtrArray *runners, guint round, void *context)
@@ -67,7 +108,7 @@ static void announce(const struct race *race, const GPtrArray *runners, guint ro
 	job->runs_due = (runners->len + 1) * (race->finalist ? race->rounds : 1);
 	if (race->finalist)
 		say("confirming %s on %u fresh runs", race->finalist->name, race->rounds);
-	else
+	else if (!race->keeps_losers)
 		say("round %u: %u candidate%s", round, runners->len, runners->len == 1 ? "" : "s");
 }
 
@@ -82,6 +123,12 @@ static bool contains_jemalloc(const char *executable)
 	              strlen(message));
 }
 
+static struct variant *add_own(GPtrArray *variants, const char *name)
+{
+	g_auto(GStrv) environment = g_get_environ();
+	return variants_add(variants, name, allocator_variables(environment));
+}
+
 /* A trivial command shows whether the library loads, and which allocator it is. */
 static void add_library(GPtrArray *variants, const struct library *library, const char *without,
                         unsigned causes)
@@ -93,6 +140,7 @@ static void add_library(GPtrArray *variants, const struct library *library, cons
 	struct variant *variant = variants_add(variants, library->name,
 	                                       with_library(baseline->variables, library->path));
 	variant->changes = 2;
+	variant->library = library->path;
 	if (strpbrk(library->path, " :"))
 		variant->problem =
 		        g_strdup("LD_PRELOAD cannot hold a path with a space or a colon");
@@ -150,8 +198,7 @@ static unsigned choose_variants(struct job *job, const GPtrArray *libraries, str
 	if (profile->blind_spot && !obstacle)
 		say("warning: %s", profile->blind_spot);
 
-	g_auto(GStrv) environment = g_get_environ();
-	job->baseline = variants_add(race->variants, own, allocator_variables(environment));
+	job->baseline = add_own(race->variants, own);
 	job->limit_ns = slowest_ratio * trial.wall_ns + grace_ns;
 	add_settings(race->variants, job->baseline, own, causes);
 	if (obstacle)
@@ -161,17 +208,38 @@ static unsigned choose_variants(struct job *job, const GPtrArray *libraries, str
 	return causes;
 }
 
+static void run_race(struct race *race, struct job *job)
+{
+	/* A child's peak RSS is at least that of the copy of us that it was before its exec. */
+	malloc_trim(0);
+	g_autoptr(GRand) random = g_rand_new();
+	race_run(race, &(struct race_driver){.measure = race->keeps_losers ? measure_profiled
+	                                                                   : measure_unprofiled,
+	                                     .announce = announce,
+	                                     .context = job,
+	                                     .random = random});
+	clear_progress();
+}
+
 bool tune(char **command, const GPtrArray *libraries, struct race *race)
 {
 	struct job job = {.command = command};
 	const unsigned causes = choose_variants(&job, libraries, race);
-	/* A child's peak RSS is at least that of the copy of us that it was before its exec. */
-	malloc_trim(0);
-	g_autoptr(GRand) random = g_rand_new();
-	race_run(race, &(struct race_driver){.measure = measure,
-	                                     .announce = announce,
-	                                     .context = &job,
-	                                     .random = random});
-	clear_progress();
+	run_race(race, &job);
 	return causes != 0;
+}
+
+void compare_allocators(char **command, const GPtrArray *libraries, struct race *race)
+{
+	struct trial trial;
+	g_autoptr(Profile) profile = run_profiled(command, "", PROFILE_TIME, &trial);
+	require_success(&trial);
+	if (why_not_replaceable(profile))
+		die("%s", why_not_replaceable(profile));
+	struct job job = {.command = command, .limit_ns = INFINITY};
+	job.baseline = add_own(race->variants, profile_main_process(profile)->allocator);
+	add_own(race->variants, "control")->is_control = true;
+	add_libraries(race->variants, libraries, 0);
+	race->keeps_losers = true;
+	run_race(race, &job);
 }

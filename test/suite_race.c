@@ -11,7 +11,7 @@ struct machine {
 	double ratios[1 + ALTERNATIVES]; /* These are the true costs over the baseline's. */
 	double noise;                    /* This is the standard deviation of a run's log. */
 	guint changes[1 + ALTERNATIVES];
-	enum aim aim;
+	enum cost aim;
 	bool keeps_losers, has_control; /* The control is the first alternative. */
 	double baseline_cost;
 	guint fails_at_run; /* The first alternative does, unless this is 0. */
@@ -27,7 +27,7 @@ static double normal(GRand *random)
 	return sqrt(-2 * log(1 - g_rand_double(random))) * cos(2 * G_PI * g_rand_double(random));
 }
 
-static void measure(struct variant *variant, double cost[AIMS], void *context)
+static void measure(struct variant *variant, double cost[COSTS], void *context)
 {
 	struct machine *machine = context;
 	guint index = 0;
@@ -35,8 +35,10 @@ static void measure(struct variant *variant, double cost[AIMS], void *context)
 	/* One run in twenty meets another job, and is delayed by much more than the usual noise. */
 	const double delay = g_rand_int_range(machine->random, 0, 20) == 0 ? 5 : 0;
 	const double luck = exp(machine->noise * (normal(machine->random) + delay));
-	const double drift = machine->aim == AIM_TIME ? exp(0.3 * sin(machine->drift += 0.002)) : 1;
-	cost[AIM_TIME] = cost[AIM_MEMORY] = machine->baseline_cost;
+	const double drift =
+	        machine->aim == COST_TIME ? exp(0.3 * sin(machine->drift += 0.002)) : 1;
+	for (enum cost each = 0; each < COSTS; each++)
+		cost[each] = machine->baseline_cost;
 	cost[machine->aim] *= machine->ratios[index] * drift * luck;
 	if (++machine->runs[index] == machine->fails_at_run && index == 1)
 		variant->problem = g_strdup("it failed");
@@ -124,7 +126,7 @@ END_TEST
 START_TEST(a_gain_in_memory_must_reach_a_mebibyte)
 {
 	struct machine machine = machine_of(0.9, 1, 0);
-	machine.aim = AIM_MEMORY;
+	machine.aim = COST_MEMORY;
 	machine.baseline_cost = 9 << 20;
 	ck_assert_uint_eq(race_on(&machine, 1).winner, 0);
 	machine.baseline_cost = 11 << 20;
@@ -197,14 +199,14 @@ END_TEST
 START_TEST(a_split_that_missed_the_peak_does_not_rule_out_held_memory)
 {
 	const uint64_t mib = 1 << 20, split_mib = _i ? 80 : 24;
-	const struct rusage usage = {.ru_maxrss = 80 << 10};
+	const struct rusage usage = {.ru_maxrss = 80 << 10, .ru_minflt = 80 << 8};
 	g_autoptr(Profile) profile = profile_new();
 	profile->heap_peak.sum = (double)(8 * mib);
 	profile->memory.rss_bytes = 80 * mib;
 	profile->memory.peak = (struct log_split){.rss_bytes = split_mib * mib,
 	                                          .file_bytes = (split_mib - 8) * mib,
 	                                          .allocator_bytes = 8 * mib};
-	ck_assert_int_eq(causes_to_tune(profile, &usage, AIM_MEMORY) != 0, split_mib < 80);
+	ck_assert_int_eq(causes_to_tune(profile, &usage, COST_MEMORY) != 0, split_mib < 80);
 }
 END_TEST
 

@@ -177,7 +177,7 @@ discarded. Takes *--format* text|json.
 	recommend nothing. A candidate that takes ten times as long is killed.
 
 *--aim* time|memory
-	What *--tune* lowers: wall time (default) or peak RSS.
+	What *--tune* lowers: wall time (default), or peak and final RSS.
 
 *--allocator* _NAME_|_PATH_
 	Try only this one. Repeatable.

@@ -5,17 +5,13 @@
 
 #include <math.h>
 
-const char *const cause_names[] = {[CAUSE_REFAULTS] = "refaults",
-                                   [CAUSE_FIRST_TOUCH] = "first-touch",
-                                   [CAUSE_SMALL_CALLS] = "small-calls",
-                                   [CAUSE_STALLS] = "stalls",
-                                   [CAUSE_CONTENTION] = "contention",
-                                   [CAUSE_SLOW_CALLS] = "slow-calls",
-                                   [CAUSE_GROWTH] = "growth",
-                                   [CAUSE_HELD_AT_TOP] = "held",
-                                   [CAUSE_HELD_IN_ARENAS] = "held",
-                                   [CAUSE_HELD_IN_GAPS] = "held",
-                                   [CAUSE_MAPPED] = "mapped"};
+const char *const cause_names[] = {
+        [CAUSE_REFAULTS] = "refaults",       [CAUSE_FIRST_TOUCH] = "first-touch",
+        [CAUSE_SMALL_CALLS] = "small-calls", [CAUSE_STALLS] = "stalls",
+        [CAUSE_CONTENTION] = "contention",   [CAUSE_SLOW_CALLS] = "slow-calls",
+        [CAUSE_GROWTH] = "growth",           [CAUSE_HELD_AT_TOP] = "held",
+        [CAUSE_HELD_IN_ARENAS] = "held",     [CAUSE_HELD_IN_GAPS] = "held",
+        [CAUSE_MAPPED] = "mapped",           [CAUSE_HUGE_PAGES] = "huge-pages"};
 
 /* A smaller cost is not worth a change, whatever its share. */
 static const double least_ns = 20e6, least_bytes = 16 << 20;

@@ -17,6 +17,7 @@ enum cause {
 	CAUSE_HELD_IN_ARENAS,
 	CAUSE_HELD_IN_GAPS,
 	CAUSE_MAPPED,
+	CAUSE_HUGE_PAGES,
 	CAUSES
 };
 extern const char *const cause_names[CAUSES];

@@ -5,6 +5,16 @@
 
 enum { SETTING_VARIABLES = 2 };
 
+/* Whose allocations a setting helps. */
+enum reach {
+	ANY_THREAD,
+	MAIN_THREAD,
+	/* In other threads it helps only with blocks that fit in their heaps of 64 MiB. */
+	MAIN_THREAD_OR_SMALL_BLOCKS,
+	/* It gives a program without threads nothing that another row does not. */
+	MANY_THREADS,
+};
+
 struct setting {
 	const char *allocator, *label;
 	unsigned causes; /* a bit for each enum cause */
@@ -12,10 +22,20 @@ struct setting {
 	struct variable {
 		const char *name, *value;
 	} variables[SETTING_VARIABLES];
+	const char *price; /* It completes "The price is". */
+	enum reach reach;
+	const char *first_glibc; /* Earlier releases ignore the setting. It is null if none does. */
+	bool is_default;         /* It only undoes what the environment has set. */
 };
 
 /* The best remedy for a cause comes first, and a row without an allocator ends the table. */
 extern const struct setting allocator_settings[];
+
+/* Tells whether a setting would change anything: this machine's glibc has it, and it is not in
+ * force in `environment` already. */
+bool setting_is_new(const struct setting *setting, char **environment);
+/* Returns a new environment, in which the setting overrides only its own options. */
+char **with_setting(char **environment, const struct setting *setting);
 
 /* Returns the best remedy as a new "NAME=VALUE" for a shell, or null if there is none. Two
  * assignments have a space between them. */

@@ -42,6 +42,51 @@ test_tuning_lowers_held_memory() {
 	done
 }
 
+test_tuning_removes_the_refaults_of_a_thread() {
+	usage "$TUNABLE" thread_refaults
+	before=$faults
+	[ "$before" -gt 100000 ] || skip 'pages are large'
+	tune --allocator glibc -- "$TUNABLE" thread_refaults
+	usage env GLIBC_TUNABLES="$(jq -r '.allocators[] | select(.name | endswith("in one arena")).environment[]' out)" \
+		"$TUNABLE" thread_refaults
+	between 0 "$faults" $((before / 4))
+}
+
+# on_jemalloc MALLOC_CONF SCENARIO
+on_jemalloc() {
+	exits 0 env LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=$1 \
+		"$BUILD/wallprof" allocators --tune --aim memory -n 3 -f json --allocator jemalloc -- "$TUNABLE" $2
+}
+
+test_tuning_counts_memory_held_at_the_end() {
+	on_jemalloc '' burst
+	holds out '.best | .final_rss_bytes.estimate < 16e6 and .peak_rss_bytes.estimate > 64e6' \
+		'.allocators[0].final_rss_bytes.estimate > 32e6'
+}
+
+test_tuning_turns_huge_pages_off() {
+	usage env LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=thp:always "$TUNABLE" sparse
+	[ "$rss_kib" -gt 60000 ] || skip 'no transparent huge pages'
+	on_jemalloc thp:always sparse
+	holds out '.best.environment.MALLOC_CONF == "thp:always,thp:never" and .best.peak_rss_ratio.high < 0.5'
+}
+
+test_tuning_skips_what_is_in_force() {
+	exits 0 env MALLOC_ARENA_MAX=2 GLIBC_TUNABLES=glibc.malloc.mmap_threshold=32768:glibc.malloc.trim_threshold=131072:glibc.malloc.mmap_threshold=65536 \
+		"$BUILD/wallprof" allocators --tune --aim memory -n 3 -f json --allocator jemalloc -- \
+		env -u MALLOC_ARENA_MAX -u GLIBC_TUNABLES "$TUNABLE" arenas
+	holds out '[.allocators[].name | select(startswith("glibc, "))[7:]] == ["map more blocks", "no caches", "one arena"]'
+}
+
+test_runs_that_did_no_work_are_refused() {
+	for how in --runs=3 --tune; do
+		rm -f done
+		exits 2 wallprof allocators $how --allocator jemalloc -- \
+			sh -c '[ -e done ] || { : >done; head -c 300M /dev/zero | md5sum; }'
+		has err 'only once'
+	done
+}
+
 test_tuning_recommends_nothing_without_a_gain() {
 	exits 0 wallprof allocators --tune --aim memory --runs 3 --allocator jemalloc -- true
 	has out '^Nothing to recommend'
@@ -125,9 +170,19 @@ test_an_interrupt_ends_the_trials_though_the_program_survives_it() {
 
 # Each allocator is asked in its own way whether it knows the setting, and none may complain.
 test_the_allocators_accept_every_setting() {
-	tr -d '\n' <"$ROOT/lib/advice/settings.c" | grep -oE '\{"[a-z]+",[^{]*\{\{[^;/]*' | sed 's/}}},/\n/g' |
-		sed -nE 's/^ *\{"([a-z]+)",[^{]*\{/\1 /p' | sed -E 's/", *"/=/g; s/\}, */ /g; s/[{"]//g' >settings
-	same "$(wc -l <settings)" "$(grep -cE '^ *\{"(glibc|[a-z]+malloc)",' "$ROOT/lib/advice/settings.c")"
+	cat >list.c <<-'END'
+		#include "advice/settings.c"
+		int main(void)
+		{
+			for (const struct setting *row = allocator_settings; row->allocator; row++) {
+				g_assert(row->price);
+				g_print("%s %s\n", row->allocator, g_strjoinv(" ", with_setting((char *[]){NULL}, row)));
+			}
+		}
+	END
+	cc -D_GNU_SOURCE -I"$ROOT/lib" list.c $(pkg-config --cflags --libs glib-2.0) -o list
+	./list >settings
+	has settings '^tcmalloc '
 	while read -r allocator variables; do
 		case $allocator in
 		glibc)
@@ -138,7 +193,8 @@ test_the_allocators_accept_every_setting() {
 		jemalloc) exits 0 env LD_PRELOAD=libjemalloc.so.2 "$variables,abort_conf:true" true ;;
 		mimalloc)
 			options() { env LD_PRELOAD=libmimalloc.so MIMALLOC_VERBOSE=1 "$@" true 2>&1 | grep "option '"; }
-			[ "$(options $variables)" != "$(options)" ] || fail "mimalloc ignores $variables"
+			opposite=$(echo $variables | sed 's/=0/=on/g; s/=[-1][^ ]*/=0/g')
+			[ "$(options $variables)" != "$(options $opposite)" ] || fail "mimalloc ignores $variables"
 			exits 0 env LD_PRELOAD=libmimalloc.so $variables true ;;
 		tcmalloc)
 			grep -q "${variables%%=*}" "$(cc -print-file-name=libtcmalloc_minimal.so.4)"

@@ -4,6 +4,7 @@
 #include "blocks.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 /* glibc and jemalloc give a block of this size back to the kernel as soon as it is freed. */
 SCENARIO(refaults)
@@ -57,4 +58,38 @@ SCENARIO(gaps)
 		free(blocks[i]);
 	for (int i = 0; i < BLOCKS / 2; i++)
 		touched(2 * MIB);
+}
+
+/* No setting lowers the peak, but one can give the burst back before the end. */
+SCENARIO(burst)
+{
+	enum { BLOCKS = 256 };
+	void *blocks[BLOCKS];
+	for (int i = 0; i < BLOCKS; i++)
+		blocks[i] = touched(MIB / 4);
+	for (int i = 0; i < BLOCKS; i++)
+		free(blocks[i]);
+	usleep(200000);
+}
+
+static void *refault(void *unused)
+{
+	for (int i = 0; i < 6; i++)
+		free(touched(72 * MIB));
+	return unused;
+}
+
+/* The block is too large for a thread's heap. */
+SCENARIO(thread_refaults)
+{
+	pthread_t thread;
+	CHECK(pthread_create(&thread, NULL, refault, NULL) == 0);
+	pthread_join(thread, NULL);
+}
+
+/* Huge pages make all of these resident. */
+SCENARIO(sparse)
+{
+	for (int i = 0; i < 64; i++)
+		*(volatile char *)malloc(MIB) = 1;
 }

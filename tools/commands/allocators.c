@@ -16,8 +16,8 @@ static int runs = USUAL_RUNS;
 static const GOptionEntry options[] = {
         {"tune", 0, 0, G_OPTION_ARG_NONE, &is_tuning,
          "Also try the settings that a profile points to, and print the line to paste", NULL},
-        {"aim", 0, 0, G_OPTION_ARG_STRING, &aim, "What --tune lowers: wall time or peak RSS",
-         AIM_CHOICES},
+        {"aim", 0, 0, G_OPTION_ARG_STRING, &aim,
+         "What --tune lowers: wall time, or peak and final RSS", AIM_CHOICES},
         {"allocator", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &named,
          "Compare this one with the program's own; repeatable (default: all that are installed)",
          "NAME|PATH"},

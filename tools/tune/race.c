@@ -13,8 +13,8 @@ static void variant_free(void *data)
 	g_strfreev(variant->variables);
 	g_free(variant->problem);
 	g_hash_table_unref(variant->stages);
-	for (enum aim aim = 0; aim < AIMS; aim++)
-		g_array_unref(variant->log_ratios[aim]);
+	for (enum cost which = 0; which < COSTS; which++)
+		g_array_unref(variant->log_ratios[which]);
 	g_free(variant);
 }
 
@@ -29,8 +29,8 @@ struct variant *variants_add(GPtrArray *variants, const char *name, char **varia
 	variant->name = g_strdup(name);
 	variant->variables = variables;
 	variant->stages = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	for (enum aim aim = 0; aim < AIMS; aim++)
-		variant->log_ratios[aim] = g_array_new(false, false, sizeof(double));
+	for (enum cost which = 0; which < COSTS; which++)
+		variant->log_ratios[which] = g_array_new(false, false, sizeof(double));
 	g_ptr_array_add(variants, variant);
 	return variant;
 }
@@ -38,14 +38,15 @@ struct variant *variants_add(GPtrArray *variants, const char *name, char **varia
 /* Returns the cost of `variant` over that of `other`, which has run at least as many rounds. Null
  * stands for the baseline. */
 static struct estimate ratio_to(const struct variant *variant, const struct variant *other,
-                                enum aim aim, double alpha)
+                                enum cost which, double alpha)
 {
-	const GArray *own = variant->log_ratios[aim];
+	const GArray *own = variant->log_ratios[which];
 	struct spread logs = {0};
 	for (guint i = 0; i < own->len; i++)
-		spread_add(&logs,
-		           g_array_index(own, double, i) -
-		                   (other ? g_array_index(other->log_ratios[aim], double, i) : 0));
+		spread_add(
+		        &logs,
+		        g_array_index(own, double, i) -
+		                (other ? g_array_index(other->log_ratios[which], double, i) : 0));
 	const struct estimate mean = spread_mean(&logs, alpha);
 	return (struct estimate){.value = exp(mean.value),
 	                         .low = exp(mean.low),
@@ -53,24 +54,24 @@ static struct estimate ratio_to(const struct variant *variant, const struct vari
 	                         .known = !variant->problem && own->len > 0};
 }
 
-struct estimate variant_ratio(const struct variant *variant, enum aim aim)
+struct estimate variant_ratio(const struct variant *variant, enum cost which)
 {
-	return ratio_to(variant, NULL, aim, ALPHA_95);
+	return ratio_to(variant, NULL, which, ALPHA_95);
 }
 
 double race_least_gain(const struct race *race)
 {
 	const double least_share = 0.03, least_bytes = 1 << 20;
 	const struct variant *baseline = race->variants->pdata[0];
-	const struct spread *rss = &baseline->cost[AIM_MEMORY];
-	if (race->aim == AIM_MEMORY && rss->sum > 0)
+	const struct spread *rss = &baseline->cost[COST_MEMORY];
+	if (race->aim == COST_MEMORY && rss->sum > 0)
 		return CLAMP(least_bytes * rss->runs / rss->sum, least_share, 1);
 	return least_share;
 }
 
-static struct estimate search_ratio(const struct variant *variant, enum aim aim)
+static struct estimate search_ratio(const struct variant *variant, enum cost which)
 {
-	return ratio_to(variant, NULL, aim, dropping_alpha);
+	return ratio_to(variant, NULL, which, dropping_alpha);
 }
 
 static bool could_win(const struct race *race, const struct variant *variant)
@@ -84,7 +85,7 @@ static void run_round(const struct race *race, const struct race_driver *driver,
 {
 	struct run {
 		struct variant *variant;
-		double cost[AIMS];
+		double cost[COSTS];
 	};
 	const guint count = runners->len + 1;
 	g_autofree struct run *runs = g_new0(struct run, count);
@@ -99,10 +100,10 @@ static void run_round(const struct race *race, const struct race_driver *driver,
 		driver->measure(run->variant, run->cost, driver->context);
 	}
 	for (const struct run *run = runs; run < runs + count; run++) {
-		for (enum aim aim = 0; aim < AIMS && !run->variant->problem; aim++) {
-			const double log_ratio = log(run->cost[aim] / runs[0].cost[aim]);
-			spread_add(&run->variant->cost[aim], run->cost[aim]);
-			g_array_append_val(run->variant->log_ratios[aim], log_ratio);
+		for (enum cost which = 0; which < COSTS && !run->variant->problem; which++) {
+			const double log_ratio = log(run->cost[which] / runs[0].cost[which]);
+			spread_add(&run->variant->cost[which], run->cost[which]);
+			g_array_append_val(run->variant->log_ratios[which], log_ratio);
 		}
 	}
 }
@@ -117,7 +118,7 @@ static double handicap(const struct race *race, const struct variant *variant)
 {
 	const double per_change = 1.03, per_doubled_price = 1.1;
 	const double price =
-	        search_ratio(variant, race->aim == AIM_TIME ? AIM_MEMORY : AIM_TIME).value;
+	        search_ratio(variant, race->aim == COST_TIME ? COST_MEMORY : COST_TIME).value;
 	return pow(per_change, variant->changes) * pow(per_doubled_price, log2(fmax(price, 1)));
 }
 
@@ -149,7 +150,7 @@ static bool is_clear_loser(const struct race *race, const struct variant *varian
 	/* A passing delay can double a short run, but seldom a long one, which is dear to repeat.
 	 */
 	if (ratio.value >= far_behind &&
-	    variant->cost[AIM_TIME].sum >= long_run_ns * variant->cost[AIM_TIME].runs)
+	    variant->cost[COST_TIME].sum >= long_run_ns * variant->cost[COST_TIME].runs)
 		return true;
 	return ratio.low * handicap(race, variant) > handicap(race, leader);
 }
@@ -211,9 +212,9 @@ static void forget_figures(struct variant *variant)
 {
 	variant->allocator_ns = (struct spread){0};
 	g_hash_table_remove_all(variant->stages);
-	for (enum aim aim = 0; aim < AIMS; aim++) {
-		variant->cost[aim] = (struct spread){0};
-		g_array_set_size(variant->log_ratios[aim], 0);
+	for (enum cost which = 0; which < COSTS; which++) {
+		variant->cost[which] = (struct spread){0};
+		g_array_set_size(variant->log_ratios[which], 0);
 	}
 }
 

@@ -7,25 +7,26 @@
 
 #include "compare/spread.h"
 
-enum aim { AIM_TIME, AIM_MEMORY, AIMS };
+/* A race aims at time or memory. COST_MEMORY is the mean of the two kinds of RSS. */
+enum cost { COST_TIME, COST_MEMORY, COST_PEAK_RSS, COST_FINAL_RSS, COSTS };
 
 /* One way to run the command. */
 struct variant {
 	char *name;
-	char **variables;         /* These NAME=VALUE are all that concern the allocator. */
-	guint changes;            /* A setting counts as one, and another allocator as two. */
-	const char *library;      /* It replaces the program's own allocator, or is null. */
-	bool is_control;          /* It is the baseline again, to show the noise, and cannot win. */
-	char *problem;            /* It says why the variant cannot win, or is null. */
-	struct spread cost[AIMS]; /* These are wall time in nanoseconds and peak RSS in bytes. */
-	GArray *log_ratios[AIMS]; /* Each round adds the log of the cost over the baseline's. */
+	char **variables;    /* These NAME=VALUE are all that concern the allocator. */
+	guint changes;       /* A setting counts as one, and another allocator as two. */
+	const char *library; /* It replaces the program's own allocator, or is null. */
+	bool is_control;     /* It is the baseline again, to show the noise, and cannot win. */
+	char *problem;       /* It says why the variant cannot win, or is null. */
+	struct spread cost[COSTS];
+	GArray *log_ratios[COSTS]; /* Each round adds the log of the cost over the baseline's. */
 	/* Only profiled runs give these. The table maps a stage's name to a struct spread. */
 	struct spread allocator_ns;
 	GHashTable *stages;
 };
 
 struct race {
-	enum aim aim;
+	enum cost aim;
 	guint rounds;        /* The search takes at most this many, and the confirmation as many. */
 	bool keeps_losers;   /* Every variant runs every round of the search. */
 	GPtrArray *variants; /* The first is the baseline. */
@@ -39,7 +40,7 @@ struct race {
 /* What a race needs from outside, so that a test can make its figures up. */
 struct race_driver {
 	/* This runs a variant once, and sets its costs or its problem. The baseline cannot fail. */
-	void (*measure)(struct variant *variant, double cost[AIMS], void *context);
+	void (*measure)(struct variant *variant, double cost[COSTS], void *context);
 	/* This is called before each round, with the variants in it other than the baseline. The
 	 * race has a finalist only in the rounds that confirm it. */
 	void (*announce)(const struct race *race, const GPtrArray *runners, guint round,
@@ -52,7 +53,7 @@ GPtrArray *variants_new(void);
 /* The variant takes over `variables`. */
 struct variant *variants_add(GPtrArray *variants, const char *name, char **variables);
 /* Returns the cost over the baseline's, with its 95% interval. */
-struct estimate variant_ratio(const struct variant *variant, enum aim aim);
+struct estimate variant_ratio(const struct variant *variant, enum cost which);
 
 void race_run(struct race *race, const struct race_driver *driver);
 /* Returns the smallest gain that can win, as a part of the baseline's cost. */

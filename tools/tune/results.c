@@ -9,13 +9,13 @@
 
 enum { COLUMNS = 80 };
 
-static const char *const cost_names[] = {[AIM_TIME] = "time", [AIM_MEMORY] = "peak RSS"};
-static const enum unit cost_units[] = {[AIM_TIME] = UNIT_NS, [AIM_MEMORY] = UNIT_BYTES};
+static const char *const cost_names[] = {"time", "memory", "peak RSS", "final RSS"};
+static const enum unit cost_units[] = {UNIT_NS, UNIT_BYTES, UNIT_BYTES, UNIT_BYTES};
 
-static struct estimate cost_of(const struct variant *variant, enum aim aim)
+static struct estimate cost_of(const struct variant *variant, enum cost which)
 {
 	return variant->problem ? (struct estimate){.known = false}
-	                        : measured_mean(&variant->cost[aim]);
+	                        : measured_mean(&variant->cost[which]);
 }
 
 /* Gives "-85%" or "+1.2%". */
@@ -28,14 +28,27 @@ static struct short_text change(double ratio)
 }
 
 /* Returns "time -85% (95% interval -87% to -82%), 1.20 s to 180 ms". */
-static char *finalist_text(const struct race *race, enum aim aim)
+static char *change_text(const struct race *race, enum cost which)
 {
-	const struct estimate ratio = variant_ratio(race->finalist, aim);
+	const struct estimate ratio = variant_ratio(race->finalist, which);
 	return g_strdup_printf(
-	        "%s %s (95%% interval %s to %s), %s to %s", cost_names[aim],
+	        "%s %s (95%% interval %s to %s), %s to %s", cost_names[which],
 	        change(ratio.value).text, change(ratio.low).text, change(ratio.high).text,
-	        human(cost_units[aim], cost_of(race->variants->pdata[0], aim).value).text,
-	        human(cost_units[aim], cost_of(race->finalist, aim).value).text);
+	        human(cost_units[which], cost_of(race->variants->pdata[0], which).value).text,
+	        human(cost_units[which], cost_of(race->finalist, which).value).text);
+}
+
+/* Memory is told by its peak, and by its end if that changed otherwise. */
+static char *finalist_text(const struct race *race, enum cost which)
+{
+	if (which == COST_TIME)
+		return change_text(race, COST_TIME);
+	g_autofree char *peak = change_text(race, COST_PEAK_RSS);
+	if (fabs(variant_ratio(race->finalist, COST_PEAK_RSS).value -
+	         variant_ratio(race->finalist, COST_FINAL_RSS).value) < race_least_gain(race))
+		return g_steal_pointer(&peak);
+	g_autofree char *final = change_text(race, COST_FINAL_RSS);
+	return g_strconcat(peak, ";\n", final, NULL);
 }
 
 static bool has_tried_any(const struct race *race)
@@ -76,7 +89,7 @@ static char *verdict_text(const struct race *race, bool has_evidence)
 	if (race->has_winner) {
 		g_autofree char *gain = finalist_text(race, race->aim);
 		g_autofree char *price =
-		        finalist_text(race, race->aim == AIM_TIME ? AIM_MEMORY : AIM_TIME);
+		        finalist_text(race, race->aim == COST_TIME ? COST_MEMORY : COST_TIME);
 		g_string_append_printf(text, "Best: %s (confirmed on %u fresh runs).\n",
 		                       race->finalist->name, race->rounds);
 		g_string_append_printf(text, "Gain: %s.\nPrice: %s.", gain, price);
@@ -92,18 +105,22 @@ static char *verdict_text(const struct race *race, bool has_evidence)
 /* The variants ran in different rounds, so only their changes can be compared. */
 static void print_table(const struct race *race)
 {
-	g_autoptr(Table) table = table_new("candidate|runs>|time>|peak RSS>");
+	g_autoptr(Table) table = table_new("candidate|runs>|time>|peak RSS>|final RSS>");
 	EACH (const struct variant, variant, race->variants) {
-		if (!cost_of(variant, AIM_TIME).known)
+		if (!cost_of(variant, COST_TIME).known)
 			continue;
 		const bool is_baseline = variant == race->variants->pdata[0];
 		table_add_format(table, "%s%s", variant->name, is_baseline ? ", as it is" : "");
-		table_add_format(table, "%.0f", variant->cost[AIM_TIME].runs);
-		for (enum aim aim = 0; aim < AIMS; aim++)
-			table_add(table,
-			          is_baseline
-			                  ? human(cost_units[aim], cost_of(variant, aim).value).text
-			                  : change(variant_ratio(variant, aim).value).text);
+		table_add_format(table, "%.0f", variant->cost[COST_TIME].runs);
+		for (enum cost which = 0; which < COSTS; which++)
+			if (which != COST_MEMORY)
+				table_add(
+				        table,
+				        is_baseline
+				                ? human(cost_units[which],
+				                        cost_of(variant, which).value)
+				                          .text
+				                : change(variant_ratio(variant, which).value).text);
 	}
 	table_print(table, stdout);
 }
@@ -121,14 +138,14 @@ static void print_profiled_tables(const struct race *race)
 	EACH (const struct variant, variant, race->variants) {
 		if (variant->problem)
 			continue;
-		const struct estimate ratio = variant_ratio(variant, AIM_TIME);
+		const struct estimate ratio = variant_ratio(variant, COST_TIME);
 		table_add_format(table, variant->is_control ? "%s again (control)" : "%s",
 		                 variant->is_control ? baseline->name : variant->name);
-		table_add_estimate(table, UNIT_NS, cost_of(variant, AIM_TIME));
+		table_add_estimate(table, UNIT_NS, cost_of(variant, COST_TIME));
 		table_add_if(table, variant != baseline, "%.3f (%.3f to %.3f)", ratio.value,
 		             ratio.low, ratio.high);
 		table_add_estimate(table, UNIT_NS, measured_mean(&variant->allocator_ns));
-		table_add_estimate(table, UNIT_BYTES, cost_of(variant, AIM_MEMORY));
+		table_add_estimate(table, UNIT_BYTES, cost_of(variant, COST_PEAK_RSS));
 	}
 	g_autoptr(Table) stages = table_new("stage|allocator|allocator time>");
 	g_autoptr(GList) names = stage_names(baseline);
@@ -207,12 +224,15 @@ static json_t *json_of_variant(const struct variant *variant)
 	json_t *row = json_object();
 	set_text(row, "name", variant->name);
 	set_text(row, "problem", variant->problem);
-	set_count(row, "runs", (uint64_t)variant->cost[AIM_TIME].runs);
-	set_estimate(row, "wall_ns", cost_of(variant, AIM_TIME));
-	set_json(row, "ratio", json_of_estimate(variant_ratio(variant, AIM_TIME), json_of_real));
-	set_estimate(row, "peak_rss_bytes", cost_of(variant, AIM_MEMORY));
+	set_count(row, "runs", (uint64_t)variant->cost[COST_TIME].runs);
+	set_estimate(row, "wall_ns", cost_of(variant, COST_TIME));
+	set_json(row, "ratio", json_of_estimate(variant_ratio(variant, COST_TIME), json_of_real));
+	set_estimate(row, "peak_rss_bytes", cost_of(variant, COST_PEAK_RSS));
 	set_json(row, "peak_rss_ratio",
-	         json_of_estimate(variant_ratio(variant, AIM_MEMORY), json_of_real));
+	         json_of_estimate(variant_ratio(variant, COST_PEAK_RSS), json_of_real));
+	const bool is_profiled = variant->allocator_ns.runs > 0;
+	set_estimate(row, "final_rss_bytes",
+	             is_profiled ? measured_mean(NULL) : cost_of(variant, COST_FINAL_RSS));
 	set_estimate(row, "allocator_ns",
 	             measured_mean(variant->problem ? NULL : &variant->allocator_ns));
 	json_t *stages = set_json(row, "stages", json_array());

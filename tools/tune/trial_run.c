@@ -12,7 +12,9 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 static void run_timed(struct launch what, struct trial *trial)
@@ -89,32 +91,78 @@ static void kill_with_descendants(pid_t pid)
 		kill(*member, SIGKILL);
 }
 
-struct deadline {
+struct watch {
 	const struct launched *program;
 	double limit_ns;
+	double *final_rss_bytes; /* It is shared with the launcher. */
 };
 
-/* It waits in steps, so that a pause by Ctrl-Z counts as only one of them. */
-static void kill_at_deadline(int stop_fd, void *context)
+struct look {
+	double at_ns, rss_bytes;
+};
+
+static double largest_rss(pid_t pid)
 {
-	enum { STEP_MS = 250, STEP_NS = STEP_MS * 1000000 };
-	const struct deadline *deadline = context;
-	for (uint64_t waited_ns = 0; (double)waited_ns < deadline->limit_ns; waited_ns += STEP_NS)
-		if (poll(&(struct pollfd){.fd = stop_fd, .events = POLLIN}, 1, STEP_MS) > 0)
+	g_autoptr(GArray) pids = pids_of(pid);
+	add_descendants(pids);
+	uint64_t largest = 0;
+	EACH_VALUE (const pid_t, member, pids) {
+		g_autofree char *status = read_process_file(OUR_PROC, *member, "status");
+		const uint64_t bytes = status_number(status, "VmRSS");
+		largest = MAX(largest, bytes);
+	}
+	return (double)largest;
+}
+
+/* The last look alone would count what a program frees on its way out. */
+static double final_rss(const GArray *looks, double end_ns)
+{
+	const double last_part = 0.1;
+	double highest = 0, highest_late = 0;
+	EACH_VALUE (const struct look, look, looks) {
+		highest = fmax(highest, look->rss_bytes);
+		if (look->at_ns >= (1 - last_part) * end_ns)
+			highest_late = fmax(highest_late, look->rss_bytes);
+	}
+	return highest_late < highest ? highest_late : 0;
+}
+
+/* Follows RSS, and kills at the limit. Time is counted in steps, so that a pause by Ctrl-Z is only
+ * one of them. */
+static void watch_run(int stop_fd, void *context)
+{
+	const double shortest_step_ms = 5, longest_step_ms = 250, steps_in_run = 50;
+	const struct watch *watch = context;
+	g_autoptr(GArray) looks = g_array_new(false, false, sizeof(struct look));
+	for (struct look look = {0}; look.at_ns < watch->limit_ns;
+	     g_array_append_val(looks, look)) {
+		const int step_ms = (int)CLAMP(look.at_ns / 1e6 / steps_in_run, shortest_step_ms,
+		                               longest_step_ms);
+		look.at_ns += step_ms * 1e6;
+		if (poll(&(struct pollfd){.fd = stop_fd, .events = POLLIN}, 1, step_ms) > 0) {
+			*watch->final_rss_bytes = final_rss(looks, look.at_ns);
 			return;
-	kill_with_descendants(deadline->program->pid);
+		}
+		look.rss_bytes = largest_rss(watch->program->pid);
+	}
+	kill_with_descendants(watch->program->pid);
 }
 
 void run_unprofiled(char **command, char **environment, double limit_ns, struct trial *trial)
 {
-	/* A run with an infinite limit has the companion too, so that all runs pay the same for it.
-	 */
-	struct deadline deadline = {.program = &trial->program, .limit_ns = limit_ns};
+	double *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE,
+	                      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (shared == MAP_FAILED)
+		die("out of memory");
+	struct watch watch = {
+	        .program = &trial->program, .limit_ns = limit_ns, .final_rss_bytes = shared};
 	run_timed((struct launch){.command = command,
 	                          .environment = environment,
-	                          .companion = kill_at_deadline,
-	                          .context = &deadline},
+	                          .companion = watch_run,
+	                          .context = &watch},
 	          trial);
+	trial->final_rss_bytes = *shared;
+	munmap(shared, sizeof *shared);
 	die_if_interrupted(trial);
 }
 

@@ -8,6 +8,9 @@
 struct trial {
 	int status;
 	double wall_ns;
+	/* Only an unprofiled run has this: the highest RSS of its last tenth, or 0 if RSS was not
+	 * seen to fall before that. */
+	double final_rss_bytes;
 	struct launched program;
 };
 

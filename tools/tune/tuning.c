@@ -13,7 +13,8 @@
 struct job {
 	char **command;
 	const struct variant *baseline;
-	double limit_ns; /* An allocator can make a program hang, or crawl. */
+	double first_cpu_ns; /* It is that of the run before the race. */
+	double limit_ns;     /* An allocator can make a program hang, or crawl. */
 	guint runs_done,
 	        runs_due; /* These are of one round of the search, or of the confirmation. */
 };
@@ -33,14 +34,35 @@ static void clear_progress(void)
 	show_progress("", 1, 1);
 }
 
-static void note_failure(const struct job *job, struct variant *variant, const struct trial *trial)
+static double cpu_ns_of(const struct trial *trial)
 {
+	return timeval_ns(trial->program.usage.ru_utime) +
+	       timeval_ns(trial->program.usage.ru_stime);
+}
+
+/* Profiling adds a few milliseconds to a run and slows its calls, but not tenfold. */
+static void require_work(const struct job *job, const struct trial *trial)
+{
+	const double start_ns = 20e6, largest_slowdown = 10;
+	if (job->first_cpu_ns <= start_ns + largest_slowdown * cpu_ns_of(trial))
+		return;
+	clear_progress();
+	die("the command did its work only once: it took %s of CPU time at first, and then %s. "
+	    "Each run needs the same input, so use a file and not a pipe such as <(...), and undo "
+	    "what a run leaves behind",
+	    AS_TIME(job->first_cpu_ns), AS_TIME(cpu_ns_of(trial)));
+}
+
+static void check_run(const struct job *job, struct variant *variant, const struct trial *trial)
+{
+	if (variant == job->baseline) {
+		if (trial->status)
+			clear_progress();
+		require_success(trial);
+		require_work(job, trial);
+	}
 	if (!trial->status)
 		return;
-	if (variant == job->baseline) {
-		clear_progress();
-		require_success(trial);
-	}
 	g_autofree char *status = status_text(trial->status);
 	if (trial->wall_ns >= job->limit_ns)
 		variant->problem = g_strdup_printf("it was too slow, and was stopped after %s",
@@ -49,7 +71,7 @@ static void note_failure(const struct job *job, struct variant *variant, const s
 		variant->problem = g_strdup_printf("the command failed on it (%s)", status);
 }
 
-static void measure_unprofiled(struct variant *variant, double cost[AIMS], void *context)
+static void measure_unprofiled(struct variant *variant, double cost[COSTS], void *context)
 {
 	struct job *job = context;
 	g_auto(GStrv) environment = environment_of(variant);
@@ -57,9 +79,12 @@ static void measure_unprofiled(struct variant *variant, double cost[AIMS], void 
 	show_progress("running", job->runs_done++, job->runs_due);
 	run_unprofiled(job->command, environment,
 	               variant == job->baseline ? INFINITY : job->limit_ns, &trial);
-	cost[AIM_TIME] = trial.wall_ns;
-	cost[AIM_MEMORY] = (double)trial.program.usage.ru_maxrss * 1024;
-	note_failure(job, variant, &trial);
+	cost[COST_TIME] = trial.wall_ns;
+	cost[COST_PEAK_RSS] = (double)trial.program.usage.ru_maxrss * 1024;
+	cost[COST_FINAL_RSS] =
+	        trial.final_rss_bytes > 0 ? trial.final_rss_bytes : cost[COST_PEAK_RSS];
+	cost[COST_MEMORY] = (cost[COST_PEAK_RSS] + cost[COST_FINAL_RSS]) / 2;
+	check_run(job, variant, &trial);
 }
 
 static void add_allocator_times(struct variant *variant, const struct profile *profile)
@@ -75,14 +100,14 @@ static void add_allocator_times(struct variant *variant, const struct profile *p
 	}
 }
 
-static void measure_profiled(struct variant *variant, double cost[AIMS], void *context)
+static void measure_profiled(struct variant *variant, double cost[COSTS], void *context)
 {
 	struct job *job = context;
 	struct trial trial;
 	show_progress("running", job->runs_done++, job->runs_due);
 	g_autoptr(Profile) profile =
 	        run_profiled(job->command, variant->library, PROFILE_TIME, &trial);
-	note_failure(job, variant, &trial);
+	check_run(job, variant, &trial);
 	if (variant->problem)
 		return;
 	variant->problem = g_strdup(
@@ -92,9 +117,10 @@ static void measure_profiled(struct variant *variant, double cost[AIMS], void *c
 		die("%s", variant->problem);
 	if (variant->problem)
 		return;
-	cost[AIM_TIME] = trial.wall_ns;
+	cost[COST_TIME] = trial.wall_ns;
 	EACH (const struct log_process, process, profile->processes)
-		cost[AIM_MEMORY] = fmax(cost[AIM_MEMORY], (double)process->rss_bytes);
+		cost[COST_MEMORY] = fmax(cost[COST_MEMORY], (double)process->rss_bytes);
+	cost[COST_PEAK_RSS] = cost[COST_FINAL_RSS] = cost[COST_MEMORY];
 	add_allocator_times(variant, profile);
 }
 
@@ -131,7 +157,7 @@ static struct variant *add_own(GPtrArray *variants, const char *name)
 
 /* A trivial command shows whether the library loads, and which allocator it is. */
 static void add_library(GPtrArray *variants, const struct library *library, const char *without,
-                        unsigned causes)
+                        struct evidence evidence)
 {
 	const struct variant *baseline = variants->pdata[0];
 	struct trial trial;
@@ -149,10 +175,10 @@ static void add_library(GPtrArray *variants, const struct library *library, cons
 	else
 		variant->problem = g_strdup(why_not_in_use(profile, library->path, without));
 	if (!variant->problem)
-		add_settings(variants, variant, profile_main_process(profile)->allocator, causes);
+		add_settings(variants, variant, profile_main_process(profile)->allocator, evidence);
 }
 
-static void add_libraries(GPtrArray *variants, const GPtrArray *libraries, unsigned causes)
+static void add_libraries(GPtrArray *variants, const GPtrArray *libraries, struct evidence evidence)
 {
 	const struct variant *baseline = variants->pdata[0];
 	struct trial trial;
@@ -162,7 +188,7 @@ static void add_libraries(GPtrArray *variants, const GPtrArray *libraries, unsig
 	        why_not_replaceable(profile) ? "" : profile_main_process(profile)->allocator;
 	EACH (const struct library, library, libraries)
 		if (strcmp(library->name, baseline->name) != 0)
-			add_library(variants, library, without, causes);
+			add_library(variants, library, without, evidence);
 }
 
 static void say_evidence(unsigned causes, const struct rusage *usage)
@@ -194,17 +220,19 @@ static unsigned choose_variants(struct job *job, const GPtrArray *libraries, str
 		die("%s", obstacle);
 	const char *own = obstacle ? "jemalloc" : busiest->allocator;
 	const unsigned causes = causes_to_tune(profile, &trial.program.usage, race->aim);
+	const struct evidence evidence = {causes, profile->threads > profile->processes->len};
 	say_evidence(causes, &trial.program.usage);
 	if (profile->blind_spot && !obstacle)
 		say("warning: %s", profile->blind_spot);
 
 	job->baseline = add_own(race->variants, own);
+	job->first_cpu_ns = cpu_ns_of(&trial);
 	job->limit_ns = slowest_ratio * trial.wall_ns + grace_ns;
-	add_settings(race->variants, job->baseline, own, causes);
+	add_settings(race->variants, job->baseline, own, evidence);
 	if (obstacle)
 		say("jemalloc is part of the program, so no other allocator can replace it");
 	else
-		add_libraries(race->variants, libraries, causes);
+		add_libraries(race->variants, libraries, evidence);
 	return causes;
 }
 
@@ -236,10 +264,11 @@ void compare_allocators(char **command, const GPtrArray *libraries, struct race 
 	require_success(&trial);
 	if (why_not_replaceable(profile))
 		die("%s", why_not_replaceable(profile));
-	struct job job = {.command = command, .limit_ns = INFINITY};
+	struct job job = {
+	        .command = command, .first_cpu_ns = cpu_ns_of(&trial), .limit_ns = INFINITY};
 	job.baseline = add_own(race->variants, profile_main_process(profile)->allocator);
 	add_own(race->variants, "control")->is_control = true;
-	add_libraries(race->variants, libraries, 0);
+	add_libraries(race->variants, libraries, (struct evidence){0});
 	race->keeps_losers = true;
 	run_race(race, &job);
 }

@@ -11,6 +11,8 @@ enum {
 	HELD_CAUSES = 1 << CAUSE_HELD_AT_TOP | 1 << CAUSE_HELD_IN_ARENAS | 1 << CAUSE_HELD_IN_GAPS,
 };
 
+static const double least_memory_share = 0.25;
+
 double timeval_ns(struct timeval time)
 {
 	return (double)time.tv_sec * 1e9 + (double)time.tv_usec * 1e3;
@@ -38,30 +40,41 @@ static unsigned causes_in_faults(const struct profile *profile, const struct rus
 	return causes;
 }
 
+static bool is_large_part(double bytes, double rss_bytes)
+{
+	const double least_bytes = 16 << 20;
+	return bytes >= fmax(least_memory_share * rss_bytes, least_bytes);
+}
+
 /* Without the parts of RSS from near its peak, whatever is not the heap may be held. */
 static bool may_hold_memory(const struct profile *profile, const struct rusage *usage)
 {
-	const double least_bytes = 16 << 20, least_share = 0.25;
 	const double rss_bytes = (double)usage->ru_maxrss * 1024;
-	return (double)profile->memory.peak.rss_bytes < (1 - least_share) * rss_bytes &&
-	       rss_bytes - profile->heap_peak.sum >= fmax(least_share * rss_bytes, least_bytes);
+	return (double)profile->memory.peak.rss_bytes < (1 - least_memory_share) * rss_bytes &&
+	       is_large_part(rss_bytes - profile->heap_peak.sum, rss_bytes);
 }
 
-unsigned causes_to_tune(const struct profile *profile, const struct rusage *usage, enum aim aim)
+/* Small pages take a fault each, so RSS that the faults do not explain may be in huge ones. */
+static bool may_have_huge_pages(const struct rusage *usage)
+{
+	const double rss_bytes = (double)usage->ru_maxrss * 1024;
+	return is_large_part(rss_bytes - (double)usage->ru_minflt * getpagesize(), rss_bytes);
+}
+
+unsigned causes_to_tune(const struct profile *profile, const struct rusage *usage, enum cost aim)
 {
 	g_autoptr(GArray) findings = profile_findings(profile);
 	unsigned causes = 0;
 	EACH_VALUE (const struct finding, finding, findings)
 		causes |= 1U << finding->cause;
-	if (aim == AIM_TIME && (profile->blind_spot || !profile->headline.first_touch.known))
+	if (aim == COST_TIME && (profile->blind_spot || !profile->headline.first_touch.known))
 		causes |= causes_in_faults(profile, usage);
-	if (aim == AIM_TIME)
+	if (aim == COST_TIME)
 		return causes & TIME_CAUSES;
-	if (!(causes & HELD_CAUSES) && !may_hold_memory(profile, usage))
-		return 0;
 	/* A finding names only the largest kind, and the kinds differ between allocators. */
-	const bool has_threads = profile->threads > profile->processes->len;
-	return has_threads ? HELD_CAUSES : HELD_CAUSES & ~(1U << CAUSE_HELD_IN_ARENAS);
+	const bool holds = causes & HELD_CAUSES || may_hold_memory(profile, usage);
+	return (holds ? HELD_CAUSES : 0) |
+	       (may_have_huge_pages(usage) ? 1U << CAUSE_HUGE_PAGES : 0);
 }
 
 char **allocator_variables(char **environment)
@@ -76,46 +89,21 @@ char **allocator_variables(char **environment)
 	return g_strv_builder_end(variables);
 }
 
-static char *join(const char *first, const char *separator, const char *second)
-{
-	if (first && *first && second && *second)
-		return g_strconcat(first, separator, second, NULL);
-	return g_strdup(first && *first ? first : second);
-}
-
 char **with_library(char **variables, const char *path)
 {
-	g_autofree char *list = join(path, ":", g_environ_getenv(variables, "LD_PRELOAD"));
+	const char *before = g_environ_getenv(variables, "LD_PRELOAD");
+	g_autofree char *list = g_strjoin(":", path, before && *before ? before : NULL, NULL);
 	return g_environ_setenv(g_strdupv(variables), "LD_PRELOAD", list, true);
 }
 
-/* Two variables are lists of options, in which a later one overrides an earlier one. */
-static char *merged_value(const struct variable *variable, const char *before)
-{
-	if (strcmp(variable->name, "GLIBC_TUNABLES") == 0)
-		return join(before, ":", variable->value);
-	if (strcmp(variable->name, "MALLOC_CONF") == 0)
-		return join(before, ",", variable->value);
-	return g_strdup(variable->value);
-}
-
-static char **with_setting(char **variables, const struct setting *setting)
-{
-	char **merged = g_strdupv(variables);
-	for (int i = 0; i < SETTING_VARIABLES && setting->variables[i].name; i++) {
-		const struct variable *variable = &setting->variables[i];
-		g_autofree char *value =
-		        merged_value(variable, g_environ_getenv(merged, variable->name));
-		merged = g_environ_setenv(merged, variable->name, value, true);
-	}
-	return merged;
-}
-
 void add_settings(GPtrArray *variants, const struct variant *plain, const char *allocator,
-                  unsigned causes)
+                  struct evidence evidence)
 {
 	for (const struct setting *setting = allocator_settings; setting->allocator; setting++) {
-		if (strcmp(setting->allocator, allocator) != 0 || !(setting->causes & causes))
+		if (strcmp(setting->allocator, allocator) != 0 ||
+		    !(setting->causes & evidence.causes) ||
+		    (setting->reach == MANY_THREADS && !evidence.has_threads) ||
+		    !setting_is_new(setting, plain->variables))
 			continue;
 		g_autofree char *name = g_strdup_printf("%s, %s", plain->name, setting->label);
 		struct variant *variant =

@@ -142,3 +142,6 @@ detach() {
 	kill -TERM $ATTACH
 	wait $ATTACH || fail "attach failed: $(cat verdict)"
 }
+
+# gate_exits STATUS: of a gate between the window in logs/ and itself.
+gate_exits() { exits "$1" wallprof diff --fail-on allocations=5% logs logs; }

@@ -82,6 +82,10 @@ static bool problem_spoils(enum problem problem, const struct change *change)
 	switch (problem) {
 	case PROBLEM_CHILD_LOG:
 	case PROBLEM_THREADS:
+	case PROBLEM_LEFT_OUT:
+	case PROBLEM_DESCRIPTORS:
+	case PROBLEM_MISSED_CHILDREN:
+	case PROBLEM_FAILED:
 	case PROBLEM_INPUT:
 	case PROBLEM_NEWER:
 		return true;

@@ -28,11 +28,16 @@ enum problem {
 	PROBLEM_SANDBOX,
 	PROBLEM_CLOCK,
 	PROBLEM_SETTING,
-	PROBLEM_INPUT,   /* A log could not be read whole. */
-	PROBLEM_REPEAT,  /* A log was given twice, and counts once. */
-	PROBLEM_OTHER,   /* It is from a log without codes, and spoils no figure. */
-	PROBLEM_NEWER,   /* Its code is from a later release, so it may spoil any. */
-	PROBLEM_DERIVED, /* It follows from the estimates, and is never logged. */
+	PROBLEM_LEFT_OUT,    /* A window lacks a process that `wallprof attach` could not hold. */
+	PROBLEM_DESCRIPTORS, /* It lacks one for want of a file descriptor. */
+	PROBLEM_MISSED_CHILDREN, /* It may lack short-lived ones. */
+	PROBLEM_NOT_LOADED,      /* A descendant runs a program that wallprof is not in. */
+	PROBLEM_FAILED,          /* The process that was attached to exited with an error. */
+	PROBLEM_INPUT,           /* A log could not be read whole. */
+	PROBLEM_REPEAT,          /* A log was given twice, and counts once. */
+	PROBLEM_OTHER,           /* It is from a log without codes, and spoils no figure. */
+	PROBLEM_NEWER,           /* Its code is from a later release, so it may spoil any. */
+	PROBLEM_DERIVED,         /* It follows from the estimates, and is never logged. */
 	PROBLEMS
 };
 

@@ -80,7 +80,8 @@ bool record_file_render(void *bytes, size_t size, struct record_file *file, GErr
 		return FAIL(error, "its header is damaged, or another build of wallprof wrote it");
 	file->identity = record->identity;
 	file->has_exited = record->state != RECORD_RUNNING;
-	if (record->state == RECORD_LOGGED || record->identity.is_injected)
+	if (record->state == RECORD_LOGGED ||
+	    (record->identity.is_injected && !file->takes_injected))
 		return true;
 	if (record->spilled)
 		return FAIL(error, "the disk filled up while it was written");

@@ -6,6 +6,8 @@
 #include "record/record.h"
 
 typedef struct record_file {
+	bool takes_injected; /* The caller sets this to get a log of a process that was attached to.
+	                      */
 	struct record_identity identity;
 	uid_t owner;
 	bool alive;

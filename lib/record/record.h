@@ -356,6 +356,8 @@ struct record_calibration {
 	double leaf_extra;  /* A timed leaf reads this much more than an empty probe. */
 };
 
+enum { LEASE_NS = 1000000000 };
+
 /* `wallprof attach` asks for windows here, and the host answers on its slow path. */
 struct record_window {
 	uint64_t until; /* The lease ends then, unless it is renewed. */

@@ -169,7 +169,7 @@ static void render_end(struct rendering *r)
 	const struct record *record = r->view.record;
 	struct log_end line = {.pid = record->identity.pid,
 	                       .reason = r->snapshot ? "snapshot" : "unknown"};
-	if (r->window) {
+	if (r->window && !r->window->was_killed) {
 		line.complete.value = true;
 		line.reason = "window";
 	} else if (record->state == RECORD_EXITED || record->state == RECORD_EXECED) {

@@ -11,6 +11,7 @@
 struct rendered_window {
 	uint64_t image_start_ns;
 	enum span span; /* It is SPAN_RUN for an image that began within the window. */
+	bool was_killed;
 	uint64_t first_rss_bytes;
 	double recent_growth_bytes;
 };

@@ -84,7 +84,7 @@ static void before_exec(const char *path, char *const *environment)
 	if (process_owns_record() && record->state == RECORD_LOGGED &&
 	    !keeps_preload(environment) && path && strchr(path, '/') &&
 	    sys(faccessat, AT_FDCWD, path, X_OK) == 0)
-		mapping_remove_file();
+		mapping_give_up_file();
 }
 
 static int after_exec_returned(int result)

@@ -349,7 +349,7 @@ void process_end(enum record_state state)
 	hook_costs_measure_again();
 	log_file_write(state);
 	if (config.is_injected || (state == RECORD_EXITED && record->state == RECORD_LOGGED))
-		mapping_remove_file();
+		mapping_give_up_file();
 	errno = saved_errno;
 }
 

@@ -3,6 +3,7 @@
 #include "base/lock.h"
 #include "base/system.h"
 #include "base/warn.h"
+#include "store/awaited.h"
 #include "store/paths.h"
 
 #include <errno.h>
@@ -35,7 +36,7 @@ static bool remove_if_logged(const char *path)
 	sys(pread64, fd, &state, sizeof state, offsetof(struct record, state));
 	const bool unused = state == RECORD_LOGGED && sys(flock, fd, LOCK_EX | LOCK_NB) == 0;
 	sys(close, fd);
-	return unused && sys(unlinkat, AT_FDCWD, path) == 0;
+	return unused && !record_is_awaited(path) && sys(unlinkat, AT_FDCWD, path) == 0;
 }
 
 static long create_file(uint32_t place)
@@ -187,6 +188,12 @@ void mapping_remove_file(void)
 	if (mapping.path[0])
 		sys(unlinkat, AT_FDCWD, mapping.path);
 	mapping.path[0] = '\0';
+}
+
+void mapping_give_up_file(void)
+{
+	if (mapping.path[0] && !record_is_awaited(mapping.path))
+		mapping_remove_file();
 }
 
 static bool grow_in_file(size_t size)

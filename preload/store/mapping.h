@@ -24,3 +24,5 @@ bool mapping_is_sound(void);
 const char *mapping_path(void);
 uint64_t mapping_inode(void);
 void mapping_remove_file(void);
+/* Removes the file, unless `wallprof attach` will. */
+void mapping_give_up_file(void);

@@ -2,7 +2,6 @@
 
 #include "base/config.h"
 #include "base/system.h"
-#include "log/writer.h"
 #include "record/injection.h"
 
 #include <errno.h>
@@ -97,6 +96,15 @@ static long put_private_directory(struct writer *out, const char *parent)
 	                                                                                   : -EPERM;
 }
 
+void paths_put_record_name(struct writer *out, uint32_t pid, uint32_t attempt)
+{
+	put_text(out, "wallprof.");
+	put_unsigned(out, pid);
+	put_text(out, ".");
+	put_unsigned(out, attempt);
+	put_text(out, config.is_injected ? INJECTED_SUFFIX : "", RECORD_SUFFIX);
+}
+
 long paths_record(char *path, uint32_t place, uint32_t attempt)
 {
 	struct writer out = {.buffer = path, .size = RECORD_PATH_BYTES};
@@ -106,11 +114,8 @@ long paths_record(char *path, uint32_t place, uint32_t attempt)
 	const long error = is_beside_log ? 0 : put_private_directory(&out, parents[place]);
 	if (error)
 		return error;
-	put_text(&out, is_beside_log ? directory : "", "wallprof.");
-	put_unsigned(&out, (uint64_t)sys(getpid, 0));
-	put_text(&out, ".");
-	put_unsigned(&out, attempt);
-	put_text(&out, config.is_injected ? INJECTED_SUFFIX : "", RECORD_SUFFIX);
+	put_text(&out, is_beside_log ? directory : "");
+	paths_put_record_name(&out, (uint32_t)sys(getpid, 0), attempt);
 	writer_string(&out);
 	return out.used == out.size ? -ENAMETOOLONG : 0;
 }

@@ -2,6 +2,7 @@
  * filled in here has room for RECORD_PATH_BYTES. */
 #pragma once
 
+#include "log/writer.h"
 #include "record/record.h"
 
 /* A name that is taken is tried again with a number in it, this many times. */
@@ -18,3 +19,4 @@ bool paths_log_is_forbidden(void);
 enum { RECORD_PLACES = 4 };
 /* Returns 0, or -errno if the place has no safe directory. */
 long paths_record(char *path, uint32_t place, uint32_t attempt);
+void paths_put_record_name(struct writer *out, uint32_t pid, uint32_t attempt);

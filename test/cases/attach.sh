@@ -109,7 +109,69 @@ test_a_process_that_ends_or_execs_in_the_window() {
 	tell 'churn 3000'
 	kill -KILL $SERVER
 	wait $ATTACH
-	expect '.allocator.allocations == 3000'
+	expect '.allocator.allocations == 3000' '[.processes[].complete] == [false]'
+	gate_exits 2
+}
+
+test_a_gate_refuses_the_window_in_which_a_process_failed() {
+	for status in 0 3; do
+		serve_preloaded
+		attach $SERVER
+		tell 'churn 1000'
+		echo "end $status" >&7
+		wait $ATTACH
+		gate_exits $((status ? 2 : 0))
+	done
+	has logs/*.log '^wall.process .* status=3'
+	has logs/*.log '^wall.warning code=failed'
+}
+
+test_children_count_however_short_their_lives() {
+	serve_preloaded
+	attach --every 0.05 $SERVER
+	tell 'brief 30' 'run 7' 'spawn 7' 'run 7' 'spawn 7'
+	detach
+	stop_server
+	# The last four also have the requests that any start of the program makes.
+	between 60028 "$(allocations_in logs)" 60100
+	same "$(allocations_in logs)" "$(allocations_in final)"
+	expect 'warns("child") or warns("descendant") | not'
+	same "$(find final -name '*.record')" ''
+}
+
+test_a_window_says_that_it_missed_children_but_not_strangers() {
+	serve_preloaded
+	attach $SERVER
+	kill -STOP $ATTACH
+	LD_PRELOAD=$LIBRARY WALLPROF_OUT=$PWD/final/ "$PROGRAMS/server" churn 1
+	kill -CONT $ATTACH
+	tell 'churn 1000'
+	detach
+	expect '.allocator.allocations == 1000'
+	gate_exits 0
+
+	attach $SERVER
+	kill -STOP $ATTACH
+	sleep 1.1
+	tell 'brief 2' 'churn 1000'
+	kill -CONT $ATTACH
+	detach
+	has logs/*.log '^wall.warning code=missed-children'
+	gate_exits 2
+	stop_server
+	same "$(find final -name '*.record')" ''
+}
+
+test_a_window_says_that_it_had_too_few_descriptors() {
+	serve_preloaded
+	for _ in $(seq 30); do tell fork; done
+	exits 0 prlimit --nofile=32:1024 "$TOOL" attach -q -o logs --for 0.01 $SERVER
+	expect '(.processes | length) == 31'
+	rm -r logs
+	exits 0 prlimit --nofile=32 "$TOOL" attach -q -o logs --for 0.01 $SERVER
+	has logs/*.log '^wall.warning code=descriptors'
+	gate_exits 2
+	stop_server
 }
 
 # Prints the byte that says whether the host keeps the observer's flag.

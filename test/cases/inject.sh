@@ -144,6 +144,39 @@ test_an_exec_ends_the_window_of_a_process_without_the_preload() {
 	wait $ATTACH
 	has verdict 'has become a program that wallprof is not in'
 	expect '.allocator.allocations == 1000'
+	gate_exits 2
+	stop_server
+}
+
+test_short_lived_children_without_the_preload_count() {
+	needs_ptrace
+	serve
+	attach $SERVER
+	tell 'brief 30'
+	exits 0 wallprof top --once $SERVER
+	home=$(dirname "$(record_of $SERVER)")
+	detach
+	expect '.allocator.allocations == 60000' '(.processes | length) == 61'
+	gate_exits 0
+	for pid in $(jq '.processes[].pid' summary.json); do
+		same "$(find "$home" -name "wallprof.$pid.*")" ''
+	done
+	stop_server
+}
+
+test_a_window_says_that_children_ran_programs_without_the_library() {
+	needs_ptrace
+	serve
+	attach $SERVER
+	tell 'churn 1000' 'run 1'
+	detach
+	has logs/*.log '^wall.warning code=not-loaded'
+	gate_exits 0
+
+	attach $SERVER
+	tell 'churn 1000' 'spawn 100000000'
+	detach
+	gate_exits 2
 	stop_server
 }
 
@@ -182,8 +215,11 @@ test_a_child_that_was_forked_while_the_loader_was_busy_is_left_out() {
 		start_unaware $task
 		eventually pgrep -P $HOST
 		child=$(pgrep -P $HOST)
-		exits 0 wallprof attach --for 0.01 $HOST
+		exits 0 wallprof attach -o logs --for 0.01 $HOST
 		has err "descendant $child is left out: its loader"
+		has logs/*.log "^wall.warning code=left-out .*$child"
+		gate_exits 2
+		rm -r logs
 		is_untouched "$child"
 		stop_unaware
 	done
@@ -472,7 +508,6 @@ test_killed_children_leave_no_record_and_count_in_the_window() {
 	tell fork fork 'workers churn 500'
 	workers=$(pgrep -P $SERVER)
 	records=$(for pid in $workers; do record_of "$pid"; done)
-	eventually sh -c "[ \$(ls -l /proc/$ATTACH/fd | grep -c 'injected\.record') = 3 ]"
 	kill -KILL $workers
 	for record in $records; do eventually test ! -e "$record"; done
 	detach

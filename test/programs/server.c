@@ -8,11 +8,12 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/inotify.h>
 #include <sys/rseq.h>
 #include <sys/wait.h>
 
-enum { MOST_WORKERS = 4, LINE_BYTES = 64 };
+enum { MOST_WORKERS = 32, LINE_BYTES = 64 };
 
 static struct worker {
 	int commands, answers;
@@ -59,6 +60,33 @@ static void start_worker(void)
 	close(answers[1]);
 	workers[worker_count++] = (struct worker){commands[1], answers[0]};
 	CHECK(read(answers[0], &(char){0}, 1) == 1);
+}
+
+/* Each child makes 1000 requests and is gone. So is its own child, which nobody waits for. */
+static void fork_brief_children(long count)
+{
+	int ended[2];
+	CHECK(pipe(ended) == 0);
+	while (count-- > 0)
+		if (fork() == 0) {
+			CHECK(fork() >= 0);
+			churn(1000, 100);
+			_exit(0);
+		}
+	close(ended[1]);
+	CHECK(read(ended[0], &(char){0}, 1) == 0);
+	close(ended[0]);
+}
+
+/* Runs this program's scenario `churn`, after a fork or else as posix_spawn() does. */
+static void run_child(pid_t (*start)(void), const char *count)
+{
+	char *const arguments[] = {"server", "churn", (char *)count, NULL};
+	pid_t child = start ? start() : 0;
+	if (start && !child)
+		_exit(execv("/proc/self/exe", arguments));
+	CHECK(child || posix_spawn(&child, "/proc/self/exe", NULL, NULL, arguments, environ) == 0);
+	CHECK(waitpid(child, NULL, 0) == child);
 }
 
 static void tell_workers(const char *command)
@@ -149,6 +177,12 @@ static void obey(const char *line)
 		slow_request(number);
 	else if (strstr(line, "fork") == line)
 		start_worker();
+	else if (strstr(line, "brief") == line)
+		fork_brief_children(number);
+	else if (strstr(line, "run") == line)
+		run_child(fork, rest);
+	else if (strstr(line, "spawn") == line)
+		run_child(NULL, rest);
 	else if (strstr(line, "workers") == line)
 		tell_workers(rest + 1);
 	else if (strstr(line, "load") == line)
@@ -166,7 +200,7 @@ static void obey(const char *line)
 	else if (strstr(line, "exec") == line)
 		execl("/proc/self/exe", "server", "serve", NULL);
 	else
-		exit(0);
+		exit((int)number);
 }
 
 static void serve(int commands, int answers)
@@ -178,6 +212,11 @@ static void serve(int commands, int answers)
 				return;
 		obey(line);
 	}
+}
+
+SCENARIO(churn)
+{
+	churn_blocks(strtol(argument, NULL, 10));
 }
 
 SCENARIO(serve)

@@ -209,7 +209,9 @@ void attached_end_window(struct attached *process, uint64_t run, bool is_alive, 
 	                              .last = &last,
 	                              .notes = observed->notes,
 	                              .points = observed->points,
-	                              .run = run};
+	                              .run = run,
+	                              .children_cpu_ns = process->children_cpu_ns,
+	                              .has_ended = !is_alive};
 	const bool is_copied = take_copy(process, &last, is_alive);
 	if (is_copied && !is_alive)
 		last.at = moment_of_end(&last);

@@ -11,8 +11,6 @@
 
 #define WATCHED_BY_ANOTHER "another 'wallprof attach' is watching it"
 
-enum { LEASE_NS = 1000000000 };
-
 struct attached {
 	struct observed
 	        observed; /* It comes first, so that the observer can pace an array of these. */
@@ -20,6 +18,7 @@ struct attached {
 	dev_t device;
 	ino_t inode;
 	uint64_t lease;
+	uint64_t children_cpu_ns; /* The family sets this before the window ends. */
 	struct record_copy first;
 };
 

@@ -155,8 +155,6 @@ void take_difference(const struct difference *d)
 	struct record *record = d->view->record;
 	if (d->has_earlier && !d->was_reset)
 		subtract_sums(d);
-	/* A child that ends in the window brings the time of its whole life. */
-	record->usage.children_cpu_ns = 0;
 	RECORD_EACH (struct record_site, site, d->view, record->heap.sites, next)
 		set_growth(d, site);
 }

@@ -131,7 +131,7 @@ static bool runs_same_program(pid_t a, pid_t b)
 	return is_same_file(first, second);
 }
 
-bool routing_begin(struct routing *routing, pid_t root, GError **error)
+bool routing_begin(struct routing *routing, pid_t root, struct lacks *lacks, GError **error)
 {
 	*routing = (struct routing){.root = root, .root_fd = open_root_of(root), .lock_fd = -1};
 	if (!needs_routing(root))
@@ -148,7 +148,7 @@ bool routing_begin(struct routing *routing, pid_t root, GError **error)
 		g_autoptr(GError) problem = NULL;
 		if (runs_same_program(root, *pid) && needs_routing(*pid) &&
 		    !route(*pid, &problem) && runs_same_program(root, *pid))
-			say("its descendant %d is left out: %s", *pid, problem->message);
+			lacks_note_left_out(lacks, *pid, PROBLEM_LEFT_OUT, problem->message);
 	}
 	return true;
 }

@@ -5,6 +5,8 @@
 
 #include "launch/child.h"
 
+#include "attach/lacks.h"
+
 #include <glib.h>
 #include <stdbool.h>
 
@@ -18,7 +20,7 @@ struct routing {
 
 /* Does nothing for a process that has the preload. Any other is routed, and so are those of its
  * descendants that run the same program. End the routing either way. */
-bool routing_begin(struct routing *routing, pid_t root, GError **error);
+bool routing_begin(struct routing *routing, pid_t root, struct lacks *lacks, GError **error);
 /* Until this call, no other command routes the root or routes it back. The lease then says that it
  * is watched. */
 void routing_unlock(struct routing *routing);

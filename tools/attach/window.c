@@ -82,7 +82,6 @@ static void put_in_notes(struct record *record, const struct window *window, rec
 	record->timeline = timeline;
 	record->timeline_points = notes->timeline_points;
 	memcpy((char *)record + timeline, window->points, TIMELINE_POINTS * sizeof *window->points);
-	record->exit_status = 0;
 	record->problems[PROBLEM_FOREIGN_PROC] = notes->problems[PROBLEM_FOREIGN_PROC];
 	/* A host that has written its log has taken a last census of its own. */
 	const bool has_ended = record->state == RECORD_LOGGED;
@@ -121,6 +120,8 @@ bool window_render(const struct window *window, GString *log)
 	const bool was_reset = first && first->resets != record->resets;
 	struct rendered_window rendered = {.image_start_ns = record->identity.start_ns,
 	                                   .span = first && !was_reset ? SPAN_WINDOW : SPAN_RUN,
+	                                   .was_killed = window->has_ended &&
+	                                                 record->state == RECORD_RUNNING,
 	                                   .first_rss_bytes = window->first->rss_bytes};
 	struct writer text = string_writer();
 	struct rendering r = {.view = record_view(record, size),
@@ -135,6 +136,8 @@ bool window_render(const struct window *window, GString *log)
 	                                     .earlier_ticks = window->first->at.ticks,
 	                                     .has_earlier = first != NULL,
 	                                     .was_reset = was_reset});
+	record->usage.children_cpu_ns =
+	        record->usage_baseline.children_cpu_ns + window->children_cpu_ns;
 	record_render(&r);
 	g_autoptr(GString) lines = string_writer_end(&text);
 	g_aligned_free(record);

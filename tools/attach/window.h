@@ -24,7 +24,8 @@ struct window {
 	const struct record_copy *first, *last;
 	const struct record *notes;
 	const struct log_timeline *points;
-	uint64_t run;
+	uint64_t run, children_cpu_ns;
+	bool has_ended;
 };
 
 uint64_t ticks_of(const struct record *record);

@@ -15,6 +15,7 @@
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
@@ -60,11 +61,19 @@ static int catch_stop_signals(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
+/* Each process of the family takes a descriptor. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 /* Returns false if there is to be no further window. */
 static bool observe_until(struct family *family, double end_ns, int stop_fd)
 {
 	struct pollfd events[] = {{.fd = stop_fd, .events = POLLIN},
-	                          {.fd = family->inotify_fd, .events = POLLIN}};
+	                          {.fd = inbox_descriptor(family->inbox), .events = POLLIN}};
 	for (uint64_t now; (double)(now = monotonic_ns()) < end_ns && !events[0].revents;) {
 		if (!family_look(family))
 			return false;
@@ -111,6 +120,7 @@ static int attach(char **operands)
 	    (g_mkdir_with_parents(output, ACCESSPERMS) != 0 || access(output, W_OK | X_OK) != 0))
 		die("cannot write to %s: %s", output, g_strerror(errno));
 
+	raise_descriptor_limit();
 	survive_truncated_files();
 	const int stop_fd = catch_stop_signals();
 	g_autoptr(GError) error = NULL;

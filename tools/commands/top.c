@@ -25,7 +25,7 @@ static const GOptionEntry options[] = {
 static void read_process(struct reader *reader, pid_t pid, const char *name)
 {
 	g_auto(FoundRecord) found;
-	g_auto(RecordFile) record = {0};
+	g_auto(RecordFile) record = {.takes_injected = true};
 	search_process(pid);
 	if (find_record_of(pid, &found, NULL) && found.fd >= 0 &&
 	    record_file_read(found.fd, &record, NULL) && record.alive && record.log)
@@ -40,7 +40,7 @@ static void read_directory(struct reader *reader, const char *directory)
 		die("%s", error->message);
 	add_records_meant_for(directory, 0, paths);
 	EACH (const char, path, paths) {
-		g_auto(RecordFile) record = {0};
+		g_auto(RecordFile) record = {.takes_injected = true};
 		if (g_str_has_suffix(path, RECORD_SUFFIX) &&
 		    record_file_load(path, &record, NULL) && record.alive && record.log)
 			reader_text(reader, path, record.log, NULL);

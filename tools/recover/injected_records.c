@@ -25,9 +25,20 @@ static bool may_be_idle(int fd, int root)
 	       record_read_header(fd, &header) && is_listed_under(root, (pid_t)header.identity.pid);
 }
 
+void spare_injected_records(int directory)
+{
+	fcntl(directory, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK});
+}
+
+static bool is_spared(int directory)
+{
+	struct flock lock = {.l_type = F_WRLCK};
+	return fcntl(directory, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 static void remove_from_home(int home, int root)
 {
-	g_autoptr(GDir) entries = list_entries(home);
+	g_autoptr(GDir) entries = is_spared(home) ? NULL : list_entries(home);
 	for (const char *name; entries && (name = g_dir_read_name(entries));) {
 		const int fd = g_str_has_suffix(name, INJECTED_SUFFIX RECORD_SUFFIX)
 		                       ? open_regular(home, name, O_RDONLY | O_NOFOLLOW)
@@ -46,7 +57,7 @@ static void remove_below(int parent, int root)
 	for (const char *name; entries && (name = g_dir_read_name(entries));) {
 		const int home = g_str_has_prefix(name, "wallprof-")
 		                         ? openat(parent, name,
-		                                  O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+		                                  O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 		                         : -1;
 		if (home < 0)
 			continue;

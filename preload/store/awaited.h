@@ -1,0 +1,8 @@
+/* A process may begin and end before `wallprof attach` has opened its record. So while there is a
+ * lease on it or on an ancestor, it leaves the file, which the command then removes. */
+#pragma once
+
+#include <stdbool.h>
+
+/* `path` is that of a record of this process. Those of its ancestors are looked for beside it. */
+bool record_is_awaited(const char *path);

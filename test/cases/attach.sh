@@ -171,7 +171,18 @@ test_a_window_says_that_it_had_too_few_descriptors() {
 	exits 0 prlimit --nofile=32 "$TOOL" attach -q -o logs --for 0.01 $SERVER
 	has logs/*.log '^wall.warning code=descriptors'
 	gate_exits 2
+	lacks logs/*.log code=left-out
 	stop_server
+}
+
+test_attach_leaves_no_record_of_a_server_that_never_stops_forking() {
+	serve_preloaded
+	while [ ! -e stop ]; do tell 'brief 10'; done &
+	for _ in 1 2 3 4 5; do exits 0 wallprof attach -q -o logs --for 0.02 $SERVER; done
+	touch stop
+	wait $!
+	stop_server
+	same "$(find final -name '*.record')" ''
 }
 
 # Prints the byte that says whether the host keeps the observer's flag.

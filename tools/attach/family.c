@@ -68,12 +68,13 @@ static pid_t confirmed_pid_of(const struct attached *member)
 	return 0;
 }
 
-/* The kernel gives out the lowest descriptor that is free. */
+/* A member gets the lowest descriptor that is free, so the highest ones stay spare. */
 static bool has_room_for(int fd)
 {
 	struct rlimit limit;
-	return getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
-	       (rlim_t)fd + SPARE_DESCRIPTORS < limit.rlim_cur;
+	const int lowest = dup(fd);
+	return lowest >= 0 && close(lowest) == 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+	       (rlim_t)lowest + SPARE_DESCRIPTORS < limit.rlim_cur;
 }
 
 #define NO_DESCRIPTOR "'wallprof attach' has too few file descriptors: raise 'ulimit -Hn'"
@@ -133,17 +134,19 @@ static void look_at(struct family *family, struct attached *member, uint64_t now
 		end_window_of(family, member, false);
 }
 
-/* A newcomer counts from its start. One that has ended needs a descriptor only for a moment. */
+/* A newcomer counts from its start, and one that is older than this command is left to search().
+ * One that has ended needs a descriptor only for a moment. */
 static void take_newcomer(int fd, int directory, void *context)
 {
 	struct family *family = context;
 	struct record header;
 	const struct record_identity *identity = &header.identity;
-	if (!record_read_header(fd, &header) || identity->start_ns < family->start_ns ||
+	if (!record_read_header(fd, &header) ||
 	    !(is_in_family(family, identity->ppid) || is_in_family(family, identity->pid)))
 		return;
 	note_pid(family, identity->pid);
-	if (!inbox_claim(family->inbox, fd, directory) || family->is_leaving)
+	if (!inbox_claim(family->inbox, fd, directory) || family->is_leaving ||
+	    identity->start_ns < family->start_ns)
 		return;
 	g_autoptr(GError) error = NULL;
 	if (!has_room_for(fd) && record_is_alive(fd))

@@ -79,6 +79,7 @@ static int watch_directory(struct inbox *inbox, int fd)
 	        .watch = inotify_add_watch(inbox->inotify_fd, path, IN_CREATE),
 	        .device = status.st_dev,
 	        .inode = status.st_ino};
+	inbox->needs_listing = true; /* Records that are there already may be left for us too. */
 	spare_injected_records(directory.fd);
 	g_array_append_val(inbox->directories, directory);
 	return directory.fd;
@@ -173,6 +174,7 @@ enum collection inbox_collect(struct inbox *inbox)
 static void list_directories(struct inbox *inbox)
 {
 	inbox->needs_listing = false;
+	/* The handler may add to the array. */
 	for (guint i = 0; i < inbox->directories->len; i++) {
 		const int directory = g_array_index(inbox->directories, struct directory, i).fd;
 		g_autofree char *path = path_of_descriptor(directory);
@@ -191,6 +193,8 @@ static gboolean tidy_claim(G_GNUC_UNUSED void *image, void *value, void *leases_
 		return false;
 	struct record header;
 	const int fd = open_regular(claim->directory, claim->name, O_RDONLY | O_NOFOLLOW);
+	if (fd < 0 && errno == EMFILE)
+		return false;
 	const bool is_there =
 	        record_read_header(fd, &header) && header.identity.start_ns == claim->start_ns;
 	const bool is_running = header.state == RECORD_RUNNING;

@@ -15,11 +15,12 @@
 struct config config = {.mode = MODE_SAMPLED};
 static _Alignas(64) char memory[1 << 15];
 struct record *record = (struct record *)memory;
+uint32_t record_used;
 
 void *store_take(size_t size)
 {
-	record->used += (uint32_t)size;
-	return memory + record->used - size;
+	record_used += (uint32_t)size;
+	return memory + record_used - size;
 }
 
 void store_push(record_offset *list, void *object, record_offset *link)
@@ -61,7 +62,7 @@ static struct outcome simulate(enum pattern pattern, uint64_t calls, guint32 see
 	double earned_until = 0;
 	struct outcome outcome = {0};
 	memset(memory, 0, sizeof memory);
-	record->used = sizeof *record;
+	record_used = sizeof *record;
 	budget_reset();
 	for (uint64_t call = 0; call < calls; call++) {
 		const double ns = round(duration(pattern, call, random));
@@ -84,7 +85,8 @@ static struct outcome simulate(enum pattern pattern, uint64_t calls, guint32 see
 	outcome.counted = stream_count(&stream);
 
 	struct costs costs = {0};
-	for (const struct record_stratum *s = object_at(stream.strata); s; s = object_at(s->next)) {
+	for (const struct record_stratum *s = OBJECT_AT(struct record_stratum, stream.strata); s;
+	     s = OBJECT_AT(struct record_stratum, s->next)) {
 		costs_add_stratum(&costs, &(struct stratum){.sums = {.weight = s->weight,
 		                                                     .events = s->events,
 		                                                     .samples = s->samples,

@@ -202,10 +202,12 @@ START_TEST(a_split_that_missed_the_peak_does_not_rule_out_held_memory)
 	const struct rusage usage = {.ru_maxrss = 80 << 10, .ru_minflt = 80 << 8};
 	g_autoptr(Profile) profile = profile_new();
 	profile->heap_peak.sum = (double)(8 * mib);
-	profile->memory.rss_bytes = 80 * mib;
-	profile->memory.peak = (struct log_split){.rss_bytes = split_mib * mib,
-	                                          .file_bytes = (split_mib - 8) * mib,
-	                                          .allocator_bytes = 8 * mib};
+	struct footprint *footprint = profile_add_footprint(profile);
+	profile->largest = footprint;
+	footprint->memory.rss_bytes = 80 * mib;
+	footprint->memory.peak = (struct log_split){.rss_bytes = split_mib * mib,
+	                                            .file_bytes = (split_mib - 8) * mib,
+	                                            .allocator_bytes = 8 * mib};
 	ck_assert_int_eq(causes_to_tune(profile, &usage, COST_MEMORY) != 0, split_mib < 80);
 }
 END_TEST

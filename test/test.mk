@@ -46,7 +46,7 @@ $(BUILD)/tests: $(TEST_SOURCES:%.c=$(BUILD)/cli/%.o)
 	$(call step,LINK) $(CC) $(CFLAGS) $(LDFLAGS) $^ $(CLI_LIBS) $(shell pkg-config --libs check) -o $@
 
 sanitized: all
-	@$(MAKE) --no-print-directory CC=gcc BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZE)' \
+	@$(MAKE) --no-print-directory CC=gcc BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g -DCHECK_BALANCE $(SANITIZE)' \
 		$(BUILD)/sanitized/wallprof $(BUILD)/sanitized/tests
 	@ln -sf ../libwallprof.so $(BUILD)/sanitized/
 
@@ -111,7 +111,7 @@ $(BUILD)/lint/%.ok: % $(HEADERS) .clang-tidy $(BUILD)/generated/pprof.pb-c.c
 	@touch $@
 
 # Each folder may call only those after it.
-PRELOAD_LAYERS := inject entry hooks runtime alloc scopes stacks state sample store base record log
+PRELOAD_LAYERS := inject entry hooks runtime mappings alloc memory scopes stacks state sample store base record log
 CLI_LAYERS := commands attach inject tune launch recover observe report export formats cli \
 	compare advice sites symbols reader profile proc record log
 

@@ -194,18 +194,52 @@ char **with_setting(char **environment, const struct setting *setting)
 	return merged;
 }
 
-char *setting_for(const char *allocator, enum cause cause)
+static char **environment_of(const struct log_process *process)
 {
-	for (const struct setting *setting = allocator_settings; setting->allocator; setting++) {
-		if (g_strcmp0(setting->allocator, allocator) != 0 ||
-		    !(setting->causes >> cause & 1))
-			continue;
-		GString *text = g_string_new(NULL);
-		for (int i = 0; i < SETTING_VARIABLES && setting->variables[i].name; i++)
-			g_string_append_printf(text, "%s%s=%s", i ? " " : "",
-			                       setting->variables[i].name,
-			                       setting->variables[i].value);
-		return g_string_free(text, false);
-	}
+	return g_strsplit(process->settings, " ", -1);
+}
+
+static bool has_blocks_beyond_a_thread_heap(const struct profile *profile)
+{
+	const uint64_t largest_fitting_bytes = 32 << 20;
+	double bytes = 0;
+	for (size_t i = 0; i < SIZE_BUCKETS; i++)
+		bytes += profile->sizes[i].up_to_bytes > largest_fitting_bytes
+		                 ? profile->sizes[i].bytes.sum
+		                 : 0;
+	return bytes > (double)profile->bytes / 4;
+}
+
+static bool reaches(const struct setting *setting, const struct profile *profile,
+                    const struct log_process *process)
+{
+	if (process->threads <= 1)
+		return setting->reach != MANY_THREADS;
+	return setting->reach == ANY_THREAD || setting->reach == MANY_THREADS ||
+	       (setting->reach == MAIN_THREAD_OR_SMALL_BLOCKS &&
+	        !has_blocks_beyond_a_thread_heap(profile));
+}
+
+const struct setting *setting_for(const struct profile *profile, const struct log_process *process,
+                                  enum cause cause)
+{
+	g_auto(GStrv) environment = environment_of(process);
+	for (const struct setting *setting = allocator_settings; setting->allocator; setting++)
+		if (g_str_equal(setting->allocator, process->allocator) &&
+		    setting->causes >> cause & 1 && reaches(setting, profile, process) &&
+		    setting_is_new(setting, environment))
+			return setting;
 	return NULL;
+}
+
+char **setting_assignments(const struct setting *setting, const struct log_process *process)
+{
+	g_auto(GStrv) before = environment_of(process);
+	g_auto(GStrv) after = with_setting(before, setting);
+	char **assignments = g_new0(char *, SETTING_VARIABLES + 1);
+	for (int i = 0; i < SETTING_VARIABLES && setting->variables[i].name; i++) {
+		const char *name = setting->variables[i].name;
+		assignments[i] = g_strconcat(name, "=", g_environ_getenv(after, name), NULL);
+	}
+	return assignments;
 }

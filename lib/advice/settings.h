@@ -37,6 +37,9 @@ bool setting_is_new(const struct setting *setting, char **environment);
 /* Returns a new environment, in which the setting overrides only its own options. */
 char **with_setting(char **environment, const struct setting *setting);
 
-/* Returns the best remedy as a new "NAME=VALUE" for a shell, or null if there is none. Two
- * assignments have a space between them. */
-char *setting_for(const char *allocator, enum cause cause);
+/* Returns the best remedy that reaches the process's threads and is new to it, or null. */
+const struct setting *setting_for(const struct profile *profile, const struct log_process *process,
+                                  enum cause cause);
+/* Returns its variables as new "NAME=VALUE" strings, which keep the options that the process had.
+ */
+char **setting_assignments(const struct setting *setting, const struct log_process *process);

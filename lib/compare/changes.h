@@ -24,7 +24,7 @@ enum metric {
 };
 enum row_kind { ROW_TOTAL, ROW_NODE, ROW_NAME, ROW_COUNTER, ROW_SITE, ROW_KINDS };
 enum side { BASE, NEW, SIDES };
-enum trend {
+enum direction {
 	TREND_SAME,
 	TREND_UP,
 	TREND_DOWN,
@@ -67,7 +67,7 @@ struct change {
 	enum noise noise;
 	double site_cost_ns;        /* how much the site's calls and first touch changed */
 	struct estimate difference; /* of the means; its interval allows for the other rows */
-	enum trend trend;
+	enum direction trend;
 };
 
 /* One side of a comparison. */

@@ -48,7 +48,7 @@ static void count_absent_runs(const struct comparison *comparison, struct change
 		change->sides[side].spread.runs = comparison->sides[side].count;
 }
 
-static enum trend trend_of(const struct change *change)
+static enum direction trend_of(const struct change *change)
 {
 	const struct estimate *difference = &change->difference;
 	const bool significant = difference->low > 0 || difference->high < 0;

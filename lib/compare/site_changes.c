@@ -134,7 +134,8 @@ void add_site_changes(struct comparison *comparison)
 	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	for (enum side side = BASE; side < SIDES; side++)
 		EACH (const struct stack, stack, stacks[side])
-			add_to_pairs(by_label, side, stack);
+			if (stack->source->kind == SITE_HEAP)
+				add_to_pairs(by_label, side, stack);
 	g_autoptr(GPtrArray) pairs = sorted_values(by_label, NULL);
 	EACH (const struct site_pair, pair, pairs)
 		add_pair(comparison, pair);

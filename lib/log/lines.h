@@ -22,22 +22,33 @@ struct log_location {
 	bool of_allocator; /* The line is about the allocator within the node. */
 };
 
-/* A histogram or a call stack. The reader gets the text, and a writer gives the items. */
+/* One point of a history, with two levels. */
+struct log_point {
+	uint64_t ns, levels[2];
+};
+
+/* A histogram, a call stack or a history. The reader gets the text, and a writer gives the items.
+ */
 struct log_list {
 	const char *text;
-	const uint64_t *items;
+	union {
+		const uint64_t *items;
+		const struct log_point *points;
+	};
 	uint32_t count;
 };
 
 struct log_process {
-	const char *exe, *mode, *host, *build, *allocator, *stacks, *reason;
+	const char *exe, *mode, *host, *build, *allocator, *stacks, *reason, *settings;
 	double version;
 	uint64_t pid, ppid, start_ns, wall_ns, cpu_ns, thread_ns, threads, cores;
 	uint64_t rss_bytes, bypassed, period, snapshot, run, status, complete;
 	struct log_optional minor_faults; /* Where it is absent, so are the next three. */
 	uint64_t major_faults, system_ns, children_cpu_ns;
-	uint64_t image_start_ns;   /* Only a window has it, and `start_ns` is then its own. */
-	struct weighted heap_peak; /* The reader copies it from the image's wall.heap. */
+	uint64_t image_start_ns; /* Only a window has it, and `start_ns` is then its own. */
+	/* The reader copies these from the image's wall.heap and wall.site. */
+	struct weighted heap_peak;
+	uint64_t resident_bytes;
 };
 
 struct log_merged {
@@ -169,34 +180,57 @@ struct log_symbol {
 	uint64_t module, offset, parent, line;
 };
 
+/* A site's history has these levels. */
+enum { LEVEL_LIVE, LEVEL_RESIDENT };
+
 struct log_site {
 	struct log_location at;
+	const char *kind;
 	struct weighted measures[SITE_MEASURES];
-	uint64_t overflow, frees;
+	uint64_t overflow, frees, trims, inherited;
+	struct log_list history, frames;
+};
+
+/* One site's part in one process. Only a merged log has these lines. */
+struct log_holding {
+	struct log_location at;
+	const char *kind;
+	uint64_t inherited, peak_bytes, end_bytes, mean_bytes;
+	double bytes_per_s;
 	struct log_list frames;
 };
 
 struct log_heap {
 	struct weighted peak, live;
-	uint64_t period_bytes, has_growth, has_pinned;
+	uint64_t period_bytes, has_growth, has_pinned, has_resident;
 };
 
 struct log_touch {
-	struct weighted pages, time;
-	uint64_t unchecked_ns, huge_ns, repeated_faults, processes;
+	struct weighted pages, time, mapped_pages, mapped_time;
+	uint64_t unchecked_ns, huge_ns, repeated_faults, huge_bytes, repeated_bytes, processes;
 };
 
 /* What RSS was made of at one moment. An RSS of 0 means that it was not measured. */
 struct log_split {
 	uint64_t rss_bytes, allocator_bytes, mapped_bytes, file_bytes, arena_bytes;
+	uint64_t stack_bytes, static_bytes, shared_bytes, swap_bytes;
 	struct weighted live;
 };
 
+/* A process's `history` has the first two levels, and its `owners` the others. */
+enum { LEVEL_RSS, LEVEL_CPU_NS };
+enum { LEVEL_BLOCKS, LEVEL_MAPPINGS };
+
 struct log_memory {
-	uint64_t rss_bytes, wall_ns, threads, inherited_bytes, top_bytes, recent_growth_bytes,
-	        is_window;
-	struct weighted growth;
+	uint64_t pid, start_ns; /* Only a merged log has these, and `owners`. */
+	uint64_t rss_bytes, wall_ns, threads, top_bytes, arena_top_bytes, is_window;
+	uint64_t common_bytes, copied_bytes, blank_bytes, limit_bytes;
+	struct log_optional oom_kills;
 	struct log_split peak, end;
+	struct log_list history, owners;
+	/* Only logs without a history have these. */
+	uint64_t inherited_bytes, recent_growth_bytes;
+	struct weighted growth;
 };
 
 struct log_size {
@@ -215,7 +249,8 @@ struct log_size {
 	X(SPIKE, spike, spike) X(TRACE, trace, trace) X(HEAP, heap, heap) X(WRAP, wrap, wrap) \
 	X(WARNING, warning, warning) X(CALIBRATION, calibration, calibration) X(END, end, end) \
 	X(PROCESS, process, process) X(MEMBER, member, process) X(MERGED, merged, merged) \
-	X(RESUME, resume, resume) X(TOUCH, touch, touch) X(MEMORY, memory, memory)
+	X(RESUME, resume, resume) X(TOUCH, touch, touch) X(MEMORY, memory, memory) \
+	X(HOLDING, holding, holding)
 /* clang-format on */
 
 #define LOG_TYPE_ID(type, name, shape) LOG_##type,

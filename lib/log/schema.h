@@ -16,6 +16,7 @@ enum log_value {
 	VALUE_BUCKET,
 	VALUE_HISTOGRAM,
 	VALUE_FRAMES,
+	VALUE_HISTORY,
 };
 
 /* A key without one of the first three rules is left out when it is zero or empty. */
@@ -24,9 +25,12 @@ enum log_rule {
 	IN_MERGED_LOG = 2,
 	ALWAYS = IN_OWN_LOG | IN_MERGED_LOG,
 	REQUIRED = 4, /* It is always written, and a line without it is malformed. */
-	SUMMED = 8,   /* When two lines merge, they add this key. */
-	MAXIMUM = 16, /* When two lines merge, they keep the larger value. */
-	THREAD = 32,  /* It says which thread the line is about. */
+	THREAD = 8,   /* It says which thread the line is about. */
+	/* These say how a figure combines. All but a MAXIMUM add up over processes. */
+	SUM = 16,   /* It adds up over time too, so a window has the difference of two moments. */
+	LEVEL = 32, /* It holds at the end, so the latest window of a process gives it. */
+	PEAK = 64,  /* It holds at a peak, so the highest window gives it. */
+	MAXIMUM = 128,
 };
 
 struct log_key {
@@ -45,6 +49,10 @@ extern const struct log_schema log_schemas[LOG_TYPE_COUNT];
 
 /* Adds one line's struct to another's. Keys that do not merge are left as they are. */
 void log_add(enum log_type type, void *sum, const void *line);
+/* Turns the sums in `line` into what was added since `earlier`. */
+void log_subtract(enum log_type type, void *line, const void *earlier);
+/* Sets to zero the figures that have one of the rules. */
+void log_clear(enum log_type type, void *line, uint32_t rules);
 
 struct log_writer {
 	struct writer *text;

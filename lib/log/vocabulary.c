@@ -7,6 +7,7 @@ const char *const stacks_names[] = {"off", "sampled", "all"};
 const char *const kind_names[] = {"scope",      "stage", "leaf",  "overflow", "blocked",
                                   "cache-load", "idle",  "gc",    "system",   "ignored",
                                   "cache-hit",  "mark",  "count", "value",    "high-water"};
+const char *const site_kind_names[] = {"heap", "mmap", "shared", "stack", "python"};
 const char *const op_names[] = {"malloc", "calloc", "realloc", "free", "aligned", "leaf"};
 
 int word_index(const char *const *words, size_t count, const char *word)

@@ -88,18 +88,29 @@ static inline struct weighted weighted_scaled(struct weighted value, double fact
 	return (struct weighted){value.sum * factor, value.variance * factor * factor};
 }
 
+/* What a site hands out. Only SITE_HEAP counts towards the allocator's totals. */
+enum site_kind { SITE_HEAP, SITE_MMAP, SITE_SHARED, SITE_STACK, SITE_PYTHON, SITE_KINDS };
+extern const char *const site_kind_names[SITE_KINDS];
+
 enum site_measure {
 	SITE_ALLOCATIONS,
 	SITE_BYTES,
 	SITE_TIMED,    /* This is its time in calls by sampled timing, */
 	SITE_OBSERVED, /* and this by hits. */
+	SITE_FREEING,  /* This is the time in the frees of its blocks, by timing. */
 	SITE_FIRST_TOUCH,
 	SITE_SHORT_LIVED,
+	SITE_REGROWN, /* These requests took the place of a smaller block. */
+	SITE_BYTE_MS, /* This is the integral of its live bytes over time. */
 	SITE_PEAK,
 	SITE_LIVE,
 	SITE_LIVE_BLOCKS,
-	SITE_GROWTH,
+	SITE_RESIDENT, /* A record has the present level, and a log that at the peak of RSS. */
 	SITE_PINNED,
+	RECORDED_MEASURES,
+	/* These are trends of the live and of the resident bytes. */
+	SITE_GROWTH = RECORDED_MEASURES,
+	SITE_RESIDENT_GROWTH,
 	/* These two are derived, not logged: the time in calls, and that with first touch. */
 	SITE_TIME,
 	SITE_COST,

@@ -65,6 +65,19 @@ static void put_frames(struct writer *out, const struct log_list *frames)
 	}
 }
 
+static void put_history(struct writer *out, const struct log_list *history)
+{
+	for (uint32_t i = 0; i < history->count; i++) {
+		const struct log_point *point = &history->points[i];
+		put_text(out, i ? "," : "");
+		put_unsigned(out, point->ns);
+		for (size_t level = 0; level < COUNT_OF(point->levels); level++) {
+			put_text(out, ":");
+			put_unsigned(out, point->levels[level]);
+		}
+	}
+}
+
 /* Rounding also drops the dust that is left by adding a block to a sum and removing it. */
 static double rounded(double value)
 {
@@ -116,6 +129,8 @@ static void put_value(struct writer *out, enum log_value value, const void *line
 		return put_histogram(out, member);
 	case VALUE_FRAMES:
 		return put_frames(out, member);
+	case VALUE_HISTORY:
+		return put_history(out, member);
 	}
 }
 

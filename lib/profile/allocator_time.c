@@ -152,3 +152,14 @@ struct allocator_time allocator_time_of(const struct methods *methods,
 		                         : estimate_of(sums->sampled_by_op[op]);
 	return time;
 }
+
+void allocator_time_move(struct allocator_time *time, double ns)
+{
+	double sum = 0;
+	for (size_t op = 0; op < OP_LEAF; op++)
+		sum += time->by_op[op].value;
+	for (size_t op = 0; op < OP_LEAF && sum > 0; op++)
+		time->by_op[op] =
+		        estimate_moved(time->by_op[op], time->by_op[op].value * (ns / sum));
+	time->best = estimate_moved(time->best, ns);
+}

@@ -27,3 +27,5 @@ void allocator_sums_add(struct allocator_sums *sum, const struct allocator_sums 
 struct uncertain allocator_best(const struct methods *methods, const struct allocator_sums *sums);
 struct allocator_time allocator_time_of(const struct methods *methods,
                                         const struct allocator_sums *sums);
+/* Gives `best` another value, and scales the operations to add up to it. */
+void allocator_time_move(struct allocator_time *time, double ns);

@@ -1,9 +1,12 @@
 #include "profile/estimate.h"
 
 #include "profile/allocator_time.h"
+#include "profile/balance.h"
 #include "profile/headline.h"
 #include "profile/lives.h"
-#include "profile/site_times.h"
+#include "profile/memory.h"
+#include "profile/share_out.h"
+#include "profile/site_shares.h"
 #include "profile/warnings.h"
 
 #include <math.h>
@@ -16,7 +19,9 @@ struct tally {
 	struct uncertain leaf; /* This is its sampled time on its own threads. */
 	struct uncertain exclusive, borrowed;
 	struct allocator_sums allocator, subtree;
-	double clock_ns; /* This is its exactly timed inclusive time on its own threads. */
+	double leaf_factor; /* Its sampled children are scaled by this, to fit into its own time. */
+	double allocator_factor; /* Its allocator time was scaled by this, to fit into the whole. */
+	double clock_ns;         /* This is its exactly timed inclusive time on its own threads. */
 	uint64_t subtree_probe_ns;
 };
 
@@ -40,19 +45,86 @@ static struct uncertain less_probe(struct uncertain time, uint64_t probe_ns)
 	return time;
 }
 
-/* A node's own time is what its clock read, less its leaves, the allocator and the probes. */
-static void add_costs(struct estimation *e, struct node *node, enum role role)
+#define EACH_COSTS(costs, role, node)                                                              \
+	for (enum role role = 0; role < ROLES; role++)                                             \
+		for (const struct costs *costs = (node)->costs[role]; costs; costs = NULL)
+
+static void add_counts(struct estimation *e, struct node *node)
 {
-	const struct costs *costs = node->costs[role];
-	const struct allocator_sums allocator = allocator_sums_of(&e->methods, costs);
-	const struct uncertain leaf = strata_time(costs->strata, OP_LEAF);
 	struct tally *tally = tally_of(e, node);
-	ADD(node->calls, costs->sums.calls);
-	ADD(node->allocations, costs->sums.allocations);
-	ADD(node->frees, costs->sums.frees);
-	ADD(node->bytes, costs->sums.bytes);
-	e->profile->probe_ns += (double)costs->sums.probe_ns;
-	allocator_sums_add(&tally->allocator, &allocator);
+	struct log_profile sums = {0};
+	EACH_COSTS (costs, role, node) {
+		const struct allocator_sums allocator = allocator_sums_of(&e->methods, costs);
+		allocator_sums_add(&tally->allocator, &allocator);
+		log_add(LOG_PROFILE, &sums, &costs->sums);
+	}
+	node->calls = sums.calls;
+	node->allocations = sums.allocations;
+	node->frees = sums.frees;
+	node->bytes = sums.bytes;
+	node->rss_delta_bytes = sums.rss_delta_bytes;
+	node->allocator = allocator_time_of(&e->methods, &tally->allocator);
+	e->profile->probe_ns += (double)sums.probe_ns;
+}
+
+/* Leaves run within the exact time of their parent. A headerless log does not say which that is. */
+static double leaf_factor_of(const struct node *node)
+{
+	const struct log_profile *own = &node->costs[ROLE_OWN]->sums;
+	double leaves_ns = 0;
+	EACH (const struct node, child, node->children)
+		leaves_ns += child->is_unplaced
+		                     ? 0
+		                     : strata_time(child->costs[ROLE_OWN]->strata, OP_LEAF).value;
+	const double room_ns = (double)rise_between(own->probe_ns, own->exclusive_ns);
+	return own->exclusive_ns && leaves_ns > room_ns ? room_ns / leaves_ns : 1;
+}
+
+/* The best figure for the whole is not the sum of each node's best, so the nodes are made to fit.
+ */
+static void share_allocator_time(struct estimation *e)
+{
+	struct profile *profile = e->profile;
+	g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct part));
+	for (guint i = profile->nodes->len; i--;) {
+		struct node *node = profile->nodes->pdata[i];
+		struct tally *tally = tally_of(e, node);
+		struct estimate *best = &node->allocator.best;
+		allocator_sums_add(&tally->subtree, &tally->allocator);
+		if (node->parent)
+			allocator_sums_add(&tally_of(e, node->parent)->subtree, &tally->subtree);
+		tally->allocator_factor = best->value;
+		const double room_above = best->high - best->value;
+		g_array_append_vals(
+		        parts,
+		        &(struct part){&best->value, best->value - best->low,
+		                       node->allocations || node->frees ? room_above : 0},
+		        1);
+	}
+	profile->allocator = allocator_time_of(&e->methods, &tally_of(e, profile->root)->subtree);
+	headline_fit_calls(profile);
+	share_out(parts, profile->allocator.best.value);
+	double sum = 0;
+	EACH (struct node, node, profile->nodes) {
+		struct tally *tally = tally_of(e, node);
+		const double value = node->allocator.best.value;
+		tally->allocator_factor =
+		        tally->allocator_factor > 0 ? value / tally->allocator_factor : 1;
+		allocator_time_move(&node->allocator, value);
+		sum += value;
+	}
+	allocator_time_move(&profile->allocator, sum);
+}
+
+/* A node's own time is what its clock read, less its leaves, the allocator and the probes. */
+static void add_times(struct estimation *e, struct node *node, const struct costs *costs,
+                      enum role role)
+{
+	const struct allocator_sums allocator = allocator_sums_of(&e->methods, costs);
+	struct tally *tally = tally_of(e, node);
+	struct uncertain leaf = strata_time(costs->strata, OP_LEAF);
+	if (node->parent && role == ROLE_OWN)
+		leaf.value *= tally_of(e, node->parent)->leaf_factor;
 
 	struct uncertain *own = role == ROLE_BORROWED ? &tally->borrowed : &tally->exclusive;
 	own->value += (double)costs->sums.exclusive_ns;
@@ -60,7 +132,8 @@ static void add_costs(struct estimation *e, struct node *node, enum role role)
 	/* A leaf or an overlap holds its allocator time, even if it is not known what holds that.
 	 */
 	if (!node->is_unplaced || node->kind == KIND_LEAF || costs->sums.overlap_ns > 0)
-		uncertain_add(own, allocator_best(&e->methods, &allocator), -1);
+		uncertain_add(own, allocator_best(&e->methods, &allocator),
+		              -tally->allocator_factor);
 	*own = less_probe(*own, costs->sums.probe_ns);
 	if (node->parent && !node->is_unplaced) {
 		struct tally *parent = tally_of(e, node->parent);
@@ -88,23 +161,20 @@ static void finish_node(struct estimation *e, struct node *node)
 	node->exclusive = estimate_of(tally->exclusive);
 	node->exclusive.few = tally->exclusive.variance > 0 && node->inclusive.few;
 	node->exclusive.low = fmax(node->exclusive.low - node->slack_ns, 0);
-	node->allocator = allocator_time_of(&e->methods, &tally->allocator);
 	ADD(e->profile->frees, node->frees);
 
 	struct subtree *subtree = &node->subtree;
-	allocator_sums_add(&tally->subtree, &tally->allocator);
 	const struct allocator_time below = allocator_time_of(&e->methods, &tally->subtree);
-	subtree->allocator = below.best;
+	subtree->allocator =
+	        estimate_moved(below.best, subtree->allocator.value + node->allocator.best.value);
 	subtree->method = below.method;
 	ADD(subtree->allocations, node->allocations);
 	ADD(subtree->bytes, node->bytes);
 	if (!node->is_work)
 		subtree->off_work_ns = node->inclusive.value;
-	if (!node->parent) {
-		e->profile->allocator = below;
+	if (!node->parent)
 		return;
-	}
-	allocator_sums_add(&tally_of(e, node->parent)->subtree, &tally->subtree);
+	node->parent->subtree.allocator.value += subtree->allocator.value;
 	node->parent->subtree.off_work_ns += subtree->off_work_ns;
 	ADD(node->parent->subtree.allocations, subtree->allocations);
 	ADD(node->parent->subtree.bytes, subtree->bytes);
@@ -186,22 +256,27 @@ void profile_estimate(struct profile *profile)
 		g_hash_table_insert(tallies, node, g_new0(struct tally, 1));
 		node->is_work =
 		        kind_is_work(node->kind) && (!node->parent || node->parent->is_work);
-		for (enum role role = 0; role < ROLES; role++)
-			if (node->costs[role])
-				add_costs(&e, node, role);
+		add_counts(&e, node);
+		tally_of(&e, node)->leaf_factor = leaf_factor_of(node);
 	}
+	share_allocator_time(&e);
+	EACH (struct node, node, profile->nodes)
+		EACH_COSTS (costs, role, node)
+			add_times(&e, node, costs, role);
 	for (guint i = profile->nodes->len; i--;)
 		finish_node(&e, profile->nodes->pdata[i]);
 	estimate_names(&e);
-	site_times_estimate(profile);
 
 	profile->allocations = profile->root->subtree.allocations;
 	profile->bytes = profile->root->subtree.bytes;
 	profile->off_work_ns = profile->root->subtree.off_work_ns;
 	profile->share = estimate_share(profile->allocator.best, (double)profile->thread_ns);
 	profile->heap_peak = lives_heap_peak(profile);
+	sites_share_out(profile);
+	memory_estimate(profile);
 	headline_estimate(profile);
 	profile_add_warnings(profile);
+	assert_balance(profile);
 }
 
 const struct quantile quantiles[] = {{"p50_ns", 0.5}, {"p90_ns", 0.9}, {"p99_ns", 0.99}};

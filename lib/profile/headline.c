@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* A fault in wallprof's scratch mapping costs what the program's do, to about this share. */
-static const double price_doubt = 0.12;
+static const double price_doubt = 0.12, most_huge_factor = 8;
 
 /* The rule of three allows for the blocks that no sample may have hit. */
 static double unseen_pages(const struct profile *profile)
@@ -28,6 +28,11 @@ struct estimate first_touch_estimate(const struct profile *profile, struct weigh
 	const double unseen_ns = unseen_pages(profile) * page_price_ns(touch);
 	estimate.high =
 	        fmax(estimate.high, estimate.value + unseen_ns) + (double)touch->unchecked_ns;
+	/* The price of a huge page varies many times over, and only the system time bounds it. */
+	const double huge_share = (double)touch->huge_ns / fmax(touch->time.sum, 1);
+	const double most_factor = fmin(
+	        (double)profile->headline.system_ns / fmax(touch->time.sum, 1), most_huge_factor);
+	estimate.high = fmax(estimate.high, estimate.value * (1 + huge_share * (most_factor - 1)));
 	estimate.known = touch->processes > 0;
 	return estimate;
 }
@@ -55,7 +60,8 @@ static void estimate_nodes(struct profile *profile)
 		g_hash_table_insert(by_node, node, g_new0(struct sums, 1));
 	EACH (const struct site, site, profile->sites) {
 		struct sums *sums = g_hash_table_lookup(by_node, site->node);
-		weighted_add(&sums->own, site->measures[SITE_FIRST_TOUCH]);
+		if (site->kind == SITE_HEAP)
+			weighted_add(&sums->own, site->measures[SITE_FIRST_TOUCH]);
 	}
 	for (guint i = profile->nodes->len; i--;) {
 		struct node *node = profile->nodes->pdata[i];
@@ -84,28 +90,63 @@ static void add_up_faults(const struct profile *profile, struct headline *headli
 	}
 }
 
-static struct estimate asleep_estimate(const struct profile *profile)
+/* Timed calls also show a sleep that the ticks took for a pause. */
+void headline_fit_calls(struct profile *profile)
 {
-	const double ns = (double)profile->observation.blocked_ns,
-	             tick_ns = profile_tick_ns(profile);
-	struct estimate asleep = estimate_of_weighted((struct weighted){ns, ns * tick_ns});
-	asleep.high = fmax(asleep.high, 3 * tick_ns);
-	asleep.known = profile->allocator.observed.known;
-	return asleep;
+	struct headline *headline = &profile->headline;
+	struct estimate *calls = &profile->allocator.best;
+	const double cpu_ns = (double)profile->cpu_ns, tick_ns = profile_tick_ns(profile);
+	double asleep_ns = (double)profile->observation.blocked_ns;
+	if (cpu_ns > 0 && calls->low > cpu_ns + asleep_ns)
+		asleep_ns = calls->value - cpu_ns;
+	headline->asleep = estimate_of_weighted((struct weighted){asleep_ns, asleep_ns * tick_ns});
+	headline->asleep.high = fmax(headline->asleep.high, 3 * tick_ns);
+	headline->asleep.known = profile->allocator.observed.known;
+	headline->working_ns = cpu_ns > 0 ? cpu_ns + asleep_ns : 0;
+	if (cpu_ns > 0)
+		*calls = estimate_within(*calls, headline->working_ns);
+}
+
+/* First touch has to fit into the time that the calls leave, and its sites into it. */
+static void fit_first_touch(struct profile *profile)
+{
+	struct log_touch *touch = &profile->touch;
+	const double room_ns =
+	        profile->headline.working_ns > 0
+	                ? profile->headline.working_ns - profile->allocator.best.value
+	                : INFINITY;
+	double of_sites = 0;
+	EACH (const struct site, site, profile->sites)
+		of_sites +=
+		        site->kind == SITE_HEAP ? fmax(site->measures[SITE_FIRST_TOUCH].sum, 0) : 0;
+	if (touch->time.sum > room_ns)
+		touch->time = weighted_scaled(touch->time, fmax(room_ns, 0) / touch->time.sum);
+	EACH (struct site, site, profile->sites) {
+		struct weighted *time = &site->measures[SITE_FIRST_TOUCH];
+		time->sum = fmax(time->sum, 0);
+		if (site->kind == SITE_HEAP && touch->processes && of_sites > touch->time.sum)
+			*time = weighted_scaled(*time, fmax(touch->time.sum, 0) / of_sites);
+	}
+}
+
+static void estimate_mapped(const struct profile *profile, struct headline *headline)
+{
+	headline->mapped_pages = estimate_of_weighted(profile->touch.mapped_pages);
+	headline->mapped_touch =
+	        estimate_widened(estimate_of_weighted(profile->touch.mapped_time), price_doubt);
+	headline->mapped_pages.known = headline->mapped_touch.known = profile->heap.has_resident;
 }
 
 void headline_estimate(struct profile *profile)
 {
 	struct headline *headline = &profile->headline;
 	add_up_faults(profile, headline);
+	fit_first_touch(profile);
 	estimate_nodes(profile);
+	estimate_mapped(profile, headline);
 	headline->elapsed_ns = lives_elapsed_ns(profile);
 	headline->touched_pages = pages_estimate(profile);
 	headline->first_touch = first_touch_estimate(profile, profile->touch.time);
 	headline->time = estimate_sum(profile->allocator.best, headline->first_touch);
-	headline->asleep = asleep_estimate(profile);
-	if (!profile->cpu_ns)
-		return;
-	headline->working_ns = (double)profile->cpu_ns + (double)profile->observation.blocked_ns;
 	headline->share = estimate_share(headline->time, headline->working_ns);
 }

@@ -9,3 +9,5 @@
 void headline_estimate(struct profile *profile);
 /* `time` is the weighted first touch of any set of sites. */
 struct estimate first_touch_estimate(const struct profile *profile, struct weighted time);
+/* Works out the working time, and keeps the time in calls within it. */
+void headline_fit_calls(struct profile *profile);

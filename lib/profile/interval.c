@@ -47,11 +47,28 @@ struct estimate estimate_sum(struct estimate a, struct estimate b)
 	                         .few = a.value > b.value ? a.few : b.few};
 }
 
+struct estimate estimate_moved(struct estimate estimate, double value)
+{
+	estimate.value = value;
+	estimate.low = fmin(estimate.low, value);
+	estimate.high = fmax(estimate.high, value);
+	return estimate;
+}
+
+struct estimate estimate_within(struct estimate part, double whole)
+{
+	part.value = fmin(part.value, whole);
+	part.low = fmin(part.low, whole);
+	part.high = fmin(part.high, whole);
+	return part;
+}
+
 struct estimate estimate_share(struct estimate part, double whole)
 {
-	part.value = fmin(part.value * (1 / whole), 1);
-	part.low = fmin(part.low * (1 / whole), 1);
-	part.high = fmin(part.high * (1 / whole), 1);
+	part = estimate_within(part, whole);
+	part.value /= whole;
+	part.low /= whole;
+	part.high /= whole;
 	return whole > 0 ? part : (struct estimate){0};
 }
 

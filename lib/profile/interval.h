@@ -44,6 +44,10 @@ struct estimate estimate_exact(double value);
 struct estimate estimate_widened(struct estimate estimate, double doubt);
 /* The errors of the two are independent. It is unknown if either is. */
 struct estimate estimate_sum(struct estimate a, struct estimate b);
+/* Gives an estimate another value, and widens its interval only as far as that needs. */
+struct estimate estimate_moved(struct estimate estimate, double value);
+/* Keeps an estimate and its interval within a whole. */
+struct estimate estimate_within(struct estimate part, double whole);
 struct estimate estimate_share(struct estimate part, double whole);
 
 /* These loop over a GPtrArray, and over a GArray that may be null. */

@@ -69,6 +69,86 @@ struct weighted lives_heap_peak(const struct profile *profile)
 	return most;
 }
 
+double lives_resident_share(const struct profile *profile)
+{
+	g_autoptr(GArray) moments = moments_of(profile, earlier);
+	double held = 0, most = 0, all = 0;
+	EACH_VALUE (const struct moment, moment, moments) {
+		const double bytes = (double)moment->process->resident_bytes;
+		held += moment->change * bytes;
+		all += moment->change > 0 ? bytes : 0;
+		most = fmax(most, held);
+	}
+	return all > 0 ? most / all : 1;
+}
+
+struct rss_step {
+	uint64_t ns;
+	double bytes;
+};
+
+static int earlier_step(const void *left, const void *right)
+{
+	const struct rss_step *a = left, *b = right;
+	return a->ns != b->ns ? COMPARE(a->ns, b->ns) : COMPARE(a->bytes, b->bytes);
+}
+
+/* Files and shared memory are taken to be the same pages in every process. */
+static uint64_t pooled_bytes(const struct footprint *footprint)
+{
+	const struct log_memory *memory = &footprint->memory;
+	const struct log_split *split = memory->peak.rss_bytes ? &memory->peak : &memory->end;
+	return MIN(add_saturating(split->file_bytes, split->shared_bytes), memory->rss_bytes);
+}
+
+/* A history has only floors. So the peak is put into its highest step, or stands for a whole life
+ * if the history has nothing like it. */
+static void add_rss_steps(GArray *steps, const struct footprint *footprint)
+{
+	const struct log_memory *memory = &footprint->memory;
+	const struct log_point *points = (const void *)footprint->history->data;
+	const double common = (double)memory->common_bytes;
+	const double peak = fmax((double)(memory->rss_bytes - pooled_bytes(footprint)) - common, 0);
+	uint64_t highest = 0;
+	EACH_VALUE (const struct log_point, point, footprint->history)
+		highest = MAX(highest, point->levels[LEVEL_RSS]);
+	double level = 0;
+	for (guint i = 0; i < MAX(footprint->history->len, 2) - 1; i++) {
+		const bool has_step =
+		        i + 1 < footprint->history->len && highest > memory->rss_bytes / 2;
+		const uint64_t floor =
+		        has_step ? MAX(points[i].levels[LEVEL_RSS], points[i + 1].levels[LEVEL_RSS])
+		                 : highest;
+		const double own =
+		        floor == highest
+		                ? peak
+		                : CLAMP((double)floor - (double)memory->end.shared_bytes - common,
+		                        0, peak);
+		const struct rss_step step = {
+		        footprint->start_ns + (has_step ? MIN(points[i].ns, memory->wall_ns) : 0),
+		        own - level};
+		g_array_append_val(steps, step);
+		level = own;
+	}
+	g_array_append_vals(steps,
+	                    &(struct rss_step){footprint->start_ns + memory->wall_ns, -level}, 1);
+}
+
+uint64_t lives_total_peak(const struct profile *profile)
+{
+	g_autoptr(GArray) steps = g_array_new(false, false, sizeof(struct rss_step));
+	uint64_t pooled = 0;
+	EACH (const struct footprint, footprint, profile->footprints) {
+		add_rss_steps(steps, footprint);
+		pooled = MAX(pooled, pooled_bytes(footprint));
+	}
+	g_array_sort(steps, earlier_step);
+	double total = 0, most = 0;
+	EACH_VALUE (const struct rss_step, step, steps)
+		most = fmax(most, total += step->bytes);
+	return MAX(round_unsigned(most + (double)pooled), profile->largest->memory.rss_bytes);
+}
+
 char *process_id(const struct log_process *process, uint64_t pid)
 {
 	return g_strdup_printf("%" PRIu64 " %s", pid, process->host);

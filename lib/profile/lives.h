@@ -7,6 +7,10 @@
 uint64_t lives_elapsed_ns(const struct profile *profile);
 /* Returns the largest sum of the heap peaks of processes that were alive at one moment. */
 struct weighted lives_heap_peak(const struct profile *profile);
+/* Returns the share of all processes' resident sites that were held at one moment. */
+double lives_resident_share(const struct profile *profile);
+/* Returns the most memory that the processes had at once, with shared pages counted once. */
+uint64_t lives_total_peak(const struct profile *profile);
 /* Returns the CPU time of descendants that were waited for, and that left no log. */
 double lives_unlogged_cpu_ns(const struct profile *profile);
 /* Returns an image with no parent among the logs, which ran a program that left no log, or null. */

@@ -1,5 +1,8 @@
 #include "profile/memory.h"
 
+#include "profile/lives.h"
+#include "profile/trend.h"
+
 #include <math.h>
 
 /* This is the rule of three. Only small blocks escape sampling, and those are resident. */
@@ -33,15 +36,20 @@ struct rss_parts rss_parts_of(const struct profile *profile, const struct log_sp
 {
 	struct rss_parts parts = {.known = split->rss_bytes > 0, .rss = (double)split->rss_bytes};
 	parts.file = fmin((double)split->file_bytes, parts.rss);
-	const double allocator = fmin((double)split->allocator_bytes, parts.rss - parts.file);
-	parts.mapped = fmin((double)split->mapped_bytes, parts.rss - parts.file - allocator);
+	parts.mapped = fmin((double)split->mapped_bytes, parts.rss - parts.file);
+	const double allocator =
+	        fmin((double)split->allocator_bytes, parts.rss - parts.file - parts.mapped);
 	parts.other = parts.rss - parts.file - allocator - parts.mapped;
 
-	/* A child of fork may have freed what it inherited, and wallprof would not know. */
-	const double inherited = (double)profile->memory.inherited_bytes;
+	parts.stacks = fmin((double)split->stack_bytes, parts.other);
+	/* Older logs do not have the static data, and so cannot tell what is left over. */
+	if (split->static_bytes)
+		parts.unexplained =
+		        fmax(parts.other - parts.stacks - (double)split->static_bytes, 0);
+
 	const struct estimate own = estimate_of_weighted(split->live);
-	const double most = fmax(own.high, own.value + unsampled_bytes(profile)) + inherited;
-	parts.live = (struct estimate){.value = fmin(round(own.value) + inherited, allocator),
+	const double most = fmax(own.high, own.value + unsampled_bytes(profile));
+	parts.live = (struct estimate){.value = fmin(round(own.value), allocator),
 	                               .low = fmin(own.low, allocator),
 	                               .high = fmin(most, allocator),
 	                               .known = parts.known};
@@ -50,4 +58,60 @@ struct rss_parts rss_parts_of(const struct profile *profile, const struct log_sp
 	                               .high = allocator - parts.live.low,
 	                               .known = parts.known};
 	return parts;
+}
+
+/* A log without a history has the change over its second half, and over its last part. */
+static struct trend trend_of_older_log(const struct log_memory *memory)
+{
+	const double rise = memory->growth.sum, recent = (double)memory->recent_growth_bytes;
+	const double seconds = (double)memory->wall_ns / (memory->is_window ? 1e9 : 2e9);
+	return (struct trend){
+	        .is_steady =
+	                recent > 0.1 * rise && recent<0.9 * rise, .rise = rise, .per_s = seconds> 0
+	                        ? rise / seconds
+	                        : 0};
+}
+
+/* In a process that was attached to, new blocks may only be replacing ones that were never seen. */
+const struct trend *footprint_growth(const struct footprint *footprint)
+{
+	const struct trend *owned =
+	        footprint->blocks.is_steady && (footprint->blocks.rise > footprint->mappings.rise ||
+	                                        !footprint->mappings.is_steady)
+	                ? &footprint->blocks
+	                : &footprint->mappings;
+	const bool has_seen_all = footprint->memory.end.rss_bytes || !footprint->memory.is_window;
+	if (footprint->rss.is_steady &&
+	    !(has_seen_all && owned->is_steady && owned->rise > 2 * footprint->rss.rise))
+		return &footprint->rss;
+	return owned->is_steady && (has_seen_all || footprint->rss.rise > owned->rise / 2) ? owned
+	                                                                                   : NULL;
+}
+
+/* A level that rises and falls in straight lines has a mean of half its peak. */
+bool holding_is_brief(const struct holding *holding)
+{
+	return holding->mean_bytes < 0.6 * holding->peak_bytes;
+}
+
+/* The choice between equal peaks must not depend on the order of the logs. */
+static bool is_larger(const struct log_memory *a, const struct log_memory *b)
+{
+	return a->rss_bytes != b->rss_bytes ? a->rss_bytes > b->rss_bytes : a->wall_ns > b->wall_ns;
+}
+
+void memory_estimate(struct profile *profile)
+{
+	EACH (struct footprint, footprint, profile->footprints) {
+		const struct log_memory *memory = &footprint->memory;
+		const struct period period = period_of(footprint);
+		footprint->rss = trend_of(footprint->history, LEVEL_RSS, &period);
+		footprint->mappings = trend_of(footprint->owners, LEVEL_MAPPINGS, &period);
+		footprint->blocks = footprint->owners->len
+		                            ? trend_of(footprint->owners, LEVEL_BLOCKS, &period)
+		                            : trend_of_older_log(memory);
+		if (is_larger(memory, &profile->largest->memory))
+			profile->largest = footprint;
+	}
+	profile->total_peak_bytes = lives_total_peak(profile);
 }

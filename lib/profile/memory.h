@@ -3,14 +3,16 @@
 
 #include "profile/profile.h"
 
-/* The five parts sum to the RSS. */
+/* The five parts sum to the RSS. `stacks` and `unexplained` are parts of `other`. */
 struct rss_parts {
 	bool known;
-	double rss, mapped, file, other;
+	double rss, mapped, file, other, stacks, unexplained;
 	struct estimate live, held;
 };
 
-/* `split` is one of the two in the profile's `memory`. */
+/* Finds the trends of each process, the largest process, and the total of all at once. */
+void memory_estimate(struct profile *profile);
+/* `split` is one of the two in a footprint. */
 struct rss_parts rss_parts_of(const struct profile *profile, const struct log_split *split);
 /* It is unknown without stacks. Where they were sampled, a sum of nothing still has an upper end.
  */
@@ -19,3 +21,7 @@ struct estimate heap_estimate(const struct profile *profile, struct weighted byt
 double unsampled_bytes(const struct profile *profile);
 /* Growth may be negative. */
 struct estimate growth_estimate(const struct profile *profile, struct weighted growth);
+/* Returns the trend of a process's RSS, or else of its sites, if that is steady. Otherwise null. */
+const struct trend *footprint_growth(const struct footprint *footprint);
+/* Tells whether what a site held at the peak was far more than it usually did. */
+bool holding_is_brief(const struct holding *holding);

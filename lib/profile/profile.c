@@ -76,7 +76,8 @@ static guint site_hash(const void *data)
 static gboolean site_equal(const void *left, const void *right)
 {
 	const struct site *a = left, *b = right;
-	return a->node == b->node && a->depth == b->depth && a->overflow == b->overflow &&
+	return a->node == b->node && a->depth == b->depth && a->kind == b->kind &&
+	       a->overflow == b->overflow && a->inherited == b->inherited &&
 	       memcmp(a->frames, b->frames, a->depth * sizeof *a->frames) == 0;
 }
 
@@ -100,8 +101,29 @@ static void stall_deinit(void *stall)
 	g_free(((struct stall *)stall)->stack);
 }
 
+static void footprint_free(void *data)
+{
+	struct footprint *footprint = data;
+	g_array_unref(footprint->history);
+	g_array_unref(footprint->owners);
+	g_array_unref(footprint->holdings);
+	g_free(footprint);
+}
+
+struct footprint *profile_add_footprint(struct profile *profile)
+{
+	struct footprint *footprint = g_new(struct footprint, 1);
+	*footprint =
+	        (struct footprint){.history = g_array_new(false, false, sizeof(struct log_point)),
+	                           .owners = g_array_new(false, false, sizeof(struct log_point)),
+	                           .holdings = g_array_new(false, false, sizeof(struct holding))};
+	g_ptr_array_add(profile->footprints, footprint);
+	return footprint;
+}
+
 struct profile *profile_new(void)
 {
+	static const struct footprint no_footprint;
 	struct profile *profile = g_new(struct profile, 1);
 	*profile = (struct profile){
 	        .strings = g_string_chunk_new(4096),
@@ -116,8 +138,8 @@ struct profile *profile_new(void)
 	        .wraps = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
 	        .node_set = g_hash_table_new(node_hash, node_equal),
 	        .site_set = g_hash_table_new(site_hash, site_equal),
-	        .nodes_by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-	        .sites_by_text = g_hash_table_new(NULL, NULL),
+	        .footprints = g_ptr_array_new_with_free_func(footprint_free),
+	        .largest = &no_footprint,
 	        .stalls = g_array_new(false, false, sizeof(struct stall)),
 	        .events = g_array_new(false, false, sizeof(struct log_event)),
 	        .timeline = g_array_new(false, false, sizeof(struct log_timeline)),
@@ -129,9 +151,10 @@ struct profile *profile_new(void)
 
 void profile_free(struct profile *p)
 {
-	GPtrArray *const lists[] = {p->parts, p->processes, p->nodes, p->sites, p->warnings};
-	GHashTable *const tables[] = {p->names,    p->counters, p->modules,       p->wraps,
-	                              p->node_set, p->site_set, p->nodes_by_text, p->sites_by_text};
+	GPtrArray *const lists[] = {p->parts, p->processes, p->nodes,
+	                            p->sites, p->warnings,  p->footprints};
+	GHashTable *const tables[] = {p->names, p->counters, p->modules,
+	                              p->wraps, p->node_set, p->site_set};
 	GArray *const arrays[] = {p->stalls, p->events, p->timeline};
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		g_ptr_array_unref(lists[i]);
@@ -310,10 +333,23 @@ guint profile_image_count(const struct profile *profile)
 	return count;
 }
 
+bool profile_has_family(const struct profile *profile)
+{
+	EACH (const struct log_process, process, profile->processes)
+		if (process->pid != ((struct log_process *)profile->processes->pdata[0])->pid)
+			return true;
+	return false;
+}
+
 enum mode process_mode(const struct log_process *process)
 {
 	const int mode = word_index(mode_names, MODES, process->mode);
 	return mode < 0 ? MODE_SAMPLED : (enum mode)mode;
+}
+
+bool process_has_died(const struct log_process *process)
+{
+	return process && !process->complete && g_str_equal(process->reason, "unknown");
 }
 
 char *node_path(const struct node *node, const char *separator)

@@ -66,7 +66,6 @@ struct node {
 	uint32_t depth;
 	enum kind kind;
 	bool has_kind, open;
-	struct log_optional rss_delta_bytes;
 	struct costs *costs[ROLES]; /* Only ROLE_OWN is always there. */
 	/* Where it is not known which node holds a sampled time, that time is subtracted from none,
 	 * and each node that may hold it gets slack below its own time. */
@@ -76,6 +75,7 @@ struct node {
 	/* These are derived. The counts are the node's own. */
 	bool is_work; /* It is not idle, gc, system or ignored time, nor within any. */
 	uint64_t calls, allocations, frees, bytes;
+	struct log_optional rss_delta_bytes;
 	struct estimate inclusive, exclusive;
 	struct allocator_time allocator;
 	struct estimate first_touch;
@@ -125,10 +125,40 @@ struct address {
 
 struct site {
 	struct node *node;
-	bool overflow, frees;
+	enum site_kind kind;
+	bool overflow, inherited, frees, trims;
 	uint32_t depth;
 	struct weighted measures[SITE_MEASURES];
 	struct address frames[];
+};
+
+/* One site's resident bytes in one process. */
+struct holding {
+	struct site *site;
+	double peak_bytes, end_bytes; /* The peak is that of the process's RSS. */
+	double bytes_per_s;
+	double mean_bytes; /* This is the mean of what it asked for. */
+};
+
+/* How a level has moved. See trend.h. */
+struct trend {
+	bool is_steady;
+	double rise; /* It is over the second half of a run, or the whole of some windows. */
+	double per_s;
+	double fall; /* This is the furthest that the level fell meanwhile. */
+};
+
+/* The memory of one process image, over its log or all of its windows. */
+struct footprint {
+	const struct log_process
+	        *process; /* It is the latest window's, and null in an old merged log. */
+	uint64_t start_ns;
+	struct log_memory memory; /* Its two lists are empty: */
+	GArray *history, *owners; /* these have their struct log_point. */
+	GArray *holdings;         /* Those too small to matter are left out. */
+
+	/* These are derived. */
+	struct trend rss, blocks, mappings;
 };
 
 struct warning {
@@ -140,6 +170,7 @@ struct warning {
 /* The allocator's whole cost: its calls, and the first touch of the blocks that it handed out. */
 struct headline {
 	struct estimate touched_pages, first_touch, time, share;
+	struct estimate mapped_pages, mapped_touch; /* These are no part of `time`. */
 	struct estimate asleep; /* This part of the time in calls was not on a CPU. */
 	double working_ns;      /* In this time a thread ran, or waited inside the allocator. */
 	uint64_t elapsed_ns;    /* In this time some process was alive, host by host. */
@@ -159,8 +190,7 @@ struct profile {
 	GPtrArray *parts; /* It has a profile for each process or thread, if that was asked for. */
 	GHashTable *names, *counters, *modules, *wraps;
 	GHashTable *node_set, *site_set;
-	GHashTable *nodes_by_text, *sites_by_text; /* These spare the reader from parsing again. */
-	GArray *stalls;                            /* The slowest is first. */
+	GArray *stalls;   /* The slowest is first. */
 	GArray *events;   /* It holds struct log_event, with start_ns counted from 1970. */
 	GArray *timeline; /* It holds the struct log_timeline of the process that allocated most. */
 	struct log_trace trace;
@@ -168,7 +198,7 @@ struct profile {
 	struct log_heap heap;
 	struct log_size sizes[SIZE_BUCKETS];
 	struct log_touch touch;
-	struct log_memory memory; /* It is that of the process with the largest peak RSS. */
+	GPtrArray *footprints;
 
 	/* These are derived. */
 	uint64_t wall_ns, cpu_ns, thread_ns, threads, allocations, frees, bytes;
@@ -178,8 +208,10 @@ struct profile {
 	struct estimate share;
 	struct headline headline;
 	struct weighted heap_peak; /* It is the most that processes alive together can have held. */
-	const char *blind_spot;    /* It says what work was not seen, or is null. */
-	bool work_is_unseen;       /* The blind spot hides most of the work. */
+	const struct footprint *largest; /* It has the highest peak of RSS, and is never null. */
+	uint64_t total_peak_bytes;       /* This is the most that all processes had at once. */
+	const char *blind_spot;          /* It says what work was not seen, or is null. */
+	bool work_is_unseen;             /* The blind spot hides most of the work. */
 };
 
 struct profile *profile_new(void);
@@ -194,6 +226,8 @@ struct node *profile_child(struct profile *profile, struct node *parent, const c
 struct counter *profile_counter(struct profile *profile, struct counter like);
 struct module *profile_module(struct profile *profile, const char *path, const char *build);
 struct site *profile_site(struct profile *profile, const struct site *like);
+/* Adds an empty one. */
+struct footprint *profile_add_footprint(struct profile *profile);
 
 void profile_warn(struct profile *profile, uint64_t count, enum problem problem, const char *format,
                   ...) G_GNUC_PRINTF(4, 5);
@@ -211,8 +245,12 @@ uint64_t counter_figure(const struct counter *counter);
 const struct log_process *profile_main_process(const struct profile *profile);
 /* The windows of one image are listed as processes, and count once here. */
 guint profile_image_count(const struct profile *profile);
+/* Tells whether there is more than one process, and not only images or windows of one. */
+bool profile_has_family(const struct profile *profile);
 /* Returns the time that one tick stands for, or 0 if there were none. */
 double profile_tick_ns(const struct profile *profile);
 enum mode process_mode(const struct log_process *process);
+/* Tells whether a process, which may be null, was killed or crashed. */
+bool process_has_died(const struct log_process *process);
 /* Joins the names from the root down. */
 char *node_path(const struct node *node, const char *separator);

@@ -99,14 +99,14 @@ static void warn_of_unseen_programs(struct profile *profile)
 static void warn_of_unseen_memory(struct profile *profile)
 {
 	const double noticeable_bytes = 32 << 20, large_share = 0.4, mebibyte = 1 << 20;
-	const struct log_memory *memory = &profile->memory;
+	const struct log_memory *memory = &profile->largest->memory;
 	const struct rss_parts parts =
 	        rss_parts_of(profile, memory->peak.rss_bytes ? &memory->peak : &memory->end);
 	if (parts.mapped > noticeable_bytes && parts.mapped > large_share * parts.rss)
 		profile_add_blind_spot(
 		        profile, false,
 		        "%.0f of %.0f MiB resident came from mmap, by the program or by an "
-		        "allocator of its own, whose cost is not seen",
+		        "allocator of its own, whose calls are not seen",
 		        parts.mapped / mebibyte, parts.rss / mebibyte);
 }
 

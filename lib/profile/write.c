@@ -48,8 +48,6 @@ static void write_costs(struct writing *w, const struct node *node, enum role ro
 	line.kind = kind_names[node->kind];
 	line.open = node->open;
 	line.borrowed = borrowed[role];
-	if (role == ROLE_OWN)
-		line.rss_delta_bytes = node->rss_delta_bytes;
 	log_write(&w->out, LOG_PROFILE, &line);
 
 	EACH_VALUE (const struct stratum, stratum, costs->strata) {
@@ -153,14 +151,47 @@ static struct log_list frames_of(struct writing *w, const struct site *site)
 	return (struct log_list){.items = w->frames, .count = site->depth};
 }
 
+static const char *kind_key(const struct site *site)
+{
+	return site->kind == SITE_HEAP ? NULL : site_kind_names[site->kind];
+}
+
 static void write_site(struct writing *w, const struct site *site)
 {
 	struct log_site line = {.at = location_of(w, site->node),
+	                        .kind = kind_key(site),
 	                        .overflow = site->overflow,
+	                        .inherited = site->inherited,
+	                        .trims = site->trims,
 	                        .frees = site->frees,
 	                        .frames = frames_of(w, site)};
 	measures_add(line.measures, site->measures);
 	log_write(&w->out, LOG_SITE, &line);
+}
+
+static struct log_list list_of(const GArray *history)
+{
+	return (struct log_list){.points = (void *)history->data, .count = history->len};
+}
+
+static void write_footprint(struct writing *w, const struct footprint *footprint)
+{
+	struct log_memory line = footprint->memory;
+	line.pid = footprint->process ? footprint->process->pid : 0;
+	line.start_ns = footprint->start_ns;
+	line.history = list_of(footprint->history);
+	line.owners = list_of(footprint->owners);
+	log_write(&w->out, LOG_MEMORY, &line);
+	EACH_VALUE (const struct holding, holding, footprint->holdings)
+		log_write(&w->out, LOG_HOLDING,
+		          &(struct log_holding){.at = location_of(w, holding->site->node),
+		                                .kind = kind_key(holding->site),
+		                                .inherited = holding->site->inherited,
+		                                .peak_bytes = round_unsigned(holding->peak_bytes),
+		                                .end_bytes = round_unsigned(holding->end_bytes),
+		                                .mean_bytes = round_unsigned(holding->mean_bytes),
+		                                .bytes_per_s = holding->bytes_per_s,
+		                                .frames = frames_of(w, holding->site)});
 }
 
 static void write_tables(struct writing *w)
@@ -187,13 +218,13 @@ static void write_tables(struct writing *w)
 		log_write(&w->out, LOG_HEAP, &w->profile->heap);
 	if (w->profile->touch.processes)
 		log_write(&w->out, LOG_TOUCH, &w->profile->touch);
-	if (w->profile->memory.rss_bytes)
-		log_write(&w->out, LOG_MEMORY, &w->profile->memory);
 	for (size_t i = 0; i < SIZE_BUCKETS; i++)
 		if (w->profile->sizes[i].allocations.sum > 0)
 			log_write(&w->out, LOG_SIZE, &w->profile->sizes[i]);
 	EACH (const struct site, site, w->profile->sites)
 		write_site(w, site);
+	EACH (const struct footprint, footprint, w->profile->footprints)
+		write_footprint(w, footprint);
 }
 
 static void write_events_and_warnings(struct writing *w)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 static char *identity_at(const struct log_process *process, const char *sort, uint64_t start_ns)
 {
@@ -23,6 +24,7 @@ struct snapshot *snapshot_new(const struct log_process *process, const char *inp
 	                         ? identity_at(process, "image", process->image_start_ns)
 	                         : NULL,
 	        .heap_peak = process->heap_peak.sum,
+	        .rss_bytes = process->rss_bytes,
 	        .number = process->snapshot,
 	        .start_ns = process->start_ns,
 	        .wall_ns = process->wall_ns,
@@ -31,26 +33,13 @@ struct snapshot *snapshot_new(const struct log_process *process, const char *inp
 	return g_memdup2(&snapshot, sizeof snapshot);
 }
 
-void snapshot_omit_sizes(const struct snapshot *snapshot, struct log_line *line)
-{
-	const struct weighted nothing = {0};
-	struct weighted *const measures = line->site.measures;
-	if (line->type == LOG_HEAP && snapshot->omits_end)
-		line->heap.live = nothing;
-	if (line->type == LOG_HEAP && snapshot->omits_peak)
-		line->heap.peak = nothing;
-	if (line->type == LOG_SITE && snapshot->omits_end)
-		measures[SITE_LIVE] = measures[SITE_LIVE_BLOCKS] = measures[SITE_PINNED] = nothing;
-	if (line->type == LOG_SITE && snapshot->omits_peak)
-		measures[SITE_PEAK] = nothing;
-}
-
 static void snapshot_free(void *data)
 {
 	struct snapshot *snapshot = data;
 	g_free(snapshot->identity);
 	g_free(snapshot->image);
-	g_string_free(snapshot->text, true);
+	if (snapshot->text)
+		g_string_free(snapshot->text, true);
 	g_free(snapshot);
 }
 
@@ -65,6 +54,8 @@ void ledger_deinit(struct ledger *ledger)
 {
 	g_hash_table_unref(ledger->finals);
 	g_hash_table_unref(ledger->snapshots);
+	if (ledger->spool)
+		fclose(ledger->spool);
 }
 
 bool ledger_add_final(struct ledger *ledger, const struct log_process *process)
@@ -81,6 +72,32 @@ static bool is_later(const struct snapshot *a, const struct snapshot *b)
 	return a->number != b->number ? a->number > b->number : a->wall_ns > b->wall_ns;
 }
 
+static struct snapshot *spooled(struct ledger *ledger, struct snapshot *snapshot)
+{
+	enum { MOST_KEPT_BYTES = 4 << 20 };
+	const GString *text = snapshot->text;
+	ledger->kept_bytes += text->len;
+	if (ledger->kept_bytes > MOST_KEPT_BYTES && !ledger->spool)
+		ledger->spool = tmpfile();
+	if (!ledger->spool)
+		return snapshot;
+	snapshot->spooled_at = (uint64_t)ftello(ledger->spool);
+	snapshot->spooled_bytes = text->len;
+	if (fwrite(text->str, text->len, 1, ledger->spool) == 1 && fflush(ledger->spool) == 0)
+		g_string_free(g_steal_pointer(&snapshot->text), true);
+	return snapshot;
+}
+
+GString *ledger_text(struct ledger *ledger, struct snapshot *snapshot)
+{
+	if (snapshot->text)
+		return g_steal_pointer(&snapshot->text);
+	GString *text = g_string_sized_new(snapshot->spooled_bytes);
+	const ssize_t size = pread(fileno(ledger->spool), text->str, snapshot->spooled_bytes,
+	                           (off_t)snapshot->spooled_at);
+	return g_string_set_size(text, (gsize)MAX(size, 0));
+}
+
 void ledger_add_snapshot(struct ledger *ledger, struct snapshot *snapshot)
 {
 	const struct snapshot *rival = g_hash_table_lookup(ledger->snapshots, snapshot->identity);
@@ -88,7 +105,8 @@ void ledger_add_snapshot(struct ledger *ledger, struct snapshot *snapshot)
 	    (rival && !is_later(snapshot, rival)))
 		snapshot_free(snapshot);
 	else
-		g_hash_table_replace(ledger->snapshots, snapshot->identity, snapshot);
+		g_hash_table_replace(ledger->snapshots, snapshot->identity,
+		                     spooled(ledger, snapshot));
 }
 
 static int started_earlier(const void *left, const void *right)
@@ -105,24 +123,38 @@ static bool is_covered(const struct ledger *ledger, const struct snapshot *windo
 	       (whole && window->start_ns < add_saturating(whole->start_ns, whole->wall_ns));
 }
 
-/* The windows are in order. */
-static void choose_heap_sizes(const GPtrArray *snapshots)
+/* The windows of one image that give its levels and its two peaks. */
+struct givers {
+	struct snapshot *levels, *heap_peak, *rss_peak;
+};
+
+static char *image_of(const struct snapshot *snapshot)
 {
-	g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) highest = g_hash_table_new(g_str_hash, g_str_equal);
+	return snapshot->image ? snapshot->image : snapshot->identity;
+}
+
+/* The windows are in order. */
+static void mark_superseded(const GPtrArray *snapshots)
+{
+	g_autoptr(GHashTable) by_image =
+	        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	EACH (struct snapshot, window, snapshots) {
-		char *const image = window->image ? window->image : window->identity;
-		struct snapshot *previous = g_hash_table_lookup(latest, image);
-		struct snapshot *rival = g_hash_table_lookup(highest, image);
-		g_hash_table_insert(latest, image, window);
-		if (previous)
-			previous->omits_end = true;
-		window->omits_peak = rival && rival->heap_peak >= window->heap_peak;
-		if (window->omits_peak)
-			continue;
-		g_hash_table_insert(highest, image, window);
-		if (rival)
-			rival->omits_peak = true;
+		if (!g_hash_table_contains(by_image, image_of(window)))
+			g_hash_table_insert(by_image, image_of(window),
+			                    g_memdup2(&(struct givers){window, window, window},
+			                              sizeof(struct givers)));
+		struct givers *givers = g_hash_table_lookup(by_image, image_of(window));
+		givers->levels = window;
+		if (window->heap_peak > givers->heap_peak->heap_peak)
+			givers->heap_peak = window;
+		if (window->rss_bytes >= givers->rss_peak->rss_bytes)
+			givers->rss_peak = window;
+	}
+	EACH (struct snapshot, window, snapshots) {
+		const struct givers *givers = g_hash_table_lookup(by_image, image_of(window));
+		window->superseded =
+		        (struct superseded){givers->levels != window, givers->heap_peak != window,
+		                            givers->rss_peak != window};
 	}
 }
 
@@ -133,7 +165,7 @@ GPtrArray *ledger_take_snapshots(struct ledger *ledger)
 		if (snapshot->image && is_covered(ledger, snapshot))
 			g_hash_table_remove(ledger->snapshots, snapshot->identity);
 	GPtrArray *snapshots = sorted_values(ledger->snapshots, started_earlier);
-	choose_heap_sizes(snapshots);
+	mark_superseded(snapshots);
 	g_hash_table_steal_all(ledger->snapshots);
 	g_ptr_array_set_free_func(snapshots, snapshot_free);
 	return snapshots;

@@ -55,8 +55,10 @@ static int log_order(const void *left, const void *right)
 struct reader *reader_new(struct read_options options)
 {
 	struct reader *reader = g_new(struct reader, 1);
+	struct profile *profile = profile_new();
 	*reader = (struct reader){
-	        .to = {profile_new(), options, table_by_string(), &reader->expansion},
+	        .to = {profile, profile_open(profile), options, table_by_string(),
+	               &reader->expansion},
 	        .expansion = {.refuse = options.refuse, .strata = g_hash_table_new(NULL, NULL)},
 	        .ledger = ledger_new(),
 	        .open_logs = g_tree_new(log_order),
@@ -234,7 +236,9 @@ static void begin_process(struct reader *reader, struct log_process *process, co
 	if ((process->snapshot || process->image_start_ns) && !reader->replaying)
 		log->snapshot = snapshot_new(process, reader->input_name);
 	else if (ledger_add_final(&reader->ledger, process))
-		log->image = image_new(&reader->to, reader->input_name, process);
+		log->image = image_new(&reader->to, reader->input_name, process,
+		                       reader->replaying ? reader->replaying->superseded
+		                                         : (struct superseded){0});
 	else
 		warn_of_repeats(reader, 1);
 	set_aside(log, text);
@@ -244,7 +248,8 @@ static void begin_merged(struct reader *reader, const struct log_line *line)
 {
 	/* Unlisted runs have no identity, so a merged log that holds some is never a repeat. */
 	begin_log(reader,
-	          (struct open_log){.image = image_new(&reader->to, reader->input_name, NULL),
+	          (struct open_log){.image = image_new(&reader->to, reader->input_name, NULL,
+	                                               (struct superseded){0}),
 	                            .is_merged = true,
 	                            .members = line->merged.count || line->merged.total_ns});
 	add_row(reader, line);
@@ -319,8 +324,6 @@ static void read_row(struct reader *reader, char *pairs, struct log_line *line)
 		note_member(reader, log, &line->member);
 	if (!current_image(reader))
 		return;
-	if (reader->replaying)
-		snapshot_omit_sizes(reader->replaying, line);
 	if (headerless_convert(line, reader->converted))
 		add_converted_rows(reader);
 	else if (log)
@@ -410,7 +413,7 @@ void reader_begin(struct reader *reader, const char *input_name)
 	reader_continue(reader, input_name);
 	reader->records_before = reader->records;
 	reader->is_headerless = true;
-	reader->outside = image_new(&reader->to, reader->input_name, NULL);
+	reader->outside = image_new(&reader->to, reader->input_name, NULL, (struct superseded){0});
 }
 
 bool reader_line(struct reader *reader, char *text, bool whole, GError **error)
@@ -456,19 +459,26 @@ bool reader_text(struct reader *reader, const char *input_name, const GString *l
 	return ok;
 }
 
-GPtrArray *reader_take_snapshots(struct reader *reader)
+void reader_take_snapshots(struct reader *reader, snapshot_taker *take, void *context)
 {
-	return ledger_take_snapshots(&reader->ledger);
+	g_autoptr(GPtrArray) snapshots = ledger_take_snapshots(&reader->ledger);
+	EACH (struct snapshot, snapshot, snapshots) {
+		g_autoptr(GString) text = ledger_text(&reader->ledger, snapshot);
+		take(snapshot, text, context);
+	}
+}
+
+static void replay(const struct snapshot *snapshot, const GString *text, void *data)
+{
+	struct reader *reader = data;
+	reader->replaying = snapshot;
+	reader_text(reader, snapshot->input_name, text, NULL);
 }
 
 struct profile *reader_finish(struct reader *reader)
 {
-	g_autoptr(GPtrArray) snapshots = reader_take_snapshots(reader);
-	struct profile *profile = reader->to.profile;
-	EACH (const struct snapshot, snapshot, snapshots) {
-		reader->replaying = snapshot;
-		reader_text(reader, snapshot->input_name, snapshot->text, NULL);
-	}
+	reader_take_snapshots(reader, replay, reader);
+	struct profile *profile = profile_close(reader->to.total);
 	expansion_check_frames(&reader->expansion, profile);
 	if (!reader->to.options.raw)
 		profile_finish(profile);

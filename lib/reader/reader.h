@@ -13,9 +13,9 @@ struct reader;
 
 struct reader *reader_new(struct read_options options);
 struct profile *reader_profile(struct reader *reader);
-/* Returns the struct snapshot that nothing has superseded. They are then left out of the profile.
- */
-GPtrArray *reader_take_snapshots(struct reader *reader);
+/* Gives away the snapshots that nothing has superseded. They are then left out of the profile. */
+typedef void snapshot_taker(const struct snapshot *snapshot, const GString *text, void *context);
+void reader_take_snapshots(struct reader *reader, snapshot_taker *take, void *context);
 /* Frees the reader, and returns the profile. */
 struct profile *reader_finish(struct reader *reader);
 

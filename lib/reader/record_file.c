@@ -92,9 +92,10 @@ bool record_file_render(void *bytes, size_t size, struct record_file *file, GErr
 	struct writer text = string_writer();
 	/* A running process will write a better log, and every dump so far is an earlier one. */
 	struct rendering r = {.view = record_view(record, size),
+	                      .identity = &record->identity,
 	                      .out.text = &text,
-
 	                      .snapshot = file->alive ? record->snapshots + 1 : 0};
+	r.notes = record_notes(&r.view);
 	r.now = record_last_seen(&r.view);
 	if (file->alive && !record->end_ticks)
 		r.now += rise_between(r.now, record_now(record));

@@ -10,10 +10,31 @@ static const char bad_path[] = "a path with an empty name or more than 1024 name
 static const char bad_frames[] = "frames that are not up to 64 [MODULE+]OFFSET of declared modules";
 static const char unknown_module[] = "a module that no wall.module line declares";
 
-struct sink *sink_new(struct profile *profile, const struct read_options *options,
+struct open_profile *profile_open(struct profile *profile)
+{
+	const struct open_profile open = {
+	        .profile = profile,
+	        .nodes_by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+	        .sites_by_text = g_hash_table_new(NULL, NULL),
+	        .footprints = footprints_new(profile)};
+	return g_memdup2(&open, sizeof open);
+}
+
+struct profile *profile_close(struct open_profile *open)
+{
+	struct profile *profile = open->profile;
+	footprints_free(open->footprints);
+	g_hash_table_unref(open->nodes_by_text);
+	g_hash_table_unref(open->sites_by_text);
+	g_free(open);
+	return profile;
+}
+
+struct sink *sink_new(struct open_profile *open, const struct read_options *options,
                       GHashTable *function_names, struct expansion *expansion)
 {
-	const struct sink sink = {.profile = profile,
+	const struct sink sink = {.open = open,
+	                          .profile = open->profile,
 	                          .options = options,
 	                          .expansion = expansion,
 	                          .function_names = function_names,
@@ -65,6 +86,7 @@ void sink_free(void *data)
 	struct sink *sink = data;
 	GArray *kept = sink->profile->timeline;
 	end_spike(sink);
+	footprints_end_log(sink->open->footprints, sink->process);
 	if (is_busier(sink->timeline, kept))
 		g_array_append_vals(g_array_set_size(kept, 0), sink->timeline->data,
 		                    sink->timeline->len);
@@ -145,7 +167,7 @@ static struct node *node_at(struct sink *sink, const struct log_location *at)
 	                        at->bucket)
 	                ->str;
 	expansion_add_rows(sink->expansion, sink->key->len);
-	struct node *node = g_hash_table_lookup(sink->profile->nodes_by_text, key);
+	struct node *node = g_hash_table_lookup(sink->open->nodes_by_text, key);
 	if (node || !*at->stage)
 		return node;
 	node = descend(sink, sink->profile->root,
@@ -153,7 +175,7 @@ static struct node *node_at(struct sink *sink, const struct log_location *at)
 	if (node && node->parent)
 		note_kind(node, KIND_STAGE);
 	node = descend(sink, node, at->bucket);
-	g_hash_table_insert(sink->profile->nodes_by_text, g_strdup(key), node);
+	g_hash_table_insert(sink->open->nodes_by_text, g_strdup(key), node);
 	return node;
 }
 
@@ -172,9 +194,6 @@ static void add_profile(struct sink *sink, struct node *node, const struct log_p
 	const int kind = word_index(kind_names, KIND_CACHE_HIT, line->kind);
 	log_add(LOG_PROFILE, &costs_of(node, line->borrowed)->sums, line);
 	node->open |= line->open != 0;
-	node->rss_delta_bytes.present |= line->rss_delta_bytes.present;
-	(void)__builtin_add_overflow(node->rss_delta_bytes.value, line->rss_delta_bytes.value,
-	                             &node->rss_delta_bytes.value);
 	if (kind < 0 || !node->parent)
 		return;
 	note_kind(node, (enum kind)kind);
@@ -188,14 +207,13 @@ static void add_profile(struct sink *sink, struct node *node, const struct log_p
 /* The ticks are a sample of CPU time. Older logs lack that, and their looks sampled a thread's
  * life.
  */
-static void add_thread(struct profile *profile, const struct log_thread *line)
+static void add_thread(struct profile *profile, struct log_thread line)
 {
-	struct log_optional *const sum = &profile->observation.cpu_ns;
-	const uint64_t ns =
-	        line->cpu_ns.present ? (uint64_t)MAX(line->cpu_ns.value, 0) : line->thread_ns;
-	*sum = (struct log_optional){
-	        (int64_t)MIN(add_saturating((uint64_t)sum->value, ns), INT64_MAX), true};
-	log_add(LOG_THREAD, &profile->observation, line);
+	const int64_t ns =
+	        line.cpu_ns.present ? line.cpu_ns.value : (int64_t)MIN(line.thread_ns, INT64_MAX);
+	line.cpu_ns = (struct log_optional){
+	        CLAMP(ns, 0, INT64_MAX - profile->observation.cpu_ns.value), true};
+	log_add(LOG_THREAD, &profile->observation, &line);
 }
 
 static const char *add_sample(const struct sink *sink, struct node *node,
@@ -250,12 +268,21 @@ static struct site *parse_frames(const struct sink *sink, struct node *node, con
 	return g_steal_pointer(&like);
 }
 
+/* A kind from a later release is at least no part of the heap. */
+static enum site_kind kind_of(const char *text)
+{
+	const int kind = *text ? word_index(site_kind_names, SITE_KINDS, text) : SITE_HEAP;
+	return kind < 0 ? SITE_MMAP : (enum site_kind)kind;
+}
+
 static struct site *parse_site(struct sink *sink, struct node *node, const struct log_site *line)
 {
 	g_autofree struct site *like = parse_frames(sink, node, line->frames.text);
 	if (!like)
 		return NULL;
 	like->overflow = line->overflow;
+	like->inherited = line->inherited;
+	like->kind = kind_of(line->kind);
 	return profile_site(sink->profile, like);
 }
 
@@ -283,22 +310,33 @@ static const char *add_site(struct sink *sink, struct node *node, const struct l
 	const char *text = line->frames.text;
 	size_t length = strlen(text);
 	uint64_t hash = hash_word(hash_word(sink->modules_hash, (uintptr_t)node),
-	                          2 * length + !line->overflow);
+	                          (length * SITE_KINDS + kind_of(line->kind)) * 4 +
+	                                  (line->overflow ? 2U : 0) + (line->inherited ? 1U : 0));
 	for (uint64_t word; length >= sizeof word; length -= sizeof word, text += sizeof word)
 		hash = hash_word(hash, *(uint64_t *)memcpy(&word, text, sizeof word));
 	void *const key = GSIZE_TO_POINTER(hash_bytes(hash, text, length));
 
-	struct site *site = g_hash_table_lookup(sink->profile->sites_by_text, key);
+	struct site *site = g_hash_table_lookup(sink->open->sites_by_text, key);
 	if (!site) {
 		site = parse_site(sink, node, line);
-		if (g_hash_table_size(sink->profile->sites_by_text) < SITES_REMEMBERED)
-			g_hash_table_insert(sink->profile->sites_by_text, key, site);
+		if (g_hash_table_size(sink->open->sites_by_text) < SITES_REMEMBERED)
+			g_hash_table_insert(sink->open->sites_by_text, key, site);
 	}
 	if (!site)
 		return bad_frames;
 	measures_add(site->measures, line->measures);
 	site->frees |= line->frees != 0;
-	return NULL;
+	site->trims |= line->trims != 0;
+	return footprints_add_site(sink->open->footprints, sink->process, site, line);
+}
+
+static const char *add_holding(struct sink *sink, struct node *node, const struct log_holding *line)
+{
+	struct site *site = parse_site(sink, node,
+	                               &(struct log_site){.kind = line->kind,
+	                                                  .inherited = line->inherited,
+	                                                  .frames = line->frames});
+	return site ? footprints_add_holding(sink->open->footprints, site, line) : bad_frames;
 }
 
 static const char *add_to_node(struct sink *sink, const struct log_line *line)
@@ -308,6 +346,8 @@ static const char *add_to_node(struct sink *sink, const struct log_line *line)
 		return bad_path;
 	if (line->type == LOG_SITE)
 		return add_site(sink, node, &line->site);
+	if (line->type == LOG_HOLDING)
+		return add_holding(sink, node, &line->holding);
 	if (line->type == LOG_SAMPLE)
 		return add_sample(sink, node, &line->sample);
 	if (line->type == LOG_STALL)
@@ -450,26 +490,18 @@ static void add_size(struct profile *profile, const struct log_size *line)
 	log_add(LOG_SIZE, &profile->sizes[bucket], line);
 }
 
-/* The choice between equal peaks must not depend on the order of the logs. */
-static void add_memory(struct profile *profile, const struct log_memory *line)
-{
-	const struct log_memory *kept = &profile->memory;
-	if (line->rss_bytes > kept->rss_bytes ||
-	    (line->rss_bytes == kept->rss_bytes && line->wall_ns > kept->wall_ns))
-		profile->memory = *line;
-}
-
 const char *sink_add(struct sink *sink, const struct log_line *line)
 {
 	struct profile *profile = sink->profile;
 	switch (line->type) {
 		/* clang-format off */
-	case LOG_SITE: case LOG_SAMPLE: case LOG_PROFILE: case LOG_OBSERVED: case LOG_STALL:
+	case LOG_SITE: case LOG_SAMPLE: case LOG_PROFILE: case LOG_OBSERVED: case LOG_STALL: case LOG_HOLDING:
 		return add_to_node(sink, line);
 	case LOG_SYMBOL:   return add_symbol(sink, line->symbol);
 	case LOG_FUNCTION: return add_function(sink, &line->function);
 	case LOG_FLAT:     return add_flat(sink, &line->flat);
 	case LOG_STEP:     return add_step(sink, line->step);
+	case LOG_MEMORY:   return footprints_add_memory(sink->open->footprints, sink->process, &line->memory);
 	case LOG_MODULE:   add_module(sink, &line->module); break;
 	case LOG_NAME:     add_name(sink, &line->name); break;
 	case LOG_COUNTER:  add_counter(sink, &line->counter); break;
@@ -478,8 +510,7 @@ const char *sink_add(struct sink *sink, const struct log_line *line)
 	case LOG_EVENT:    add_event(sink, line->event); break;
 	case LOG_SIZE:     add_size(profile, &line->size); break;
 	case LOG_MEMBER:   sink_add_process(sink, &line->member); break;
-	case LOG_THREAD:   add_thread(profile, &line->thread); break;
-	case LOG_MEMORY:   add_memory(profile, &line->memory); break;
+	case LOG_THREAD:   add_thread(profile, line->thread); break;
 	case LOG_TOUCH:    log_add(LOG_TOUCH, &profile->touch, &line->touch); break;
 	case LOG_TRACE:    log_add(LOG_TRACE, &profile->trace, &line->trace); break;
 		/* clang-format on */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "reader/expansion.h"
+#include "reader/footprints.h"
 #include "reader/parse.h"
 
 enum split { SPLIT_NONE, SPLIT_PROCESS, SPLIT_THREAD };
@@ -22,7 +23,19 @@ struct read_options {
 	void (*refuse)(const char *input_name, const char *reason);
 };
 
+/* What the reader keeps beside a profile while it adds to that. */
+struct open_profile {
+	struct profile *profile;
+	GHashTable *nodes_by_text, *sites_by_text; /* These spare it from parsing again. */
+	struct footprints *footprints;
+};
+
+struct open_profile *profile_open(struct profile *profile);
+/* Returns the profile. */
+struct profile *profile_close(struct open_profile *open);
+
 struct sink {
+	struct open_profile *open;
 	struct profile *profile;
 	const struct read_options *options;
 	struct expansion *expansion;
@@ -35,7 +48,7 @@ struct sink {
 	GString *key;
 };
 
-struct sink *sink_new(struct profile *profile, const struct read_options *options,
+struct sink *sink_new(struct open_profile *open, const struct read_options *options,
                       GHashTable *function_names, struct expansion *expansion);
 /* Returns null, or what is wrong with the line. */
 const char *sink_add(struct sink *sink, const struct log_line *line);

@@ -1,141 +1,177 @@
 #include "record/census.h"
 
-#include "log/text.h"
+#include "record/levels.h"
 
-#include <string.h>
-
-enum { LARGEST_GUARD = 64 << 10, USUAL_STACK = 8 << 20 };
-static const uint64_t vast_bytes = UINT64_C(64) << 30;
-
-static uint64_t parse_hex(const char **text)
+static void add_bytes(struct resident_bytes *sum, struct resident_bytes bytes)
 {
-	uint64_t value = 0;
-	for (; **text && strchr("0123456789abcdef", **text); ++*text)
-		value = value * 16 + (uint64_t)(**text <= '9' ? **text - '0' : **text - 'a' + 10);
-	return value;
+	sum->own += bytes.own;
+	sum->common += bytes.common;
 }
 
-static const char *next_field(const char *text)
+static bool is_large(const struct record *record)
 {
-	text += strcspn(text, " ");
-	return text + strspn(text, " ");
+	const uint64_t most_counted_bytes = UINT64_C(1) << 30;
+	return record->memory.latest.split.rss_bytes > most_counted_bytes;
 }
 
-static bool starts_with(const char *text, const char *start)
+struct census census_quick(struct record_view *view, struct residency residency)
 {
-	return strncmp(text, start, strlen(start)) == 0;
-}
-
-/* Counts the allocator's regions within a mapping. Returns their resident bytes, and adds their
- * sizes to `covered`. */
-static uint64_t add_regions(struct census *census, uint64_t from, uint64_t to, uint64_t *covered)
-{
-	const struct record_memory *memory = &census->view->record->memory;
-	const struct record_region *regions =
-	        record_at(census->view, memory->regions, RECORD_REGIONS * sizeof *regions);
-	uint64_t resident = 0;
-	for (size_t i = 0; regions && i < LESSER(memory->region_count, RECORD_REGIONS); i++) {
-		const uint64_t start = GREATER(from, regions[i].from),
-		               end = LESSER(to, regions[i].to);
-		*covered += rise_between(start, end);
-		resident += resident_bytes(census->residency, start, end);
+	const struct record *record = view->record;
+	const struct record_memory *memory = &record->memory;
+	residency.is_sampled = is_large(record);
+	struct census census = {.view = view, .real_share = 1};
+	census.all = census.brk = count_resident(&residency, memory->brk_from, memory->brk_to);
+	RECORD_EACH (const struct record_region, at, view, memory->regions, next) {
+		const struct record_region region = *at;
+		if (region.owner == REGION_UNUSED || region.owner >= REGION_OWNERS)
+			continue;
+		const struct resident_bytes bytes =
+		        count_resident(&residency, region.from, region.to);
+		add_bytes(&census.regions[region.owner], bytes);
+		add_bytes(&census.all, bytes);
 	}
-	census->allocator += resident;
-	census->arenas += memory->regions_are_arenas ? resident : 0;
-	return resident;
+	RECORD_EACH (const struct record_extent, extent, view, record->touch.extents, next)
+		if (extent->serial && extent->is_mapped && extent->from >= memory->brk_from &&
+		    extent->from < memory->brk_to)
+			census.in_brk += round_unsigned((double)(extent->size - extent->missing) /
+			                                extent->chance);
+	return census;
 }
 
-/* The kernel joins neighbouring mappings, so a stack or static data may be only the start of one.
- * Returns where that ends. */
-static uint64_t end_of_other(const struct census *census, uint64_t from, uint64_t to)
+static void count_extents(struct census *census, const struct residency *residency)
 {
-	const struct record_region *large_data = census->view->record->memory.large_data;
-	for (size_t i = 0; i < RECORD_LARGE_DATA; i++)
-		if (from >= large_data[i].from && from < large_data[i].to)
-			return LESSER(to, large_data[i].to);
-	if (census->previous.to != from)
-		return from;
-	if (census->previous.kind == MAPPING_GUARD)
-		return LESSER(to, from + USUAL_STACK);
-	const bool is_static = census->previous.kind == MAPPING_FILE_DATA &&
-	                       (census->files == 1 || to - from <= USUAL_LIBRARY_DATA);
-	return is_static ? to : from;
-}
-
-static void add_anonymous(struct census *census, uint64_t from, uint64_t to)
-{
-	const struct record_memory *memory = &census->view->record->memory;
-	if (from >= memory->own_from && from < memory->own_to)
-		return;
-	uint64_t covered = 0;
-	const uint64_t in_regions = add_regions(census, from, to, &covered);
-	if (covered >= to - from)
-		return;
-	if (to - from > vast_bytes) {
-		census->has_vast_mapping = true;
-		return;
+	struct record_view *const view = census->view;
+	RECORD_EACH (struct record_extent, extent, view, view->record->touch.extents, next) {
+		const struct record_extent copy = *extent;
+		const struct record_site *site = record_at(view, copy.site, sizeof *site);
+		if (!copy.serial || !copy.is_large || !site)
+			continue;
+		struct resident_bytes bytes = count_resident(residency, copy.from, copy.to);
+		if (site->kind == SITE_SHARED)
+			bytes = (struct resident_bytes){.own = bytes.own + bytes.common};
+		else if (copy.is_mapped)
+			add_bytes(&census->all, bytes);
+		extent->counted = bytes;
+		extent->counted_serial = copy.serial;
 	}
-	const uint64_t rest = resident_bytes(census->residency, end_of_other(census, from, to), to);
-	census->mapped += rise_between(in_regions, rest);
 }
 
-/* A line has a range, permissions, an offset, a device, an inode and perhaps a name. */
-void census_add_mapping(const char *line, void *data)
+/* A few hundred pages show whether much of a large process holds nothing but zeros. */
+static struct blank_pages plan_blank_pages(const struct residency *residency,
+                                           uint64_t private_bytes)
 {
-	struct census *const census = data;
-	struct census_mapping mapping = {.from = parse_hex(&line)};
-	line += *line == '-';
-	mapping.to = parse_hex(&line);
-	const char *const permissions = next_field(line), *offset = next_field(permissions);
-	const char *const name = next_field(next_field(next_field(offset)));
-	if (mapping.to <= mapping.from)
-		return;
-	if (starts_with(name, "/dev/zero")) {
-		if (mapping.to - mapping.from <= vast_bytes)
-			census->shared_mapped +=
-			        resident_bytes(census->residency, mapping.from, mapping.to);
-	} else if (*name == '/') {
-		mapping.kind = starts_with(permissions, "rw") ? MAPPING_FILE_DATA : MAPPING_FILE;
-		census->files += parse_hex(&offset) == 0;
-	} else if (starts_with(permissions, "---")) {
-		if (mapping.to - mapping.from <= LARGEST_GUARD)
-			mapping.kind = MAPPING_GUARD;
-	} else if (starts_with(name, "[heap]")) {
-		census->allocator += resident_bytes(census->residency, mapping.from, mapping.to);
-	} else if (!*name || starts_with(name, "[anon")) {
-		add_anonymous(census, mapping.from, mapping.to);
+	enum { LEAST_BYTES = 16 << 20, PAGES_READ = 200 };
+	return (struct blank_pages){
+	        .fd = private_bytes >= LEAST_BYTES ? residency->files->open(residency->files, "mem")
+	                                           : -1,
+	        .stride = private_bytes / residency->page_bytes / PAGES_READ / 2 * 2};
+}
+
+struct census census_thorough(struct record_view *view, struct residency residency,
+                              const struct process_files *files, struct rss_reading reading)
+{
+	const uint64_t private_bytes = rise_between(reading.file + reading.shared, reading.rss);
+	residency.files = files;
+	residency.is_sampled = is_large(view->record);
+	residency.fd = files->open(files, "pagemap");
+	if (residency.fd < 0)
+		return residency.read ? census_quick(view, residency) : (struct census){0};
+	struct blank_pages blank = plan_blank_pages(&residency, private_bytes);
+	residency.read = read_pagemap;
+	residency.blank = blank.fd < 0 ? NULL : &blank;
+	struct census census = census_quick(view, residency);
+	count_extents(&census, &residency);
+	files->close(residency.fd);
+	if (residency.blank)
+		files->close(blank.fd);
+
+	/* The page of zeros is not in RSS, so what the kernel counts beyond our own pages is real.
+	 */
+	const uint64_t real =
+	        LESSER(rise_between(census.all.own, private_bytes), census.all.common);
+	census.real_share = census.all.common ? (double)real / (double)census.all.common : 1;
+	census.is_thorough = true;
+	/* The kernel walks all pages to count the huge ones, so it is asked only where they matter.
+	 */
+	if (blank.blank > blank.sampled / 4) {
+		const uint64_t huge_bytes = read_huge_bytes(files);
+		census.blank_bytes =
+		        LESSER(private_bytes / blank.sampled * blank.blank, huge_bytes);
 	}
-	census->previous = mapping;
+	return census;
 }
 
-void census_add_fresh_block(struct census *census, const struct record_fresh_block *block,
-                            uint64_t absent_pages)
+static uint64_t real_bytes(const struct census *census, struct resident_bytes bytes)
 {
-	const double bytes = (double)(absent_pages * census->residency->page_bytes);
-	weigh(&census->untouched, bytes, block->chance, 1);
-	census->untouched_mapped += block->is_mapped ? bytes / block->chance : 0;
+	return bytes.own + round_unsigned((double)bytes.common * census->real_share);
 }
 
-struct log_split census_end(const struct census *census, uint64_t rss_bytes, uint64_t file_bytes)
+void census_update_sites(const struct census *census)
+{
+	struct record_view *const view = census->view;
+	RECORD_EACH (struct record_extent, extent, view, view->record->touch.extents, next) {
+		struct record_site *const site = record_at(view, extent->site, sizeof *site);
+		if (!census->is_thorough || !site || !extent->serial ||
+		    extent->counted_serial != extent->serial)
+			continue;
+		const uint64_t missing = rise_between(real_bytes(census, extent->counted),
+		                                      extent->to - extent->from);
+		levels_change(view->record, site, extent_set_missing(extent, missing));
+	}
+}
+
+static struct log_split owned_parts(const struct census *census)
 {
 	const struct record *record = census->view->record;
-	const struct record_heap *heap = &record->heap;
-	/* A block that glibc maps by itself looks like the program's own mapping. */
-	const uint64_t anonymous = rise_between(file_bytes, rss_bytes);
-	const uint64_t unclaimed = census->has_vast_mapping
-	                                   ? rise_between(census->allocator, anonymous)
-	                                   : census->mapped;
-	const uint64_t blocks =
-	        LESSER(unclaimed, round_unsigned(heap->live_mapped + heap->inherited_mapped -
-	                                         census->untouched_mapped));
-	const uint64_t files = rise_between(record->used, file_bytes);
-	const uint64_t shared = LESSER(census->shared_mapped, files);
-	const double live = heap->live.sum - census->untouched.sum;
-	const double variance = heap->live.variance - census->untouched.variance;
-	return (struct log_split){.rss_bytes = rss_bytes,
-	                          .allocator_bytes = census->allocator + blocks,
-	                          .arena_bytes = census->arenas,
-	                          .mapped_bytes = unclaimed - blocks + shared,
-	                          .file_bytes = files - shared,
-	                          .live = {GREATER(live, 0), GREATER(variance, 0)}};
+	const struct weighted *const resident = record->heap.resident;
+	const uint64_t arenas = real_bytes(census, census->regions[REGION_ARENA]);
+	return (struct log_split){
+	        .allocator_bytes = rise_between(census->in_brk, real_bytes(census, census->brk)) +
+	                           arenas + real_bytes(census, census->regions[REGION_ALLOCATOR]) +
+	                           round_unsigned(record->heap.mapped_blocks),
+	        .arena_bytes = arenas,
+	        .mapped_bytes = round_unsigned(resident[SITE_MMAP].sum),
+	        .shared_bytes = round_unsigned(resident[SITE_SHARED].sum),
+	        .stack_bytes = round_unsigned(resident[SITE_STACK].sum),
+	        .static_bytes = real_bytes(census, census->regions[REGION_STATIC]) +
+	                        record->memory.own_bytes,
+	        .live = {GREATER(resident[SITE_HEAP].sum, 0),
+	                 GREATER(resident[SITE_HEAP].variance, 0)}};
+}
+
+uint64_t census_owned_bytes(const struct census *census)
+{
+	const struct log_split parts = owned_parts(census);
+	return parts.allocator_bytes + parts.mapped_bytes + parts.shared_bytes + parts.stack_bytes +
+	       real_bytes(census, census->regions[REGION_STATIC]);
+}
+
+struct record_census census_end(const struct census *census, struct rss_reading reading)
+{
+	const uint64_t record_bytes = census->view->record->used;
+	struct log_split split = owned_parts(census);
+	/* The kernel's shared memory also has the files of a tmpfs, which have no site. */
+	const uint64_t shared = LESSER(split.shared_bytes, reading.shared);
+	split.rss_bytes = reading.rss;
+	split.mapped_bytes += shared;
+	split.file_bytes = rise_between(shared + record_bytes, reading.file + reading.shared);
+	split.shared_bytes = shared;
+	split.stack_bytes += reading.stack;
+	split.static_bytes += record_bytes;
+	split.swap_bytes = reading.swap;
+	const double common = (double)census->all.common * census->real_share;
+	return (struct record_census){.split = split,
+	                              .common_bytes = {round_signed(common), census->is_thorough},
+	                              .blank_bytes = census->blank_bytes};
+}
+
+/* RSS often stays at its peak while blocks come and go. The fullest moment then explains it best.
+ */
+bool is_better_peak(const struct log_split *split, const struct log_split *peak)
+{
+	const uint64_t margin = peak->rss_bytes / 32;
+	if (split->rss_bytes > peak->rss_bytes + margin)
+		return true;
+	return split->rss_bytes >= peak->rss_bytes &&
+	       split->live.sum + (double)margin >= peak->live.sum;
 }

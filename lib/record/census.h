@@ -1,32 +1,30 @@
-/* A census splits a process's RSS by who mapped it. docs/memory.md gives the method.
+/* A census shares a process's RSS out among its owners. docs/memory.md gives the method.
  *
- * The host takes one for each log, and the observer at each new peak. Either one fills in the first
- * members, passes it the lines of /proc/PID/maps and every fresh block, and ends it. */
+ * The regions are counted page by page, and the sites' part is what their extents last showed. A
+ * thorough census reads the pagemap, and counts the large extents afresh. */
 #pragma once
 
 #include "record/residency.h"
 #include "record/view.h"
 
-/* The census takes a mapping of up to this size after a library for its static data. */
-enum { USUAL_LIBRARY_DATA = 1 << 20 };
-
 struct census {
 	struct record_view *view;
-	const struct residency *residency;
-
-	uint64_t allocator, arenas, mapped, shared_mapped;
-	struct weighted untouched;
-	double untouched_mapped;
-	bool has_vast_mapping; /* One was too large to look through. */
-	uint32_t files; /* This many files have been met, of which the program is the first. */
-	struct census_mapping {
-		uint64_t from, to;
-		enum { MAPPING_OTHER, MAPPING_GUARD, MAPPING_FILE, MAPPING_FILE_DATA } kind;
-	} previous;
+	struct resident_bytes regions[REGION_OWNERS], brk;
+	struct resident_bytes all; /* This is all private memory that was counted. */
+	uint64_t in_brk;           /* The program itself took this much with brk(). */
+	double real_share;         /* This share of the common pages is not the page of zeros. */
+	uint64_t blank_bytes;
+	bool is_thorough;
 };
 
-void census_add_mapping(const char *line, void *census);
-void census_add_fresh_block(struct census *census, const struct record_fresh_block *block,
-                            uint64_t absent_pages);
-/* `file_bytes` is the part of RSS that the kernel counts as files and shared memory. */
-struct log_split census_end(const struct census *census, uint64_t rss_bytes, uint64_t file_bytes);
+struct census census_quick(struct record_view *view, struct residency residency);
+/* `residency` is used where the pagemap cannot be opened. Its `read` may be null. */
+struct census census_thorough(struct record_view *view, struct residency residency,
+                              const struct process_files *files, struct rss_reading reading);
+/* Gives the sites what a thorough census has found in their extents. */
+void census_update_sites(const struct census *census);
+/* Returns the bytes that have an owner. */
+uint64_t census_owned_bytes(const struct census *census);
+struct record_census census_end(const struct census *census, struct rss_reading reading);
+/* Tells whether `split` shows the peak better than `peak` does. */
+bool is_better_peak(const struct log_split *split, const struct log_split *peak);

@@ -30,7 +30,8 @@ bool record_is_sealed(const void *bytes, size_t size)
 	       record->checksum == checksum(record) && id->mode < MODES &&
 	       id->stacks < STACKS_CHOICES && TERMINATED(id->host) && TERMINATED(id->allocator) &&
 	       TERMINATED(id->bypassed_by) && TERMINATED(id->unrouted) && id->page_bytes &&
-	       TERMINATED(id->build_id) && TERMINATED(id->exe) && TERMINATED(id->log_path);
+	       TERMINATED(id->build_id) && TERMINATED(id->settings) && TERMINATED(id->exe) &&
+	       TERMINATED(id->log_path);
 }
 
 uint64_t cell_allocations(const struct record_cell *cell)
@@ -49,6 +50,5 @@ uint64_t cell_frees(const struct record_cell *cell)
 uint64_t cell_bytes(const struct record_cell *cell)
 {
 	const struct record_counts *counts = &cell->counts;
-	return rise_between((uint64_t)counts->bytes_left + counts->bytes_baseline,
-	                    counts->bytes_issued);
+	return rise_between((uint64_t)counts->bytes_left, counts->bytes_issued);
 }

@@ -4,9 +4,14 @@
  * other by offset, and a list runs from its newest object to its oldest. Each thread writes a tree
  * of cells of its own. Times are in clock ticks unless their names say otherwise.
  *
- * Readers race the writers and may meet damage, so they follow links only through view.h, and no
+ * The record holds data only. The host writes every field unless its struct names another writer,
+ * and within a thread's objects that thread does. Any process of the same user can write the file
+ * too, so every reader checks each link: the host through store.h, and the rest through view.h. No
  * field is a bool or an enum, for which some bytes are no value. The layout is not a format: only
- * the build that wrote a record reads it. */
+ * the build that wrote a record reads it.
+ *
+ * Sums only grow. A reset copies each object that has some to its `baseline`, and a window copies
+ * the whole record. A log then has the difference: see render.h. */
 #pragma once
 
 #include "log/lines.h"
@@ -23,7 +28,7 @@
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 10, /* Raise this when the layout changes. */
+	RECORD_REVISION = 11, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
@@ -32,15 +37,11 @@ enum {
 	RECORD_TRACE_EVENTS = 16384,
 	RECORD_LABEL_BYTES = 64,
 	RECORD_SPIKE_LABELS = 16,
-	COUNTER_SHORTCUTS = 64,
-	RECORD_REGIONS = 512,
-	RECORD_LARGE_DATA = 16,
-	CHECKPOINTS_PER_OCTAVE = 8,
-	SITE_CHECKPOINTS = CHECKPOINTS_PER_OCTAVE + 1,
+	HISTORY_STEPS = 32,
 };
 
-/* What cannot be subtracted, such as a peak, is kept twice: for the whole run, and for the latest
- * window of `wallprof attach`. */
+/* A peak or a history cannot be subtracted, so it is kept twice: for the whole run, and for the
+ * latest window of `wallprof attach`. */
 enum span { SPAN_RUN, SPAN_WINDOW, SPANS };
 
 /* A stream is the calls of one operation in one cell, and has that operation as its index. A trim's
@@ -60,7 +61,7 @@ struct record_stream {
 
 /* The samples that a stream took at one weight, and the calls that they stand for. */
 struct record_stratum {
-	record_offset next;
+	record_offset next, baseline;
 	uint32_t weight;
 	uint64_t events, samples, preempted, raw;
 	double corrected, squares, cubes;
@@ -71,11 +72,10 @@ struct record_counts {
 	uint64_t fast_limit; /* Smaller requests take the fast path, so 0 diverts them all. */
 	int64_t bytes_left;  /* It runs out at the next byte sample. */
 	struct record_stream streams[STREAMS];
-	uint64_t bytes_issued, bytes_baseline; /* The total is issued - left - baseline. */
+	uint64_t bytes_issued; /* The total is bytes_issued - bytes_left. */
 };
 
-/* A cell's exactly timed sums. A reset cannot clear them safely, so it copies them to a baseline.
- */
+/* A cell's exactly timed sums. */
 struct record_times {
 	uint64_t ticks, calls;
 	uint64_t child_calls;   /* These timed scopes were entered from here. */
@@ -106,24 +106,25 @@ struct cell_times {
 /* A cell is one node of the tree as one thread sees it. */
 struct record_cell {
 	struct record_counts counts;
-	struct record_times times, baseline;
+	struct record_times times;
 	struct record_place place;
+	record_offset baseline;
 	struct record_hits hits[OP_LEAF];
 	int64_t rss_delta_bytes;
-	uint8_t missed_rss; /* RSS could not be read for some run of this stage. */
-	struct cell_times rendered;
+	uint8_t missed_rss;         /* RSS could not be read for some run of this stage. */
+	struct cell_times rendered; /* Whoever renders the record writes this. */
 };
 
 /* A name's time on one thread, from each outermost entry to its exit, as in a flat profile. */
 struct record_flat {
-	record_offset next, name, octaves;
-	uint64_t depth, since, ticks, baseline;
+	record_offset next, baseline, name, octaves;
+	uint64_t depth, since, ticks;
 	uint64_t longest_ns, earlier_longest_ns; /* The second is from before the latest window. */
 };
 
 /* One power of two of a name's histogram. */
 struct record_octave {
-	record_offset next;
+	record_offset next, baseline;
 	uint32_t first_bucket;
 	uint64_t counts[OCTAVE_BUCKETS];
 };
@@ -135,14 +136,11 @@ struct record_name {
 	uint64_t function_offset;
 };
 
-/* A reset turns every counter to its other side, so that an add in flight cannot undo it. */
 struct record_counter {
-	struct counter_side {
-		struct amounts amounts;
-		const void *owner; /* The host checks a shortcut against this name of its own. */
-	} sides[2];
-	uint64_t earlier_max; /* It is from before the latest window. */
-	record_offset next, name;
+	__uint128_t total; /* It cannot overflow, so the difference of two is right. */
+	uint64_t count;
+	uint64_t max, earlier_max; /* The second is from before the latest window. */
+	record_offset next, baseline, name;
 	uint8_t kind, keyed;
 	int64_t key;
 };
@@ -167,18 +165,18 @@ struct record_trace {
 
 /* A slot that one thread uses at a time. Past the first few, a new thread takes a dead one's. */
 struct record_thread {
-	uint64_t current;     /* This is the host's address of the innermost open cell. */
-	uint64_t timed;       /* This is the address of the cell that the clock is running for. */
-	uint64_t timed_since; /* Until this moment, all time has been added to cells. */
+	record_offset current; /* This is the innermost open cell. */
+	record_offset timed;   /* The clock is running for this cell. */
+	uint64_t timed_since;  /* Until this moment, all time has been added to cells. */
 	uint8_t running;
-	uint32_t slow_reasons; /* While any is set, hooks leave their fast path. */
 
 	_Alignas(CACHE_LINE_BYTES) record_offset next;
-	record_offset root, newest_cell, flats, counters, trace;
+	record_offset baseline, root, newest_cell, flats, counters, trace;
 	uint32_t index, tid;
 	uint32_t proc_pid, proc_tid; /* /proc may be that of an outer PID namespace. */
-	pthread_mutex_t alive; /* It is robust, so the kernel marks it when its owner is gone. */
-	uint64_t lives;        /* This many threads have used the slot. */
+	pthread_mutex_t
+	        alive;  /* The host only locks it, and the kernel marks it at the thread's end. */
+	uint64_t lives; /* This many threads have used the slot. */
 	uint64_t trace_events;
 	uint64_t alive_at;  /* This is the latest reading of the clock outside hooks. */
 	double probe_ticks; /* This is the running mean of the empty probe. */
@@ -189,8 +187,6 @@ struct record_thread {
 	double slow_ticks, stalled_ns, blocked_ns;
 	char name[16];
 	struct record_stall stalls[SPANS][RECORD_STALLS];
-
-	_Alignas(CACHE_LINE_BYTES) struct counter_side *counter_shortcuts[COUNTER_SHORTCUTS];
 };
 
 struct record_module {
@@ -206,6 +202,17 @@ struct record_symbol {
 	uint64_t offset;
 };
 
+/* The least that two levels were in each step of a span. See history.h. */
+struct record_history {
+	uint64_t since, age;
+	struct levels {
+		float of[2];
+	} first, last, floors[HISTORY_STEPS];
+};
+
+/* A peak is that of the heap's live bytes, or that of RSS. */
+enum peak { PEAK_HEAP, PEAK_RSS, PEAKS };
+
 struct record_peak {
 	struct weighted bytes;
 	uint64_t number;
@@ -213,35 +220,33 @@ struct record_peak {
 
 /* A site is a call stack under a node. Copying every site at each new peak would be slow, so its
  * part of a peak is saved when it first changes after one. While its peak's number is behind the
- * heap's, SITE_LIVE is still what it was at the peak. */
+ * process's, its level is still what it was at the peak. */
 struct record_site {
-	record_offset next, cell;
+	record_offset next, baseline, cell;
+	record_offset histories[SPANS]; /* It has none until it has held something for a step. */
 	uint32_t depth;
-	uint8_t overflow, frees;
-	uint16_t epoch; /* This is the latest checkpoint that is filled in. See growth.h. */
-	struct record_peak peaks[SPANS];
-	struct weighted measures[SITE_MEASURES]; /* SITE_FIRST_TOUCH is a touch's `cost`. */
-	double freed_variance; /* It sums the samples that a window freed, and did not allocate. */
-	struct checkpoint {
-		float live;
-		float variance; /* With that of SITE_LIVE, it makes that of the change since. */
-	} checkpoints[SITE_CHECKPOINTS];
+	uint8_t kind, overflow, frees, trims;
+	uint8_t inherited;   /* It stands for the sites of the parent process. */
+	uint64_t held_since; /* SITE_LIVE last rose from nothing at this moment. */
+	uint64_t changed_at; /* SITE_BYTE_MS has been summed up to this moment. */
+	struct record_peak peaks[SPANS][PEAKS];
+	struct weighted measures[RECORDED_MEASURES]; /* SITE_FIRST_TOUCH is a touch's `cost`. */
 	uint64_t frames[];
 };
 
+/* The sums of all sites. */
 struct record_heap {
-	struct weighted live;
-	struct record_peak peaks[SPANS];
-	uint64_t window_serial; /* The window's peak is that of this window. */
+	struct weighted live;                 /* It counts only SITE_HEAP. */
+	struct weighted resident[SITE_KINDS]; /* A child of fork starts with its parent's. */
+	double mapped_blocks; /* This much of the resident heap is in blocks that glibc maps singly.
+	                       */
+	double inherited;     /* This much was live at the fork. */
+	struct record_peak peaks[SPANS][PEAKS];
+	uint64_t window_serial; /* The peaks of SPAN_WINDOW are those of this window. */
 	uint64_t longest_period;
-	double live_mapped; /* This much of `live` is in blocks that glibc maps one by one. */
-	double inherited, inherited_mapped; /* These were live and resident at the fork. */
-	/* A block leaves `live` before its pages go. These sum the sampled blocks whose free or
-	 * realloc has begun and ended, so that a census can tell that it overlapped one. */
-	uint64_t release_begun, release_ended;
 	uint8_t has_pinned;
 	record_offset sites, modules;
-	record_offset sizes; /* It has a struct log_size for each power of two. */
+	struct log_size sizes[SIZE_BUCKETS];
 };
 
 /* The pages of an address range that are not resident. */
@@ -252,41 +257,74 @@ struct absent_pages {
 	uint64_t faults; /* If any is, this was the process's count of faults. */
 };
 
-/* A fresh block is a sampled block, still in use, that has pages yet to be touched. */
-struct record_fresh_block {
+/* The resident bytes of a range. `common` ones are mapped by another process too, or are the
+ * kernel's page of zeros. */
+struct resident_bytes {
+	uint64_t own, common;
+};
+
+/* An extent is a sampled block, mapping or stack whose pages wallprof follows. */
+struct record_extent {
 	record_offset next, next_unused, site;
-	uint8_t is_mapped;
-	uint64_t serial; /* It tells the uses of this object apart, and is 0 between them. */
-	struct absent_pages absent;
+	uint8_t is_mapped; /* It is no part of the allocator's regions. */
+	uint8_t is_large;  /* It is followed until its end, and not only until it is full. */
+	uint64_t serial;   /* It tells the uses of this object apart, and is 0 between them. */
+	uint64_t from, to, size;
 	double chance;
-	double pages, cost; /* This much has been charged for it. */
+	struct absent_pages absent;
+	double dropped;     /* The host gave this many pages back since they were last counted. */
+	uint64_t missing;   /* This much of `size` does not count as resident. */
+	double pages, cost; /* This much first touch has been charged for it. */
+	/* A census that reads the pagemap notes what it has found here. */
+	uint64_t counted_serial;
+	struct resident_bytes counted;
 };
 
 /* First touch. A cost is in faults of small pages, and a huge page costs as much as many. */
 struct record_touch {
-	struct weighted pages, cost;
-	double huge_cost;               /* This is the part of `cost` that is for huge pages. */
+	struct touch_sums {
+		struct weighted pages, cost;
+		double huge_pages, huge_cost;
+	} heap, mapped;
 	double fault_ticks, huge_ticks; /* These are the mean prices of a fault. */
-	record_offset blocks;
+	record_offset extents;
 	uint8_t is_measured;
-	uint8_t is_settled; /* Every fresh block has been checked for the log. */
+	uint8_t is_settled; /* Every extent has been checked for the log. */
 };
 
-/* A range of addresses in the host. */
+/* A region is a range of addresses that has no site. */
+enum region_owner { REGION_UNUSED, REGION_ALLOCATOR, REGION_ARENA, REGION_STATIC, REGION_OWNERS };
+
 struct record_region {
+	record_offset next, next_unused;
+	uint32_t owner;
 	uint64_t from, to;
 };
 
+/* The tightest limit on memory of a process's cgroups. */
+struct record_limit {
+	uint64_t bytes;
+	struct log_optional oom_kills;
+};
+
+/* What one census has found. */
+struct record_census {
+	struct log_split split;
+	struct log_optional common_bytes; /* This much of its private memory is another's too. */
+	uint64_t blank_bytes; /* This much is in huge pages, and holds nothing but zeros. */
+};
+
 struct record_memory {
-	struct log_split peak, end;
-	uint64_t top_bytes;
-	uint64_t own_from, own_to; /* wallprof maps its private memory here. */
-	/* These are the libraries' segments of static data that are larger than is usual. */
-	struct record_region large_data[RECORD_LARGE_DATA];
-	record_offset regions; /* The allocator has taken these ranges from the kernel. */
-	uint32_t region_count;
-	uint8_t regions_are_arenas; /* They are the heaps of glibc's threads. */
-	uint8_t is_measured;
+	struct log_split peaks[SPANS];
+	struct record_census latest;
+	struct record_history history;
+	struct record_limit limit, first_limit;
+	uint64_t top_bytes, arena_top_bytes;
+	uint64_t forked_bytes; /* This was its RSS as a new child of fork. */
+	uint64_t own_bytes;    /* wallprof has mapped this much private memory. */
+	uint64_t brk_from, brk_to;
+	record_offset regions;
+	uint8_t is_measured; /* The owners of all memory are followed. */
 };
 
 /* The kernel's sums for the process, from getrusage(). */
@@ -312,7 +350,7 @@ struct record_spike {
 
 /* The slowest spikes of one name. */
 struct record_spikes {
-	record_offset next, name;
+	record_offset next, baseline, name;
 	uint64_t seen;
 	record_offset kept[SPANS][SPIKES_KEPT];
 };
@@ -332,7 +370,6 @@ enum record_state {
 /* The part of the header that is written once, and covered by the checksum. */
 struct record_identity {
 	uint64_t magic, layout;
-	uint64_t base;     /* This is the host's address of the record. */
 	uint64_t start_ns; /* It counts from 1970. */
 	uint64_t start_ticks, start_monotonic_ns;
 	uint64_t run;                /* `wallprof run` gives each of its runs a random number. */
@@ -344,6 +381,7 @@ struct record_identity {
 	char host[68], allocator[64], build_id[68];
 	char bypassed_by[64]; /* This library defines the first malloc, unless the program does. */
 	char unrouted[160];   /* `wallprof attach` could not route all calls of these modules. */
+	char settings[512];   /* These are the allocator's variables, with spaces between them. */
 	char exe[RECORD_PATH_BYTES], log_path[RECORD_PATH_BYTES];
 };
 
@@ -358,32 +396,42 @@ struct record_calibration {
 
 enum { LEASE_NS = 1000000000 };
 
-/* `wallprof attach` asks for windows here, and the host answers on its slow path. */
-struct record_window {
-	uint64_t until; /* The lease ends then, unless it is renewed. */
+/* Only `wallprof attach` writes this. The host starts SPAN_WINDOW afresh when `serial` changes. */
+struct record_control {
+	uint64_t until; /* No other command may attach before then. */
 	uint64_t since, serial;
-	uint8_t is_open; /* The host keeps a second copy of what cannot be subtracted. */
+};
+
+/* What an observer has seen from outside. Only the observer writes it. That of `wallprof run` has
+ * its notes in the record, and `wallprof attach` keeps its own. */
+struct record_notes {
+	uint64_t rss_bytes, file_bytes, peak_rss_bytes; /* The first two are the latest reading. */
+	uint64_t end_ticks;                             /* It found the process gone then. */
+	uint8_t has_foreign_proc;
+	struct record_usage usage;
+	struct record_limit limit;
+	struct record_census latest;
+	struct record_history history;
+	uint32_t points;
+	struct log_timeline timeline[TIMELINE_POINTS];
 };
 
 struct record {
 	struct record_identity identity;
 	uint64_t checksum;
-	uint32_t counter_side, resets, state, snapshots;
+	uint32_t resets, state, snapshots;
 	double ns_per_tick;
 	uint64_t jiffy_ns;
 	struct record_calibration calibration;
-	struct record_window window;
+	struct record_control control;
 
 	_Alignas(CACHE_LINE_BYTES) uint32_t used;
 	uint32_t spilled; /* The disk filled up, and the rest is only in the host's memory. */
 	uint32_t cores, exit_status;
 	uint64_t since, end_ticks; /* `since` is the start, or the last reset. */
-	struct record_usage usage, usage_baseline;
+	struct record_usage usage, first_usage;
 	uint64_t peak_rss_bytes;
-	record_offset threads, names, spikes, warnings;
-	record_offset timeline; /* The observer fills this array of struct log_timeline. */
-	uint32_t timeline_points;
-	uint64_t observed_rss_bytes; /* It is the observer's latest reading. */
+	record_offset baseline, threads, names, spikes, warnings, notes;
 	uint64_t problems[COUNTED_PROBLEMS];
 	struct record_heap heap;
 	struct record_touch touch;
@@ -398,7 +446,12 @@ bool record_is_sealed(const void *bytes, size_t size);
 
 static inline enum span spans_in_use(const struct record *record)
 {
-	return record->window.is_open ? SPANS : SPAN_WINDOW;
+	return record->control.serial ? SPANS : SPAN_WINDOW;
+}
+
+static inline uint64_t span_start(const struct record *record, enum span span)
+{
+	return span == SPAN_WINDOW ? record->control.since : record->since;
 }
 
 static inline uint64_t stream_count(const struct record_stream *stream)

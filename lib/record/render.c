@@ -3,6 +3,32 @@
 
 #include "record/injection.h"
 
+const void *object_as_of(struct rendering *r, enum when when, const void *object,
+                         record_offset baseline, size_t size, size_t alignment)
+{
+	static struct record nothing;
+	if (when == NOW)
+		return object;
+	if (span_of(r) == SPAN_WINDOW)
+		return (const char *)r->window->earlier + record_offset_of(&r->view, object);
+	const void *const copy =
+	        record_aligned_at(&r->view, baseline, size, GREATER(alignment, RECORD_ALIGNMENT));
+	return copy ? copy : &nothing;
+}
+
+/* The observer's figures are coarser, but go on where the host makes no calls. */
+struct record_usage usage_of(struct rendering *r)
+{
+	const struct record *record = r->view.record;
+	const struct record_usage then = AS_OF(r, THEN, record)->usage;
+	const struct record_usage seen = r->notes ? r->notes->usage : (struct record_usage){0};
+#define USED(sum)                                                                                  \
+	.sum = rise_between(GREATER(then.sum, record->first_usage.sum),                            \
+	                    GREATER(record->usage.sum, seen.sum))
+	return (struct record_usage){USED(cpu_ns), USED(system_ns), USED(minor_faults),
+	                             USED(major_faults), USED(children_cpu_ns)};
+}
+
 static void render_warning(struct rendering *r, enum problem problem, const char *text,
                            uint64_t count)
 {
@@ -13,7 +39,7 @@ static void render_warning(struct rendering *r, enum problem problem, const char
 
 static void render_bypass(struct rendering *r)
 {
-	const char *library = r->view.record->identity.bypassed_by;
+	const char *library = r->identity->bypassed_by;
 	char text[256];
 	struct writer out = WRITER(text);
 	if (*library)
@@ -30,24 +56,29 @@ static void render_unrouted(struct rendering *r)
 {
 	char text[256];
 	struct writer out = WRITER(text);
-	put_text(&out, UNROUTED_TEXT, r->view.record->identity.unrouted);
+	put_text(&out, UNROUTED_TEXT, r->identity->unrouted);
 	render_warning(r, PROBLEM_UNROUTED, writer_string(&out), 0);
 }
 
 static void render_warnings(struct rendering *r)
 {
 	const struct record *record = r->view.record;
-	for (enum problem i = 0; i < COUNTED_PROBLEMS; i++)
-		if (record->problems[i])
-			render_warning(r, i, problem_texts[i], record->problems[i]);
+	for (enum problem i = 0; i < COUNTED_PROBLEMS; i++) {
+		const uint64_t count = i == PROBLEM_FOREIGN_PROC
+		                               ? r->notes && r->notes->has_foreign_proc
+		                               : rise_between(AS_OF(r, THEN, record)->problems[i],
+		                                              record->problems[i]);
+		if (count)
+			render_warning(r, i, problem_texts[i], count);
+	}
 	RECORD_EACH (const struct record_warning, warning, &r->view, record->warnings, next)
 		render_warning(r, warning->problem % PROBLEMS, record_text(&r->view, warning->text),
 		               0);
-	if (record->identity.bypassed)
+	if (r->identity->bypassed)
 		render_bypass(r);
-	if (*record->identity.unrouted)
+	if (*r->identity->unrouted)
 		render_unrouted(r);
-	if (record->identity.is_injected)
+	if (r->identity->is_injected)
 		render_warning(
 		        r, PROBLEM_INJECTED,
 		        "started without wallprof: blocks from before it was attached, hooks, "
@@ -65,7 +96,8 @@ static void render_warnings(struct rendering *r)
 static void render_process(struct rendering *r, record_offset threads)
 {
 	const struct record *record = r->view.record;
-	const struct record_identity *id = &record->identity;
+	const struct record_identity *id = r->identity;
+	const struct record_usage usage = usage_of(r);
 	struct log_process line = {
 	        .version = LOG_VERSION,
 	        .pid = id->pid,
@@ -73,19 +105,19 @@ static void render_process(struct rendering *r, record_offset threads)
 	        .exe = id->exe,
 	        .mode = mode_names[id->mode],
 	        .wall_ns = whole_ns(r, rise_between(record->since, r->now)),
-	        .cpu_ns = USED(record, cpu_ns),
-	        .system_ns = USED(record, system_ns),
-	        .minor_faults = {(int64_t)USED(record, minor_faults),
-	                         record->usage.minor_faults > 0},
-	        .major_faults = USED(record, major_faults),
-	        .children_cpu_ns = USED(record, children_cpu_ns),
+	        .cpu_ns = usage.cpu_ns,
+	        .system_ns = usage.system_ns,
+	        .minor_faults = {(int64_t)usage.minor_faults, record->usage.minor_faults > 0},
+	        .major_faults = usage.major_faults,
+	        .children_cpu_ns = r->window ? r->window->children_cpu_ns : usage.children_cpu_ns,
 	        .cores = record->cores,
-	        .rss_bytes = record->peak_rss_bytes,
+	        .rss_bytes = peak_rss_of(r),
 	        .host = id->host,
 	        .start_ns = id->start_ns,
 	        .run = id->run,
 	        .build = id->build_id,
 	        .allocator = id->allocator,
+	        .settings = id->settings,
 	        .status = record->exit_status,
 	        .bypassed = id->bypassed,
 	        .period = id->period,
@@ -96,7 +128,7 @@ static void render_process(struct rendering *r, record_offset threads)
 	};
 	RECORD_EACH (const struct record_thread, thread, &r->view, threads, next) {
 		line.thread_ns += copy_cell_times(r, thread);
-		r->threads = line.threads += thread->lives;
+		r->threads = line.threads += lives_of(r, thread);
 	}
 	log_write(&r->out, LOG_PROCESS, &line);
 }
@@ -153,11 +185,8 @@ static void render_names(struct rendering *r)
 
 static void render_timeline(struct rendering *r)
 {
-	const struct record *record = r->view.record;
-	const struct log_timeline *points =
-	        record_at(&r->view, record->timeline, TIMELINE_POINTS * sizeof *points);
-	for (size_t i = 0; points && i < LESSER(record->timeline_points, TIMELINE_POINTS); i++) {
-		struct log_timeline line = points[i];
+	for (size_t i = 0; r->notes && i < LESSER(r->notes->points, TIMELINE_POINTS); i++) {
+		struct log_timeline line = r->notes->timeline[i];
 		line.watched_ns = (double)round_unsigned(line.watched_ns);
 		line.allocator_ns = (double)round_unsigned(line.allocator_ns);
 		log_write(&r->out, LOG_TIMELINE, &line);
@@ -167,7 +196,7 @@ static void render_timeline(struct rendering *r)
 static void render_end(struct rendering *r)
 {
 	const struct record *record = r->view.record;
-	struct log_end line = {.pid = record->identity.pid,
+	struct log_end line = {.pid = r->identity->pid,
 	                       .reason = r->snapshot ? "snapshot" : "unknown"};
 	if (r->window && !r->window->was_killed) {
 		line.complete.value = true;
@@ -188,12 +217,13 @@ void record_render(struct rendering *r)
 	render_calibration(r, threads);
 	render_names(r);
 	RECORD_EACH (const struct record_thread, thread, &r->view, threads, next) {
-		if (r->window && !thread->lives)
+		if (r->window && !lives_of(r, thread))
 			continue;
 		render_tree(r, thread);
 		render_events(r, thread);
 	}
 	render_spikes(r);
+	render_memory(r);
 	render_heap(r);
 	render_timeline(r);
 	render_warnings(r);

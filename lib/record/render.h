@@ -1,5 +1,8 @@
 /* Turns a record into the lines of a log.
  *
+ * A log covers the time since some earlier moment: the start, a reset, or the start of a window.
+ * So each line is made twice, as of NOW and as of THEN, and the schema says what to subtract.
+ *
  * Threads may run on meanwhile, so the times of each cell are first copied to its `rendered`. The
  * lines are written from that copy, and therefore add up. Nothing else in the record changes. */
 #pragma once
@@ -7,17 +10,20 @@
 #include "log/schema.h"
 #include "record/view.h"
 
-/* `wallprof attach` renders the difference of two copies of a record. These go with it. */
 struct rendered_window {
+	/* This copy is from the window's start, and is as large as the view. It is null where the
+	 * image began or was reset within the window. */
+	const struct record *earlier;
 	uint64_t image_start_ns;
-	enum span span; /* It is SPAN_RUN for an image that began within the window. */
 	bool was_killed;
+	uint64_t children_cpu_ns; /* A child brings the time of its whole life, so this is given. */
 	uint64_t first_rss_bytes;
-	double recent_growth_bytes;
 };
 
 struct rendering {
 	struct record_view view;
+	const struct record_identity *identity; /* It is the host's own, or was checked. */
+	const struct record_notes *notes;       /* It is null without an observer. */
 	struct log_writer out;
 	uint64_t now;      /* Whatever is still open ends at this moment. */
 	uint32_t snapshot; /* A number above 0 marks a log that a later one replaces. */
@@ -28,6 +34,20 @@ struct rendering {
 void record_render(struct rendering *r);
 
 /* The rest is shared by the render_*.c files. */
+
+enum when { NOW, THEN };
+
+/* Gives an object as it was at one of the two moments. One that did not exist is all zeros. */
+#define AS_OF(r, when, object)                                                                     \
+	((const __typeof__(*(object)) *)object_as_of(r, when, object, (object)->baseline,          \
+	                                             sizeof *(object), __alignof__(*(object))))
+const void *object_as_of(struct rendering *r, enum when when, const void *object,
+                         record_offset baseline, size_t size, size_t alignment);
+
+static inline uint64_t moment_of(const struct rendering *r, enum when when)
+{
+	return when == NOW ? r->now : r->view.record->since;
+}
 
 static inline double ticks_to_ns(const struct rendering *r, double ticks)
 {
@@ -41,15 +61,14 @@ static inline uint64_t whole_ns(const struct rendering *r, uint64_t ticks)
 
 static inline enum span span_of(const struct rendering *r)
 {
-	return r->window ? r->window->span : SPAN_RUN;
+	return r->window && r->window->earlier ? SPAN_WINDOW : SPAN_RUN;
 }
-
-/* Gives one of the kernel's sums since the start or the last reset. */
-#define USED(record, sum) rise_between((record)->usage_baseline.sum, (record)->usage.sum)
 
 /* Copies a character array that a damaged record may not have terminated. */
 #define TERMINATED_COPY(array) __builtin_memcpy((char[sizeof(array) + 1]){0}, array, sizeof(array))
 
+/* Returns what the process has used in the log's time. */
+struct record_usage usage_of(struct rendering *r);
 /* `names` has room for PATH_DEPTH_LIMIT names, and the result points into it. */
 struct log_location cell_location(struct rendering *r, const struct record_cell *cell,
                                   const char **names);
@@ -57,8 +76,15 @@ struct log_location cell_location(struct rendering *r, const struct record_cell 
 struct log_list site_frames(struct rendering *r, record_offset site);
 /* Copies the times of a thread's cells, and returns their sum. */
 uint64_t copy_cell_times(struct rendering *r, const struct record_thread *thread);
+/* Returns how many threads have used the slot in the log's time. */
+uint64_t lives_of(struct rendering *r, const struct record_thread *thread);
 void render_tree(struct rendering *r, const struct record_thread *thread);
 void render_events(struct rendering *r, const struct record_thread *thread);
 void render_spikes(struct rendering *r);
+uint64_t peak_rss_of(const struct rendering *r);
+/* Returns the split at the peak of RSS, or null if the end stands for the peak. */
+const struct log_split *earlier_peak_of(const struct rendering *r);
+struct log_split end_split_of(const struct rendering *r);
+void render_memory(struct rendering *r);
 struct weighted heap_peak_of(const struct rendering *r);
 void render_heap(struct rendering *r);

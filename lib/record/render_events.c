@@ -5,32 +5,48 @@
 
 static uint64_t ns_since_start(const struct rendering *r, uint64_t ticks)
 {
-	return whole_ns(r, rise_between(r->view.record->identity.start_ticks, ticks));
+	return whole_ns(r, rise_between(r->identity->start_ticks, ticks));
 }
 
 /* This counts from 1970, and may be before a window's start. */
 static uint64_t time_of_day_ns(const struct rendering *r, uint64_t ticks)
 {
-	const struct record_identity *identity = &r->view.record->identity;
+	const struct record_identity *identity = r->identity;
 	return identity->start_ns + ns_since_start(r, ticks) -
 	       whole_ns(r, rise_between(ticks, identity->start_ticks));
+}
+
+static uint64_t flat_ticks(struct rendering *r, enum when when, const struct record_flat *flat)
+{
+	flat = AS_OF(r, when, flat);
+	return flat->ticks + (flat->depth ? rise_between(flat->since, moment_of(r, when)) : 0);
+}
+
+/* The thread moves `max` to `earlier_max` when it first notices a window. */
+static uint64_t maximum_of(const struct rendering *r, uint64_t max, uint64_t earlier_max)
+{
+	return span_of(r) == SPAN_WINDOW ? max : GREATER(max, earlier_max);
 }
 
 static void render_flat(struct rendering *r, uint32_t thread, const struct record_flat *flat)
 {
 	uint64_t counts[HISTOGRAM_BUCKETS];
-	const uint64_t open = flat->depth ? rise_between(flat->since, r->now) : 0;
-	const uint64_t ticks = rise_between(flat->baseline, flat->ticks + open);
+	const uint64_t ticks = rise_between(flat_ticks(r, THEN, flat), flat_ticks(r, NOW, flat));
 	struct log_flat line = {.name = record_name_text(&r->view, flat->name),
 	                        .inclusive_ns = whole_ns(r, ticks),
-	                        .max_ns = GREATER(flat->longest_ns, flat->earlier_longest_ns),
 	                        .thread = thread};
-	if (line.max_ns) {
+	uint64_t runs = 0;
+	if (flat->octaves)
 		memset(counts, 0, sizeof counts);
-		RECORD_EACH (const struct record_octave, octave, &r->view, flat->octaves, next)
-			if (octave->first_bucket <= HISTOGRAM_BUCKETS - OCTAVE_BUCKETS)
-				memcpy(counts + octave->first_bucket, octave->counts,
-				       sizeof octave->counts);
+	RECORD_EACH (const struct record_octave, octave, &r->view, flat->octaves, next) {
+		const struct record_octave *then = AS_OF(r, THEN, octave);
+		const size_t first = octave->first_bucket;
+		for (size_t i = 0; i < OCTAVE_BUCKETS && first + i < HISTOGRAM_BUCKETS; i++)
+			runs += counts[first + i] =
+			        rise_between(then->counts[i], octave->counts[i]);
+	}
+	if (runs) {
+		line.max_ns = maximum_of(r, flat->longest_ns, flat->earlier_longest_ns);
 		line.histogram = (struct log_list){.items = counts, .count = HISTOGRAM_BUCKETS};
 	}
 	if (ticks)
@@ -40,14 +56,16 @@ static void render_flat(struct rendering *r, uint32_t thread, const struct recor
 static void render_counter(struct rendering *r, uint32_t thread,
                            const struct record_counter *counter)
 {
-	struct log_counter line = {
+	const struct record_counter *then = AS_OF(r, THEN, counter);
+	const struct log_counter line = {
 	        .name = record_name_text(&r->view, counter->name),
 	        .kind = kind_names[counter->kind % KINDS],
 	        .key = {counter->key, counter->keyed != 0},
-	        .amounts = counter->sides[r->view.record->counter_side % 2].amounts,
+	        .amounts = {.count = rise_between(then->count, counter->count),
+	                    .total = (uint64_t)LESSER(counter->total - then->total, UINT64_MAX),
+	                    .max = maximum_of(r, counter->max, counter->earlier_max)},
 	        .thread = thread,
 	};
-	line.amounts.max = GREATER(line.amounts.max, counter->earlier_max);
 	if (line.amounts.count)
 		log_write(&r->out, LOG_COUNTER, &line);
 }
@@ -60,12 +78,12 @@ static void render_stall(struct rendering *r, uint32_t thread, const struct reco
 	                               .op = op_names[stall->op % OPS],
 	                               .duration_ns = whole_ns(r, stall->ticks),
 	                               .bytes = stall->bytes,
-	                               .pid = r->view.record->identity.pid,
+	                               .pid = r->identity->pid,
 	                               .tid = stall->tid,
 	                               .at_ns = time_of_day_ns(r, stall->start),
 	                               .frames = site_frames(r, stall->site),
 	                               .thread = thread};
-	if (cell && stall->ticks && (!r->window || stall->start >= r->view.record->window.since))
+	if (cell && stall->ticks && stall->start >= r->view.record->since)
 		log_write(&r->out, LOG_STALL, &line);
 }
 
@@ -75,12 +93,13 @@ static void render_trace(struct rendering *r, const struct record_thread *thread
 	const record_offset offset = thread->trace;
 	const struct record_trace *ring = record_at(&r->view, offset, sizeof *ring);
 	const uint64_t capacity = ring ? LESSER(ring->capacity, RECORD_TRACE_EVENTS) : 0;
-	const uint64_t dropped = count - LESSER(count, capacity);
+	const uint64_t first = LESSER(AS_OF(r, THEN, thread)->trace_events, count);
+	const uint64_t dropped = rise_between(capacity, count - first);
 	if (!record_at(&r->view, offset, sizeof *ring + capacity * sizeof *ring->events))
 		return;
 	log_write(&r->out, LOG_TRACE,
 	          &(struct log_trace){.dropped = dropped, .thread = thread->index});
-	for (uint64_t i = dropped; i < count; i++) {
+	for (uint64_t i = count - LESSER(count - first, capacity); i < count; i++) {
 		const struct record_event *event = &ring->events[i % capacity];
 		struct log_event line = {.name = record_name_text(&r->view, event->name),
 		                         .kind = kind_names[event->kind % KINDS],
@@ -128,7 +147,7 @@ static bool render_spike(struct rendering *r, struct log_spike line, record_offs
 	const struct record_spike *spike = record_at(&r->view, kept, sizeof *spike);
 	const uint32_t count = spike ? LESSER(spike->count, SPIKE_STEPS) : 0;
 	if (!count || !record_at(&r->view, kept, sizeof *spike + count * sizeof *spike->steps) ||
-	    (r->window && spike->start + spike->steps[0].inclusive < record->window.since))
+	    spike->start + spike->steps[0].inclusive < record->since)
 		return false;
 	line.duration_ns = whole_ns(r, spike->steps[0].inclusive);
 	line.limit_ns = whole_ns(r, spike->limit);
@@ -138,7 +157,7 @@ static bool render_spike(struct rendering *r, struct log_spike line, record_offs
 	line.tid = spike->tid;
 	line.frees = (struct log_optional){(int64_t)spike->frees, true};
 	line.faults = (struct log_optional){(int64_t)spike->faults, spike->has_faults != 0};
-	line.is_timed = record->identity.mode >= MODE_FULL && !record->identity.bypassed;
+	line.is_timed = r->identity->mode >= MODE_FULL && !r->identity->bypassed;
 	if (line.is_timed)
 		line.allocator_ns = weighted_scaled(spike->allocator_ticks, ticks_to_ns(r, 1));
 	log_write(&r->out, LOG_SPIKE, &line);
@@ -151,11 +170,12 @@ void render_spikes(struct rendering *r)
 {
 	struct record_view *view = &r->view;
 	RECORD_EACH (const struct record_spikes, list, view, view->record->spikes, next) {
-		struct log_spike line = {.name = record_name_text(view, list->name),
-		                         .seen = list->seen};
+		struct log_spike line = {
+		        .name = record_name_text(view, list->name),
+		        .seen = rise_between(AS_OF(r, THEN, list)->seen, list->seen)};
+		/* Only the first line of a name carries the count. */
 		for (size_t i = 0; i < SPIKES_KEPT; i++)
 			if (render_spike(r, line, list->kept[span_of(r)][i]))
-				line.seen =
-				        0; /* Only the first line of a name carries the count. */
+				line.seen = 0;
 	}
 }

@@ -1,42 +1,77 @@
-/* Writes call sites and memory: wall.heap, wall.touch, wall.memory, wall.size and wall.site. */
+/* Writes the sites and their sums: wall.heap, wall.touch, wall.size and wall.site. */
 #include "record/render.h"
 
-#include "record/growth.h"
+#include "record/history.h"
+#include "record/levels.h"
 
 /* Faults are system time. The kernel samples that at each tick, so the bound has some slack. */
-static double most_fault_ns(const struct record *record)
+static double most_fault_ns(struct record_usage usage)
 {
-	const double system_ns = (double)USED(record, system_ns), tick_ns = 10e6;
+	const double system_ns = (double)usage.system_ns, tick_ns = 10e6;
 	return system_ns + 2 * __builtin_sqrt(system_ns * tick_ns) + 2 * tick_ns;
 }
 
-/* Writes wall.touch. Returns the nanoseconds that a site is charged for each unit of cost. */
+/* The line's times are still costs. */
+static struct log_touch touch_line(const struct rendering *r, const struct record_touch *touch)
+{
+	const uint64_t page = r->identity->page_bytes;
+	return (struct log_touch){
+	        .pages = touch->heap.pages,
+	        .time = touch->heap.cost,
+	        .mapped_pages = touch->mapped.pages,
+	        .mapped_time = touch->mapped.cost,
+	        .huge_ns = round_unsigned(touch->heap.huge_cost),
+	        .huge_bytes = round_unsigned(touch->heap.huge_pages + touch->mapped.huge_pages) *
+	                      pages_per_huge_page(page) * page};
+}
+
+static double unchecked_pages(struct rendering *r)
+{
+	const struct record_touch *touch = &r->view.record->touch;
+	double pages = 0;
+	RECORD_EACH (const struct record_extent, extent, &r->view,
+	             touch->is_settled ? 0 : touch->extents, next) {
+		const struct record_site *site = record_at(&r->view, extent->site, sizeof *site);
+		if (extent->serial && site && site->kind == SITE_HEAP)
+			pages += (double)extent->absent.count / extent->chance;
+	}
+	return pages;
+}
+
+/* Writes wall.touch, scaled to fit the kernel's faults and system time. Returns the nanoseconds
+ * that a site is charged for each unit of cost. */
 static double render_touch(struct rendering *r)
 {
 	const struct record *record = r->view.record;
-	const struct record_touch *touch = &record->touch;
-	if (!touch->is_measured)
+	if (!record->touch.is_measured)
 		return 0;
-	const uint64_t faults = USED(record, minor_faults);
-	const double fault_ns = ticks_to_ns(r, touch->fault_ticks);
-	const double bound =
-	        faults && touch->pages.sum > (double)faults ? (double)faults / touch->pages.sum : 1;
+	struct log_touch line = touch_line(r, &record->touch);
+	const struct log_touch then = touch_line(r, &AS_OF(r, THEN, record)->touch);
+	log_subtract(LOG_TOUCH, &line, &then);
+	const struct record_usage usage = usage_of(r);
+	const double faults = (double)usage.minor_faults,
+	             pages = line.pages.sum + line.mapped_pages.sum;
+	const double bound = faults > 0 && pages > faults ? faults / pages : 1;
+	const double fault_ns = ticks_to_ns(r, record->touch.fault_ticks);
 	const double price_ns =
-	        LESSER(fault_ns * bound, most_fault_ns(record) / GREATER(touch->cost.sum, 1));
+	        LESSER(fault_ns * bound,
+	               most_fault_ns(usage) / GREATER(line.time.sum + line.mapped_time.sum, 1));
+	line.pages = weighted_scaled(line.pages, bound);
+	line.mapped_pages = weighted_scaled(line.mapped_pages, bound);
+	line.time = weighted_scaled(line.time, price_ns);
+	line.mapped_time = weighted_scaled(line.mapped_time, price_ns);
+	line.huge_ns = round_unsigned((double)line.huge_ns * price_ns);
+	line.unchecked_ns = round_unsigned(unchecked_pages(r) * fault_ns);
+	line.processes = 1;
+
+	const uint64_t page = r->identity->page_bytes;
 	const uint64_t new_bytes =
-	        rise_between(r->window ? r->window->first_rss_bytes : 0, record->peak_rss_bytes);
-	struct log_touch line = {.pages = weighted_scaled(touch->pages, bound),
-	                         .time = weighted_scaled(touch->cost, price_ns),
-	                         .huge_ns = round_unsigned(touch->huge_cost * price_ns),
-	                         .repeated_faults =
-	                                 rise_between(new_bytes / record->identity.page_bytes,
-	                                              record->peak_rss_bytes ? faults : 0),
-	                         .processes = 1};
-	double unchecked = 0;
-	RECORD_EACH (const struct record_fresh_block, block, &r->view, touch->blocks, next)
-		if (block->serial && !touch->is_settled)
-			unchecked += (double)block->absent.count / block->chance;
-	line.unchecked_ns = round_unsigned(unchecked * fault_ns);
+	        rise_between(r->window ? r->window->first_rss_bytes : 0, peak_rss_of(r));
+	if (peak_rss_of(r)) {
+		line.repeated_faults = rise_between(new_bytes / page, usage.minor_faults);
+		line.repeated_bytes =
+		        rise_between(new_bytes, usage.minor_faults * page + line.huge_bytes);
+	}
 	log_write(&r->out, LOG_TOUCH, &line);
 	return price_ns;
 }
@@ -50,91 +85,160 @@ struct log_list site_frames(struct rendering *r, record_offset offset)
 	return (struct log_list){.items = site->frames, .count = depth};
 }
 
-/* Returns the site's growth. */
-static struct weighted render_site(struct rendering *r, const struct record_site *site,
-                                   double touch_price_ns)
+/* A heap that has not changed in the window is at its peak. */
+static bool heap_ends_at_peak(const struct rendering *r)
 {
 	const struct record *record = r->view.record;
-	const record_offset offset = (record_offset)((const char *)site - (const char *)record);
-	const struct record_peak *peak = &site->peaks[span_of(r)];
-	struct log_site line = {
-	        .overflow = site->overflow, .frees = site->frees, .frames = site_frames(r, offset)};
-	struct weighted *const measures = line.measures;
-	__builtin_memcpy(measures, site->measures, sizeof line.measures);
-	measures[SITE_PEAK] = peak->number == record->heap.peaks[span_of(r)].number
-	                              ? peak->bytes
-	                              : measures[SITE_LIVE];
-	measures[SITE_TIMED] = weighted_scaled(measures[SITE_TIMED], ticks_to_ns(r, 1));
-	measures[SITE_FIRST_TOUCH] = weighted_scaled(measures[SITE_FIRST_TOUCH], touch_price_ns);
-	if (!r->window)
-		measures[SITE_GROWTH] = growth_of(site, rise_between(record->since, r->now));
-
-	bool is_empty = true;
-	for (size_t i = 0; i < SITE_MEASURES; i++)
-		is_empty = is_empty && !round_signed(measures[i].sum);
-	if (is_empty || r->view.damaged)
-		return (struct weighted){0};
-	const char *names[PATH_DEPTH_LIMIT];
-	line.at = cell_location(r, record_at(&r->view, site->cell, sizeof(struct record_cell)),
-	                        names);
-	log_write(&r->out, LOG_SITE, &line);
-	return measures[SITE_GROWTH];
-}
-
-static void render_memory(struct rendering *r, struct weighted growth, double recent_growth)
-{
-	const struct record *record = r->view.record;
-	const struct record_memory *memory = &record->memory;
-	struct log_memory line = {.rss_bytes =
-	                                  GREATER(record->peak_rss_bytes, memory->peak.rss_bytes),
-	                          .wall_ns = whole_ns(r, rise_between(record->since, r->now)),
-	                          .threads = r->threads,
-	                          .inherited_bytes = round_unsigned(record->heap.inherited),
-	                          .top_bytes = memory->top_bytes,
-	                          .growth = growth,
-	                          .is_window = r->window != NULL,
-	                          .recent_growth_bytes = round_unsigned(recent_growth),
-	                          .peak = memory->peak,
-	                          .end = memory->end};
-	/* An end that is as high as the peak stands for it, unless the observer came as close. */
-	const uint64_t end = line.end.rss_bytes;
-	if (line.peak.rss_bytes ? end - end / 20 > line.peak.rss_bytes
-	                        : end >= line.rss_bytes - line.rss_bytes / 10)
-		line.peak = line.end;
-	if (line.rss_bytes)
-		log_write(&r->out, LOG_MEMORY, &line);
+	const struct record_heap *heap = &record->heap;
+	return (span_of(r) == SPAN_WINDOW && heap->window_serial != record->control.serial) ||
+	       heap->peaks[span_of(r)][PEAK_HEAP].bytes.sum <= heap->live.sum;
 }
 
 struct weighted heap_peak_of(const struct rendering *r)
 {
 	const struct record_heap *heap = &r->view.record->heap;
-	const struct weighted peak = heap->peaks[span_of(r)].bytes;
-	return peak.sum < heap->live.sum ? heap->live : peak;
+	return heap_ends_at_peak(r) ? heap->live : heap->peaks[span_of(r)][PEAK_HEAP].bytes;
+}
+
+/* What all sites' lines have in common. */
+struct site_scales {
+	bool heap_ends_at_peak, rss_ends_at_peak;
+	double touch_price_ns, resident[SITE_KINDS];
+};
+
+static struct weighted resident_at_peak(const struct rendering *r, const struct site_scales *scales,
+                                        const struct record_site *site)
+{
+	const struct weighted bytes =
+	        scales->rss_ends_at_peak
+	                ? site->measures[SITE_RESIDENT]
+	                : level_at_peak(r->view.record, site, span_of(r), PEAK_RSS);
+	/* What a child has freed of its parent's memory leaves a site with less than nothing. */
+	return bytes.sum > 0 ? bytes : (struct weighted){0};
+}
+
+/* The sites share out the parts of RSS, and so may hold no more than those. */
+static void scale_resident(struct rendering *r, struct site_scales *scales)
+{
+	const struct record *record = r->view.record;
+	const struct log_split split =
+	        scales->rss_ends_at_peak ? end_split_of(r) : *earlier_peak_of(r);
+	double sums[SITE_KINDS] = {0}, sum = 0;
+	RECORD_EACH (const struct record_site, site, &r->view, record->heap.sites, next)
+		sums[site->kind % SITE_KINDS] += resident_at_peak(r, scales, site).sum;
+	const bool has_parts =
+	        record->memory.is_measured && split.rss_bytes && record->state != RECORD_RUNNING;
+	for (enum site_kind kind = 0; kind < SITE_KINDS; kind++) {
+		double most = sums[kind];
+		if (has_parts && (kind == SITE_HEAP || kind == SITE_SHARED))
+			most = (double)(kind == SITE_HEAP ? split.allocator_bytes
+			                                  : split.shared_bytes);
+		scales->resident[kind] = sums[kind] > most ? most / sums[kind] : 1;
+		sum += sums[kind] * scales->resident[kind];
+	}
+	const double rss_bytes = (double)peak_rss_of(r);
+	for (enum site_kind kind = 0; kind < SITE_KINDS && rss_bytes > 0 && sum > rss_bytes; kind++)
+		scales->resident[kind] *= rss_bytes / sum;
+}
+
+static struct log_site site_sums(struct rendering *r, enum when when,
+                                 const struct record_site *site)
+{
+	struct log_site line = {0};
+	site = AS_OF(r, when, site);
+	__builtin_memcpy(line.measures, site->measures, sizeof site->measures);
+	line.measures[SITE_BYTE_MS].sum +=
+	        site->measures[SITE_LIVE].sum *
+	        (double)rise_between(site->changed_at, moment_of(r, when));
+	return line;
+}
+
+static uint32_t site_history(struct rendering *r, const struct record_site *site,
+                             struct log_point *points)
+{
+	const struct record *record = r->view.record;
+	const uint64_t since = span_start(record, span_of(r));
+	const struct record_history *kept =
+	        record_at(&r->view, site->histories[span_of(r)], sizeof *kept);
+	const uint32_t count = history_points(kept ? *kept : implied_history(site, since), since,
+	                                      r->now, levels_of(site), record->ns_per_tick, points);
+	return count > 2 || points[0].levels[LEVEL_LIVE] || points[1].levels[LEVEL_LIVE] ||
+	                       points[1].levels[LEVEL_RESIDENT]
+	               ? count
+	               : 0;
+}
+
+static void render_site(struct rendering *r, const struct record_site *site,
+                        const struct site_scales *scales)
+{
+	const struct record *record = r->view.record;
+	const enum site_kind kind = site->kind % SITE_KINDS;
+	struct log_site line = site_sums(r, NOW, site);
+	const struct log_site then = site_sums(r, THEN, site);
+	struct weighted *const measures = line.measures;
+	struct log_point points[HISTORY_POINTS];
+	log_subtract(LOG_SITE, &line, &then);
+	measures[SITE_PEAK] = scales->heap_ends_at_peak
+	                              ? measures[SITE_LIVE]
+	                              : level_at_peak(record, site, span_of(r), PEAK_HEAP);
+	measures[SITE_RESIDENT] =
+	        weighted_scaled(resident_at_peak(r, scales, site), scales->resident[kind]);
+	measures[SITE_TIMED] = weighted_scaled(measures[SITE_TIMED], ticks_to_ns(r, 1));
+	measures[SITE_FREEING] = weighted_scaled(measures[SITE_FREEING], ticks_to_ns(r, 1));
+	measures[SITE_BYTE_MS].sum *= ticks_to_ns(r, 1e-6);
+	measures[SITE_FIRST_TOUCH] =
+	        weighted_scaled(measures[SITE_FIRST_TOUCH], scales->touch_price_ns);
+	if (!record->heap.has_pinned)
+		measures[SITE_PINNED] = (struct weighted){0};
+	line.history = (struct log_list){.points = points, .count = site_history(r, site, points)};
+
+	/* The heap's peak says nothing of other kinds, so they get their own. */
+	for (uint32_t i = 0; kind != SITE_HEAP && i <= line.history.count; i++) {
+		const double bytes =
+		        i ? (double)points[i - 1].levels[LEVEL_LIVE] : measures[SITE_RESIDENT].sum;
+		measures[SITE_PEAK].sum = GREATER(measures[SITE_PEAK].sum, bytes);
+	}
+
+	bool is_empty = !line.history.count;
+	for (size_t i = 0; i < RECORDED_MEASURES; i++)
+		is_empty = is_empty && !round_signed(measures[i].sum);
+	if (is_empty || r->view.damaged)
+		return;
+	const char *names[PATH_DEPTH_LIMIT];
+	line.at = cell_location(r, record_at(&r->view, site->cell, sizeof(struct record_cell)),
+	                        names);
+	line.kind = kind == SITE_HEAP ? NULL : site_kind_names[kind];
+	line.overflow = site->overflow;
+	line.frees = site->frees;
+	line.trims = site->trims;
+	line.inherited = site->inherited;
+	line.frames = site_frames(r, record_offset_of(&r->view, site));
+	log_write(&r->out, LOG_SITE, &line);
 }
 
 void render_heap(struct rendering *r)
 {
 	const struct record *record = r->view.record;
 	const struct record_heap *heap = &record->heap;
-	if (record->identity.stacks == STACKS_OFF || (record->identity.bypassed && !heap->sites))
+	if (r->identity->stacks == STACKS_OFF || (r->identity->bypassed && !heap->sites))
 		return;
 	const struct log_heap line = {.peak = heap_peak_of(r),
 	                              .live = heap->live,
 	                              .period_bytes = heap->longest_period,
 	                              .has_growth = true,
-	                              .has_pinned = heap->has_pinned};
+	                              .has_pinned = heap->has_pinned,
+	                              .has_resident = record->touch.is_measured};
 	log_write(&r->out, LOG_HEAP, &line);
-	const struct log_size *sizes =
-	        record_at(&r->view, heap->sizes, SIZE_BUCKETS * sizeof *sizes);
-	for (size_t i = 0; sizes && i < SIZE_BUCKETS; i++)
-		if (sizes[i].allocations.sum > 0)
-			log_write(&r->out, LOG_SIZE, &sizes[i]);
-	const double touch_price_ns = render_touch(r);
-	struct weighted growth = {0};
-	double recent_growth = 0;
-	RECORD_EACH (const struct record_site, site, &r->view, heap->sites, next) {
-		weighted_add(&growth, render_site(r, site, touch_price_ns));
-		recent_growth += recent_growth_of(site, rise_between(record->since, r->now));
+	for (size_t i = 0; i < SIZE_BUCKETS; i++) {
+		struct log_size size = heap->sizes[i];
+		log_subtract(LOG_SIZE, &size, &AS_OF(r, THEN, record)->heap.sizes[i]);
+		if (size.allocations.sum > 0)
+			log_write(&r->out, LOG_SIZE, &size);
 	}
-	render_memory(r, growth, r->window ? r->window->recent_growth_bytes : recent_growth);
+	struct site_scales scales = {.heap_ends_at_peak = heap_ends_at_peak(r),
+	                             .rss_ends_at_peak = !earlier_peak_of(r),
+	                             .touch_price_ns = render_touch(r)};
+	scale_resident(r, &scales);
+	RECORD_EACH (const struct record_site, site, &r->view, heap->sites, next)
+		render_site(r, site, &scales);
 }

@@ -2,17 +2,33 @@
 
 #include <string.h>
 
-static size_t count_resident(const uint8_t *vector, size_t pages)
+bool read_pagemap(const struct residency *residency, uint64_t address, size_t pages)
+{
+	enum { EXCLUSIVE_BIT = 56, PRESENT_BIT = 63 };
+	uint64_t entries[RESIDENCY_PAGES];
+	const size_t size = pages * sizeof *entries;
+	if (residency->files->read_at(residency->fd, entries, size,
+	                              address / residency->page_bytes * sizeof *entries) !=
+	    (long)size)
+		return false;
+	for (size_t i = 0; i < pages; i++) {
+		const uint8_t common = entries[i] >> EXCLUSIVE_BIT & 1 ? 0 : PAGE_COMMON;
+		residency->vector[i] = entries[i] >> PRESENT_BIT ? PAGE_RESIDENT | common : 0;
+	}
+	return true;
+}
+
+static size_t count_in_state(const uint8_t *vector, size_t pages, enum page_state state)
 {
 	const uint64_t low_bits = UINT64_C(0x0101010101010101);
 	size_t count = 0, i = 0;
 	for (uint64_t eight; i + sizeof eight <= pages; i += sizeof eight) {
 		memcpy(&eight, vector + i, sizeof eight);
 		/* The product has the sum of the eight bytes in its top one. */
-		count += (eight & low_bits) * low_bits >> 56;
+		count += (eight >> (state - 1) & low_bits) * low_bits >> 56;
 	}
 	for (; i < pages; i++)
-		count += vector[i] & 1;
+		count += (vector[i] & state) != 0;
 	return count;
 }
 
@@ -36,7 +52,7 @@ static void add_vector(const struct residency *residency, uint64_t first, size_t
 	absent->to = (first + (uint64_t)(highest - vector) + 1) * residency->page_bytes;
 	for (size_t done = 0, piece; done < pages; done += piece) {
 		piece = pages_to_boundary(first + done, pages - done, huge);
-		const size_t missing = piece - count_resident(vector + done, piece);
+		const size_t missing = piece - count_in_state(vector + done, piece, PAGE_RESIDENT);
 		absent->count += missing;
 		absent->huge += missing == huge;
 	}
@@ -56,10 +72,47 @@ bool find_absent_pages(const struct residency *residency, uint64_t from, uint64_
 	return true;
 }
 
-uint64_t resident_bytes(const struct residency *residency, uint64_t from, uint64_t to)
+static void sample_blank_pages(const struct residency *residency, uint64_t address, size_t pages)
 {
-	struct absent_pages absent;
-	if (from >= to || !find_absent_pages(residency, from, to, &absent))
-		return 0;
-	return to - from - absent.count * residency->page_bytes;
+	static const char zeros[4096];
+	struct blank_pages *const sample = residency->blank;
+	for (size_t i = 0; i < pages; i++) {
+		char bytes[sizeof zeros];
+		if (residency->vector[i] != PAGE_RESIDENT || sample->left--)
+			continue;
+		sample->left = sample->stride;
+		if (residency->files->read_at(sample->fd, bytes, sizeof bytes,
+		                              address + i * residency->page_bytes) != sizeof bytes)
+			continue;
+		sample->sampled++;
+		sample->blank += memcmp(bytes, zeros, sizeof zeros) == 0;
+	}
+}
+
+/* A probe's place within its piece moves on, so that it cannot keep step with a heap's layout. */
+struct resident_bytes count_resident(const struct residency *residency, uint64_t from, uint64_t to)
+{
+	enum { EXACT_PAGES = 1 << 20, PROBES_PER_PIECE = 16, PROBE_STEP = 7, MOST_PAGES = 1 << 26 };
+	const uint64_t page_bytes = residency->page_bytes,
+	               pages = rise_between(from, to) / page_bytes;
+	struct resident_bytes sum = {0};
+	for (uint64_t done = 0, piece, probe = 0; done < LESSER(pages, MOST_PAGES); done += piece) {
+		piece = LESSER(pages - done, RESIDENCY_PAGES);
+		const uint64_t weight =
+		        (pages > EXACT_PAGES || residency->is_sampled) && piece == RESIDENCY_PAGES
+		                ? PROBES_PER_PIECE
+		                : 1;
+		const uint64_t count = piece / weight;
+		const uint64_t address =
+		        from + (done + (probe += PROBE_STEP) % weight * count) * page_bytes;
+		if (!residency->read(residency, address, count))
+			break;
+		const uint64_t common = count_in_state(residency->vector, count, PAGE_COMMON);
+		sum.own += (count_in_state(residency->vector, count, PAGE_RESIDENT) - common) *
+		           weight * page_bytes;
+		sum.common += common * weight * page_bytes;
+		for (uint64_t i = 0; residency->blank && i < weight; i++)
+			sample_blank_pages(residency, address, count);
+	}
+	return sum;
 }

@@ -8,7 +8,14 @@ struct record_view record_view(struct record *record, size_t size)
 	const uint64_t lines = size / sizeof(struct record_stratum);
 	const uint64_t depth = LESSER(size / sizeof(struct record_cell), PATH_DEPTH_LIMIT);
 	return (struct record_view){
-	        .record = record, .size = size, .steps_left = lines * (16 + 4 * depth)};
+	        .record = record, .size = size, .steps_left = lines * (64 + 4 * depth)};
+}
+
+struct record_view record_view_growing(struct record *record, const uint32_t *size)
+{
+	struct record_view view = record_view(record, __atomic_load_n(size, __ATOMIC_ACQUIRE));
+	view.growing_size = size;
+	return view;
 }
 
 void *record_aligned_at(struct record_view *view, record_offset offset, size_t size,
@@ -16,6 +23,8 @@ void *record_aligned_at(struct record_view *view, record_offset offset, size_t s
 {
 	if (!offset || view->damaged)
 		return NULL;
+	if (view->growing_size && offset + size > view->size)
+		*view = record_view_growing(view->record, view->growing_size);
 	if (offset < sizeof(struct record) || offset & (alignment - 1) || offset > view->size ||
 	    size > view->size - offset || view->steps_left-- == 0) {
 		view->damaged = true;
@@ -29,16 +38,6 @@ void *record_at(struct record_view *view, record_offset offset, size_t size)
 	return record_aligned_at(view, offset, size, RECORD_ALIGNMENT);
 }
 
-struct record_cell *record_cell_at(struct record_view *view, uint64_t host_address)
-{
-	const uint64_t offset = host_address - view->record->identity.base;
-	/* A cell that is newer than the view is not damage. */
-	if (view->size < sizeof(struct record_cell) ||
-	    offset > view->size - sizeof(struct record_cell))
-		return NULL;
-	return record_at(view, (record_offset)offset, sizeof(struct record_cell));
-}
-
 struct record_cell *record_parent(struct record_view *view, const struct record_cell *cell)
 {
 	/* Insisting that a parent is older keeps a damaged tree free of cycles. */
@@ -47,6 +46,11 @@ struct record_cell *record_parent(struct record_view *view, const struct record_
 		return parent;
 	view->damaged = true;
 	return NULL;
+}
+
+struct record_notes *record_notes(struct record_view *view)
+{
+	return record_at(view, view->record->notes, sizeof(struct record_notes));
 }
 
 const char *record_text(struct record_view *view, record_offset offset)
@@ -66,8 +70,9 @@ const char *record_name_text(struct record_view *view, record_offset name)
 uint64_t record_last_seen(struct record_view *view)
 {
 	const struct record *record = view->record;
-	if (record->end_ticks)
-		return record->end_ticks;
+	const struct record_notes *notes = record_notes(view);
+	if (record->end_ticks || (notes && notes->end_ticks))
+		return record->end_ticks ? record->end_ticks : notes->end_ticks;
 	uint64_t latest = record->since;
 	RECORD_EACH (const struct record_thread, thread, view, record->threads, next) {
 		latest += rise_between(latest, thread->timed_since);

@@ -1,6 +1,7 @@
 #include "sites/groups.h"
 
 #include "log/text.h"
+#include "profile/memory.h"
 
 #include <inttypes.h>
 
@@ -44,6 +45,30 @@ GPtrArray *group_stacks(const GPtrArray *stacks, stack_labeller *label_of, enum 
 	return groups;
 }
 
+GPtrArray *held_stacks(const GPtrArray *stacks, const struct footprint *footprint)
+{
+	g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL);
+	GPtrArray *copies = g_ptr_array_new_with_free_func(g_free);
+	EACH (struct stack, stack, stacks)
+		g_hash_table_insert(by_site, (void *)stack->source, stack);
+	EACH_VALUE (const struct holding, holding, footprint->holdings) {
+		struct stack *copy =
+		        g_memdup2(g_hash_table_lookup(by_site, holding->site), sizeof *copy);
+		struct weighted *measures = copy->measures;
+		const struct weighted bytes = measures[SITE_BYTES];
+		const double lump = bytes.sum > 0 ? bytes.variance / bytes.sum : 0;
+		measures[HELD_AT_PEAK] =
+		        (struct weighted){holding->peak_bytes, lump * holding->peak_bytes};
+		measures[HELD_AT_END] =
+		        (struct weighted){holding->end_bytes, lump * holding->end_bytes};
+		measures[HELD_PER_SECOND] = (struct weighted){holding->bytes_per_s, 0};
+		measures[HELD_BRIEFLY] =
+		        (struct weighted){holding_is_brief(holding) ? holding->peak_bytes : 0, 0};
+		g_ptr_array_add(copies, copy);
+	}
+	return copies;
+}
+
 enum site_measure default_rank(const struct profile *profile)
 {
 	return profile->allocator.best.known ? SITE_COST : SITE_BYTES;
@@ -54,13 +79,20 @@ char *label_by_function(const struct stack *stack)
 	return g_strdup(stack_frame(stack, stack->site)->name);
 }
 
+static char *note_of(const struct stack *stack)
+{
+	if (stack->source->kind != SITE_HEAP)
+		return g_strdup_printf(" [%s]", site_kind_names[stack->source->kind]);
+	if (stack->frees)
+		return g_strdup(stack->source->trims ? " [trim]" : " [free]");
+	return g_strdup(stack->kept_by_runtime ? " " RUNTIME_MARK : "");
+}
+
 char *label_by_site(const struct stack *stack)
 {
 	const struct named_frame *frame = stack_frame(stack, stack->site);
 	const struct symbol *symbol = &frame->symbol;
-	const char *note = stack->frees             ? " [free]"
-	                   : stack->kept_by_runtime ? " " RUNTIME_MARK
-	                                            : "";
+	g_autofree char *note = note_of(stack);
 	if (!symbol->line)
 		return g_strconcat(frame->name, note, NULL);
 	/* Namesakes in files of one name need the folders that their qualifiers have. */
@@ -86,7 +118,7 @@ char *label_by_node(const struct stack *stack)
 
 char *label_by_all_frames(const struct stack *stack)
 {
-	GString *label = g_string_new(NULL);
+	GString *label = g_string_new(site_kind_names[stack->source->kind]);
 	EACH_VALUE (const struct named_frame, frame, stack->frames)
 		g_string_append_printf(label, "%s\n%s\n%" PRIu64 "\n", frame->name,
 		                       frame->symbol.file, frame->symbol.line);

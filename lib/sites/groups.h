@@ -19,6 +19,13 @@ typedef char *stack_labeller(const struct stack *stack);
 
 /* Returns an array of struct stack_group, with the largest sum of `rank` first. */
 GPtrArray *group_stacks(const GPtrArray *stacks, stack_labeller *label_of, enum site_measure rank);
+/* Returns copies of the stacks at which one process held memory. These of their measures are its
+ * resident bytes. */
+GPtrArray *held_stacks(const GPtrArray *stacks, const struct footprint *footprint);
+#define HELD_AT_PEAK SITE_RESIDENT
+#define HELD_AT_END SITE_LIVE
+#define HELD_PER_SECOND SITE_RESIDENT_GROWTH
+#define HELD_BRIEFLY SITE_PEAK
 /* Ranks by allocator time and first touch where time was measured, and by bytes elsewhere. */
 enum site_measure default_rank(const struct profile *profile);
 

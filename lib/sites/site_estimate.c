@@ -17,7 +17,7 @@ static struct estimate time_estimate(const struct profile *profile, struct weigh
 	                                                          : fmax(whole.value / 100, 8e3);
 	time.high = fmax(time.high, fmin(time.value + unseen_ns, whole.high));
 	time.known = whole.known;
-	return time;
+	return estimate_within(time, fmax(whole.high, time.value));
 }
 
 static struct estimate cost_estimate(const struct profile *profile, const struct weighted *measures)
@@ -30,7 +30,7 @@ static struct estimate cost_estimate(const struct profile *profile, const struct
 /* No site pins more than the allocator holds, which is known for one process only. */
 static struct estimate pinned_estimate(const struct profile *profile, struct weighted bytes)
 {
-	const struct rss_parts parts = rss_parts_of(profile, &profile->memory.end);
+	const struct rss_parts parts = rss_parts_of(profile, &profile->largest->memory.end);
 	struct estimate pinned = estimate_of_weighted(bytes);
 	pinned.high = fmax(pinned.high, unsampled_bytes(profile));
 	pinned.known = profile->heap.has_pinned > 0;
@@ -40,6 +40,19 @@ static struct estimate pinned_estimate(const struct profile *profile, struct wei
 		pinned.high = fmin(pinned.high, parts.held.high);
 	}
 	return pinned;
+}
+
+/* A process that was killed may have filled its blocks since they were last checked. */
+static struct estimate resident_estimate(const struct profile *profile,
+                                         const struct weighted *measures)
+{
+	struct estimate resident = estimate_of_weighted(measures[SITE_RESIDENT]);
+	if (profile->touch.unchecked_ns)
+		resident.high = fmax(resident.high, measures[SITE_LIVE].sum);
+	if (resident.high == 0 && measures[SITE_BYTES].variance > 0)
+		resident.high = unsampled_bytes(profile);
+	resident.known = profile->heap.has_resident;
+	return resident;
 }
 
 struct estimate site_estimate(const struct profile *profile, const struct weighted *measures,
@@ -53,7 +66,9 @@ struct estimate site_estimate(const struct profile *profile, const struct weight
 		return pinned_estimate(profile, measures[measure]);
 	if (measure == SITE_COST)
 		return cost_estimate(profile, measures);
-	struct estimate estimate = measure == SITE_GROWTH
+	if (measure == SITE_RESIDENT)
+		return resident_estimate(profile, measures);
+	struct estimate estimate = measure == SITE_GROWTH || measure == SITE_RESIDENT_GROWTH
 	                                   ? growth_estimate(profile, measures[measure])
 	                                   : estimate_of_weighted(measures[measure]);
 	/* What no sample hit is not known to be nothing, unless every call here was sampled. */

@@ -53,11 +53,15 @@ static bool was_cut(const struct site *site, const struct named_frame *outermost
 struct stack *stack_new(struct profile *profile, const struct site *site, enum naming naming)
 {
 	struct stack *stack = g_new0(struct stack, 1);
+	stack->source = site;
 	stack->node = site->node;
 	stack->frames = g_array_new(false, false, sizeof(struct named_frame));
 	memcpy(stack->measures, site->measures, sizeof stack->measures);
 	weighted_add(&stack->measures[SITE_COST], site->measures[SITE_TIME]);
 	weighted_add(&stack->measures[SITE_COST], site->measures[SITE_FIRST_TOUCH]);
+	/* A mapping is often reserved once and filled later. */
+	if (site->kind != SITE_HEAP)
+		stack->measures[SITE_GROWTH] = site->measures[SITE_RESIDENT_GROWTH];
 	stack->frees = site->frees;
 	if (naming == NAME_NOTHING) {
 		add_placeholder(stack->frames, "", false);
@@ -71,7 +75,11 @@ struct stack *stack_new(struct profile *profile, const struct site *site, enum n
 	for (uint32_t i = 0; i < site->depth; i++)
 		add_frames(stack->frames, profile, site->frames[i], name_all);
 	if (!site->depth)
-		add_placeholder(stack->frames, site->overflow ? "(overflow)" : "(no stack)", false);
+		add_placeholder(stack->frames,
+		                site->overflow    ? "(overflow)"
+		                : site->inherited ? "(before the fork)"
+		                                  : "(no stack)",
+		                false);
 	else if (was_cut(site, stack_frame(stack, stack->frames->len - 1)))
 		add_placeholder(stack->frames, CUT_STACK_NAME, true);
 	stack->kept_by_runtime = is_kept_by_runtime(profile, stack);

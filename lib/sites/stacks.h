@@ -20,6 +20,7 @@ struct named_frame {
 };
 
 struct stack {
+	const struct site *source;
 	const struct node *node;
 	GArray *frames;       /* of struct named_frame, innermost first; never empty */
 	guint site;           /* the first frame that is not an allocation wrapper */

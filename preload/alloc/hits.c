@@ -4,10 +4,20 @@
 #include "alloc/stalls.h"
 #include "alloc/window.h"
 #include "base/config.h"
+#include "memory/rss.h"
 #include "scopes/context.h"
 #include "scopes/spike.h"
 #include "stacks/sites.h"
 #include "store/store.h"
+
+/* The time of frees goes to the sites of their blocks, by the timing of sampled ones. Only a trim,
+ * and a stall in the free of some other block, have sites of their own. */
+static bool needs_site(const struct hit *hit)
+{
+	return config.stacks != STACKS_OFF &&
+	       (hit->op != OP_FREE || hit->is_trim ||
+	        (hit->call_ns >= LONG_STALL_NS && !hit->is_of_sampled_block));
+}
 
 void hits_add(struct thread *thread, struct hit *hit)
 {
@@ -21,14 +31,16 @@ void hits_add(struct thread *thread, struct hit *hit)
 	self.shared->stalled_ns += hit->call_ns >= LONG_STALL_NS ? ns : 0;
 	if (config.mode != MODE_SAMPLED)
 		return;
-	struct record_hits *const hits = &hit->cell->shared.hits[hit->op];
+	struct record_hits *const hits = &hit->cell->shared->hits[hit->op];
 	hits->count++;
 	weighted_add(&hits->ns, (struct weighted){ns, lump_ns * lump_ns});
-	if (!hit->site && config.stacks != STACKS_OFF)
-		hit->site = sites_find(thread, hit->cell);
-	if (hit->site)
-		heap_add_time(hit->site, hit->op, SITE_OBSERVED,
-		              (struct weighted){ns, lump_ns * lump_ns});
+	if (!needs_site(hit))
+		return;
+	hit->site = sites_find(thread, hit->cell, SITE_HEAP);
+	if (!hit->site)
+		return;
+	hit->site->frees |= hit->op == OP_FREE && hit->site->depth;
+	heap_add_to_site(hit->site, SITE_OBSERVED, (struct weighted){ns, lump_ns * lump_ns});
 }
 
 /* The call began before the stretch's first jiffy, and so within one period of its start. Less than
@@ -45,11 +57,11 @@ static void add_untimed_hit(struct thread *thread, const struct stretch *stretch
 		return;
 	const uint64_t ticks = clock_ticks(hit.call_ns);
 	spike_note_stall(thread, (double)ticks);
-	stalls_note(thread, (struct record_stall){.start = thread->schedule.at - ticks,
-	                                          .ticks = ticks,
-	                                          .cell = offset_of(hit.cell),
-	                                          .site = offset_of(hit.site),
-	                                          .op = op});
+	stalls_note(thread, hit.cell,
+	            (struct record_stall){.start = thread->schedule.at - ticks,
+	                                  .ticks = ticks,
+	                                  .site = offset_of(hit.site),
+	                                  .op = op});
 }
 
 /* `op` is that of the call in which the jiffy fired, or OPS if it fired between calls. */
@@ -61,10 +73,11 @@ static void follow_jiffy(enum op op)
 	HOLD_FLOATS;
 	const uint64_t start = clock_now();
 	const struct stretch stretch = thread_read_schedule(thread);
-	window_follow(thread, start);
+	window_follow(thread);
 	if (op != OPS && config.mode >= MODE_FULL)
 		add_untimed_hit(thread, &stretch, op);
 	thread_charge_probe(thread, clock_now() - start);
+	rss_sample_if_due(thread, start);
 	thread_leave();
 }
 

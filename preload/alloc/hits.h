@@ -28,8 +28,9 @@ struct hit {
 	const struct stretch *stretch; /* The call ended this stretch. */
 	double sleep_share;
 	enum op op;
+	bool is_trim, is_of_sampled_block;
 	struct cell *cell;
-	struct record_site *site; /* It is found here if it is null. */
+	struct record_site *site; /* hits_add() sets this. */
 	double call_ns;           /* This is the call's time, or the least that it can have been. */
 };
 

@@ -1,11 +1,11 @@
 #include "alloc/pinning.h"
 
 #include "alloc/glibc_chunks.h"
-#include "alloc/live_blocks.h"
 #include "alloc/real_allocator.h"
 #include "base/elf_module.h"
 #include "base/random.h"
 #include "base/system.h"
+#include "memory/live_blocks.h"
 #include "store/store.h"
 
 #include <fcntl.h>
@@ -111,13 +111,14 @@ static size_t copy_batch(size_t *cursor, struct block *blocks)
 static void charge_sites(const struct reader *reader)
 {
 	const double chance = LESSER(MOST_BLOCKS / ((double)live_blocks_count() + 1), 1);
-	uint64_t random = record->identity.start_ns;
+	uint64_t random = identity.start_ns;
 	struct block blocks[BATCH];
 	STORE_EACH (struct record_site, site, record->heap.sites, next)
 		site->measures[SITE_PINNED] = (struct weighted){0};
 	for (size_t cursor = 0, count; (count = copy_batch(&cursor, blocks));) {
 		for (const struct block *block = blocks; block < blocks + count; block++) {
-			if (random_uniform(&random) > chance)
+			if (block->site->kind != SITE_HEAP || block->site->inherited ||
+			    random_uniform(&random) > chance)
 				continue;
 			const double bytes = jemalloc.control
 			                             ? pinned_in_jemalloc(block->address)
@@ -129,18 +130,34 @@ static void charge_sites(const struct reader *reader)
 	record->heap.has_pinned = true;
 }
 
-/* glibc does not export where the top chunk is. Its data has the one pointer to a chunk that ends
- * where the heap does. */
-static word find_top_chunk(const struct reader *reader, const word *data, const word *data_end)
+/* glibc does not export where a top chunk is. Its arena has the one pointer to a chunk that ends
+ * where the heap does. Returns the resident bytes of that chunk. */
+static word top_chunk_in(const struct reader *reader, const word *data, size_t count, word lowest,
+                         word end)
 {
-	const word end = (word)__curbrk, lowest = (word)elf_program()->l_ld;
-	for (; data < data_end; data++) {
-		const word chunk = *data;
+	for (size_t i = 0; i < count; i++) {
+		const word chunk = data[i];
 		if (chunk % CHUNK_ALIGNMENT == 0 && chunk > lowest && chunk < end &&
 		    end - chunk - size_of(read_header(reader, chunk)) < CHUNK_ALIGNMENT)
-			return chunk;
+			return resident_part(reader, chunk, end - chunk);
 	}
 	return 0;
+}
+
+/* A thread's heap starts with a pointer to its arena, another to the heap before, and its size. */
+static uint64_t free_bytes_at_arena_tops(const struct reader *reader)
+{
+	uint64_t sum = 0;
+	STORE_EACH (const struct record_region, region, record->memory.regions, next) {
+		word heap[3], arena[32];
+		if (region->owner == REGION_ARENA &&
+		    sys(pread64, reader->fd, heap, sizeof heap, region->from) == sizeof heap &&
+		    heap[2] <= THREAD_HEAP_BYTES &&
+		    sys(pread64, reader->fd, arena, sizeof arena, heap[0]) == sizeof arena)
+			sum += top_chunk_in(reader, arena, COUNT_OF(arena), region->from,
+			                    region->from + heap[2]);
+	}
+	return sum;
 }
 
 static uint64_t free_bytes_at_top(const struct reader *reader)
@@ -151,12 +168,13 @@ static uint64_t free_bytes_at_top(const struct reader *reader)
 		const word *const data =
 		        (const word *)((real_allocator.map->l_addr + segment->p_vaddr) &
 		                       -sizeof(word));
-		const word top = segment->p_type == PT_LOAD && segment->p_flags & PF_W
-		                         ? find_top_chunk(reader, data,
-		                                          data + segment->p_filesz / sizeof(word))
-		                         : 0;
-		if (top)
-			return resident_part(reader, top, (word)__curbrk - top);
+		const size_t words = segment->p_type == PT_LOAD && segment->p_flags & PF_W
+		                             ? segment->p_filesz / sizeof(word)
+		                             : 0;
+		const word bytes = top_chunk_in(reader, data, words, (word)elf_program()->l_ld,
+		                                (word)__curbrk);
+		if (bytes)
+			return bytes;
 	}
 	return 0;
 }
@@ -172,7 +190,9 @@ void pinning_measure(const struct residency *residency)
 	if (reader.fd < 0)
 		return;
 	charge_sites(&reader);
-	if (record->memory.end.allocator_bytes > SMALL_HEAP_BYTES)
+	if (record->memory.latest.split.allocator_bytes > SMALL_HEAP_BYTES) {
 		record->memory.top_bytes = free_bytes_at_top(&reader);
+		record->memory.arena_top_bytes = free_bytes_at_arena_tops(&reader);
+	}
 	sys(close, reader.fd);
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "alloc/live_blocks.h"
+#include "memory/live_blocks.h"
 
 enum { SLIGHT_FRACTION = 32 };
 

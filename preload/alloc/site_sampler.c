@@ -1,8 +1,8 @@
 #include "alloc/site_sampler.h"
 
-#include "alloc/live_blocks.h"
 #include "base/config.h"
 #include "base/random.h"
+#include "memory/live_blocks.h"
 #include "sample/budget.h"
 #include "store/store.h"
 
@@ -88,7 +88,7 @@ static double count_down(struct thread *thread, struct density *density, int64_t
 
 double sample_bytes(struct thread *thread, struct cell *cell, size_t size, uint64_t now)
 {
-	struct record_counts *const counts = &cell->shared.counts;
+	struct record_counts *const counts = &cell->shared->counts;
 	if (config.stacks == STACKS_ALL)
 		return 1;
 	const bool is_large = size >= LARGE_FROM_BYTES;

@@ -3,13 +3,13 @@
 #include "alloc/first_touch.h"
 #include "alloc/heap.h"
 #include "alloc/hits.h"
-#include "alloc/regions.h"
 #include "alloc/resize.h"
 #include "alloc/site_sampler.h"
 #include "alloc/stalls.h"
 #include "alloc/window.h"
 #include "base/block_filter.h"
 #include "base/config.h"
+#include "memory/rss.h"
 #include "sample/budget.h"
 #include "sample/probe.h"
 #include "scopes/context.h"
@@ -46,7 +46,7 @@ INLINE bool begin_call(struct call *call, word a, word b, word c, word d, enum e
 		return false;
 	}
 	call->start = clock_now();
-	window_follow(call->thread, call->start);
+	window_follow(call->thread);
 	context_follow_stage(call->thread, call->start);
 	__builtin_memcpy(call->arguments, (const word[]){a, b, c, d}, sizeof call->arguments);
 	call->entry = entry;
@@ -66,7 +66,7 @@ static void count_interrupting_call(enum op op, size_t size)
 	if (own_cell() == &detached_cell || size >= HUGE_FROM_BYTES)
 		return;
 	__atomic_fetch_add(&cell_stream(self.cell, op)->issued, 1, __ATOMIC_RELAXED);
-	self.cell->shared.counts.bytes_issued += size;
+	self.cell->shared->counts.bytes_issued += size;
 }
 
 INLINE void count_call(struct call *call, uint32_t index, bool time_for_certain)
@@ -103,20 +103,40 @@ static void record_timing(struct call *call, uint64_t ticks, double lost)
 	spike_note_sample(call->thread, call->ticks, call->sample.weight);
 }
 
+static bool is_trim(const struct call *call)
+{
+	return call->entry == ENTRY_MALLOC_TRIM || call->entry >= FIRST_TRIM;
+}
+
+/* The time is only a weight by which all frees are shared out, so a rough one will do. */
+static void charge_free(const struct call *call, double ticks)
+{
+	const double least_ticks = self.shared->probe_ticks / 8;
+	heap_add_to_site(call->old.site, SITE_FREEING,
+	                 weighted_of(GREATER(ticks, least_ticks), call->old.chance));
+}
+
 /* This is not inlined, so that its variables take no stack during the allocator's call. */
 NOINLINE static void record_call(struct call *call, uint64_t ticks, bool is_hit)
 {
 	struct thread *const thread = call->thread;
 	call->allocator_ticks =
 	        rise_between(call->sample.timed ? (uint64_t)self.shared->probe_ticks : 0, ticks);
-	const bool may_hold_switch = call->sample.timed && clock_ns(ticks) >= SHORTEST_SWITCH_NS;
+	const bool may_hold_switch =
+	        (call->sample.timed || call->old.site) && clock_ns(ticks) >= SHORTEST_SWITCH_NS;
 	const struct stretch stretch =
 	        is_hit || may_hold_switch ? thread_read_schedule(thread) : (struct stretch){0};
-	struct hit hit = {.stretch = &stretch, .op = entry_ops[call->entry], .cell = call->cell};
+	struct hit hit = {.stretch = &stretch,
+	                  .op = entry_ops[call->entry],
+	                  .is_trim = is_trim(call),
+	                  .is_of_sampled_block = call->old.site,
+	                  .cell = call->cell};
 	hit.sleep_share = stretch.absent_ns > 0 ? schedule_sleep_share(&stretch) : 0;
 	hit.call_ns = clock_ns(ticks) - lost_ns(&hit);
 	if (call->sample.timed)
 		record_timing(call, ticks, lost_ns(&hit));
+	if (call->old.site && entry_ops[call->entry] == OP_FREE && config.mode >= MODE_FULL)
+		charge_free(call, (double)clock_ticks(hit.call_ns) - self.shared->probe_ticks);
 	if (is_hit && config.mode >= MODE_FULL) {
 		hits_add(thread, &hit);
 		call->block.site = hit.site;
@@ -132,7 +152,7 @@ INLINE word make_call(struct call *call)
 	struct probed probed;
 	thread_read_schedule_if_due(call->thread, call->start);
 	thread_leave();
-	const uint64_t ticks = (call->sample.timed ? probe_call : probe_roughly)(
+	const uint64_t ticks = (call->sample.timed || call->old.site ? probe_call : probe_roughly)(
 	        function, call->arguments, &probed);
 	thread_resume();
 	record_call(call, ticks, probed.is_hit);
@@ -142,24 +162,31 @@ INLINE word make_call(struct call *call)
 static void charge_site(struct call *call)
 {
 	const uint32_t weight = call->sample.weight;
+	if (entry_ops[call->entry] == OP_FREE && !is_trim(call))
+		return;
 	const double chance =
 	        call->block.address || call->owns_page || call->block.site
 	                ? 1
 	                : sample_time(call->thread, call->ticks * weight, call->start);
 	if (chance > 0 && !call->block.site)
-		call->block.site = sites_find(call->thread, call->cell);
-	if (!call->block.site)
+		call->block.site = sites_find(call->thread, call->cell, SITE_HEAP);
+	struct record_site *const site = call->block.site;
+	if (!site)
 		return;
+	if (is_trim(call) && site->depth)
+		site->frees = site->trims = true;
 	if (call->ticks != 0)
-		heap_add_time(call->block.site, entry_ops[call->entry], SITE_TIMED,
-		              weighted_of(call->ticks, chance / weight));
+		heap_add_to_site(site, SITE_TIMED, weighted_of(call->ticks, chance / weight));
+	if (call->block.address && entry_ops[call->entry] == OP_REALLOC && call->arguments[0])
+		heap_add_to_site(site, SITE_REGROWN, weighted_of(1, call->block.chance));
+	if (call->block.address)
+		call->thread->latest_block =
+		        (struct latest_block){site, call->block.size, call->block.born};
 	if (call->owns_page)
 		first_touch_charge_page(call->thread, call->block.site);
-	if (!call->block.address)
-		return;
-	regions_note_block(&call->block);
-	first_touch_begin(call->thread, &call->block, call->resident, call->has_faulted);
-	heap_add_block(&call->block);
+	if (call->block.address)
+		first_touch_begin(call->thread, &call->block, call->resident, call->has_faulted,
+		                  true);
 }
 
 static void note_if_slow(const struct call *call)
@@ -167,12 +194,12 @@ static void note_if_slow(const struct call *call)
 	const uint64_t ticks = call->ticks > 0 ? (uint64_t)call->ticks : call->hit_ticks;
 	if (call->ticks == 0 && ticks)
 		spike_note_sample(call->thread, (double)ticks, 1);
-	stalls_note(call->thread, (struct record_stall){.start = call->start,
-	                                                .ticks = ticks,
-	                                                .bytes = call->block.size,
-	                                                .cell = offset_of(call->cell),
-	                                                .site = offset_of(call->block.site),
-	                                                .op = entry_ops[call->entry]});
+	stalls_note(call->thread, call->cell,
+	            (struct record_stall){.start = call->start,
+	                                  .ticks = ticks,
+	                                  .bytes = call->block.size,
+	                                  .site = offset_of(call->block.site),
+	                                  .op = entry_ops[call->entry]});
 }
 
 /* Work that a setting demands is not the budget's to thin. */
@@ -188,25 +215,18 @@ static void end_call(struct call *call)
 {
 	charge_site(call);
 	note_if_slow(call);
-	if (call->old.size >= HUGE_FROM_BYTES)
-		__atomic_fetch_add(&record->heap.release_ended, call->old.size, __ATOMIC_SEQ_CST);
 	const uint64_t now = clock_now();
 	const uint64_t cost = thread_charge_probe(
-	        call->thread, rise_between(call->allocator_ticks, now - call->start) +
-	                              first_touch_sweep(call->thread, now));
+	        call->thread, rise_between(call->allocator_ticks, now - call->start));
 	if (is_on_budget(call))
 		budget_spend(clock_ns(cost));
+	rss_sample_if_due(call->thread, now);
 	thread_leave();
 }
 
 static void stop_following(struct call *call, word block)
 {
-	heap_remove_block(block, call->start, &call->old);
-	if (!call->old.site)
-		return;
-	if (call->old.size >= HUGE_FROM_BYTES)
-		__atomic_fetch_add(&record->heap.release_begun, call->old.size, __ATOMIC_SEQ_CST);
-	call->resident = first_touch_end(call->thread, &call->old);
+	call->resident = first_touch_end(call->thread, block, call->start, &call->old);
 }
 
 /* Returns the block that a request has yielded, or 0. */
@@ -252,12 +272,10 @@ word slow_request(word a, word b, word c, word d, enum entry entry, size_t size)
 	const word block = block_of(&call, result);
 	/* As on the fast path, a failed request counts, unless its size may be absurd. */
 	if (block || size < HUGE_FROM_BYTES)
-		call.cell->shared.counts.bytes_issued += size;
+		call.cell->shared->counts.bytes_issued += size;
 	/* A realloc that fails keeps the old block, but one for zero bytes frees it. */
-	if (!block && call.old.site && (size || entry != ENTRY_REALLOC)) {
-		first_touch_begin(call.thread, &call.old, call.resident, false);
-		heap_restore_block(&call.old);
-	}
+	if (!block && call.old.site && (size || entry != ENTRY_REALLOC))
+		first_touch_begin(call.thread, &call.old, call.resident, false, false);
 	if (size < LARGE_FROM_BYTES)
 		call.owns_page = first_touch_in_window(call.thread, call.cell, block, size,
 		                                       call.block.chance > 0);
@@ -265,6 +283,14 @@ word slow_request(word a, word b, word c, word d, enum entry entry, size_t size)
 	call.block.born = call.start + call.allocator_ticks;
 	end_call(&call);
 	return result;
+}
+
+/* A vector frees its block just after it has made a larger one at the same site. */
+static bool was_outgrown(const struct call *call)
+{
+	const struct latest_block latest = call->thread->latest_block;
+	return call->old.site && latest.site == call->old.site && latest.born > call->old.born &&
+	       latest.size > call->old.size;
 }
 
 word slow_free(word block, word b, word c, word d, enum entry entry)
@@ -280,10 +306,12 @@ word slow_free(word block, word b, word c, word d, enum entry entry)
 	const bool is_huge = call.old.size >= HUGE_FROM_BYTES;
 	count_call(&call, OP_FREE, is_huge);
 	call.block.size = call.old.size;
-	if (!call.sample.timed && !is_huge) {
+	if (!call.sample.timed && !call.old.site) {
 		end_call(&call);
 		return call_watched(block, b, c, d, entry);
 	}
+	if (was_outgrown(&call))
+		heap_add_to_site(call.old.site, SITE_REGROWN, weighted_of(1, 1));
 	const word result = make_call(&call);
 	end_call(&call);
 	return result;
@@ -338,8 +366,8 @@ void slow_follow_move(const struct block *old, word address, size_t size)
 		return;
 	const struct block *const listed = live_blocks_find(old->address);
 	if (listed && (!listed->site || listed->born == old->born))
-		heap_remove_block(old->address, call.start, &call.old);
-	first_touch_drop(old);
+		heap_remove_block(call.thread, old->address, call.start, &call.old,
+		                  &(struct record_extent){0});
 	call.old.size = 0;
 	call.block = (struct block){.address = address,
 	                            .size = size,

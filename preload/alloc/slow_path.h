@@ -4,8 +4,8 @@
  * and returns what the entry point does. */
 #pragma once
 
-#include "alloc/live_blocks.h"
 #include "alloc/real_allocator.h"
+#include "memory/live_blocks.h"
 #include "record/record.h"
 
 word slow_request(word a, word b, word c, word d, enum entry entry, size_t size);

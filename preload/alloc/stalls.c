@@ -15,7 +15,7 @@ static uint64_t ticks_since(const struct record_stall *stall, uint64_t since)
 /* Returns the entry that a call this slow would replace, or null. */
 static struct record_stall *place_for(enum span span, uint64_t ticks)
 {
-	const uint64_t since = span == SPAN_WINDOW ? record->window.since : 0;
+	const uint64_t since = span_start(record, span);
 	struct record_stall *const stalls = self.shared->stalls[span], *shortest = stalls;
 	for (size_t i = 1; i < RECORD_STALLS; i++)
 		if (ticks_since(&stalls[i], since) < ticks_since(shortest, since))
@@ -23,7 +23,7 @@ static struct record_stall *place_for(enum span span, uint64_t ticks)
 	return ticks > ticks_since(shortest, since) ? shortest : NULL;
 }
 
-void stalls_note(struct thread *thread, struct record_stall call)
+void stalls_note(struct thread *thread, const struct cell *cell, struct record_stall call)
 {
 	const double ns = clock_ns(call.ticks);
 	if (ns < SLOW_NS)
@@ -32,13 +32,14 @@ void stalls_note(struct thread *thread, struct record_stall call)
 		thread->stalls++;
 		thread->stall_ticks += call.ticks;
 	}
+	call.cell = cell->offset;
 	call.tid = self.shared->tid;
 	for (enum span span = 0; span < spans_in_use(record); span++) {
 		struct record_stall *const place = place_for(span, call.ticks);
 		if (!place)
 			continue;
 		if (!call.site && config.stacks != STACKS_OFF)
-			call.site = offset_of(sites_find(thread, object_at(call.cell)));
+			call.site = offset_of(sites_find(thread, cell, SITE_HEAP));
 		*place = call;
 	}
 }

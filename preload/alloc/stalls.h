@@ -4,4 +4,4 @@
 #include "state/thread.h"
 
 /* Finds the site of a call that is kept, if it has none yet. */
-void stalls_note(struct thread *thread, struct record_stall call);
+void stalls_note(struct thread *thread, const struct cell *cell, struct record_stall call);

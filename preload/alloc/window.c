@@ -10,22 +10,17 @@ static void restart_maxima(const struct record_thread *shared)
 		flat->longest_ns = 0;
 	}
 	STORE_EACH (struct record_counter, counter, shared->counters, next) {
-		struct amounts *const amounts = &counter->sides[record->counter_side].amounts;
-		counter->earlier_max = GREATER(counter->earlier_max, amounts->max);
-		amounts->max = 0;
+		counter->earlier_max = GREATER(counter->earlier_max, counter->max);
+		counter->max = 0;
 	}
 }
 
-void window_follow_slowly(struct thread *thread, uint64_t now)
+void window_follow_slowly(struct thread *thread)
 {
-	const struct record_window window = record->window;
-	record->window.is_open = now < window.until;
-	if (thread->window_serial == window.serial)
-		return;
-	thread->window_serial = window.serial;
-	STORE_EACH (struct record_cell, cell, thread->shared->root, place.newer)
-		for (size_t i = 0; i < STREAMS; i++)
-			sampler_restart(&cell->counts.streams[i]);
+	thread->hooks.window_serial = record->control.serial;
+	for (struct cell *cell = thread->newest_cell; cell; cell = cell->older)
+		for (uint32_t i = 0; i < STREAMS; i++)
+			sampler_restart(cell_stream(cell, i));
 	restart_maxima(thread->shared);
-	site_sampler_restart_time(now);
+	site_sampler_restart_time(clock_now());
 }

@@ -88,8 +88,11 @@ double pages_time_fault(bool is_thorough)
 	return sum / (ROUNDS - 1);
 }
 
+/* A page that was just freed is much quicker to clear than a new one, above all in a virtual
+ * machine. So each is kept until the next has been timed. */
 double pages_time_huge_fault(void)
 {
+	static char *previous;
 	const size_t huge_bytes = pages_per_huge_page(page_bytes) * page_bytes;
 	char *const mapping = system_allows(SYS_munmap) ? system_map(2 * huge_bytes) : NULL;
 	if (!mapping)
@@ -99,6 +102,8 @@ double pages_time_huge_fault(void)
 	sys(madvise, huge, huge_bytes, MADV_HUGEPAGE);
 	const double ticks = time_touches(huge, 1, 0);
 	sys(mincore, huge + huge_bytes - page_bytes, page_bytes, &is_huge);
-	sys(munmap, mapping, 2 * huge_bytes);
+	if (previous)
+		system_unmap(previous, 2 * huge_bytes);
+	previous = mapping;
 	return is_huge ? ticks : 0;
 }

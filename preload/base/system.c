@@ -2,6 +2,7 @@
 
 #include "base/elf_module.h"
 #include "log/text.h"
+#include "log/writer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -70,9 +71,21 @@ uintptr_t system_own_address(void)
 	return (stack - stack / 8) / RECORD_BYTES * RECORD_BYTES;
 }
 
+static size_t mapped, unmapped;
+
+uint64_t system_mapped_bytes(void)
+{
+	return mapped - unmapped;
+}
+
+void system_unmap(void *address, size_t size)
+{
+	if (sys(munmap, address, size) == 0)
+		__atomic_fetch_add(&unmapped, size, __ATOMIC_RELAXED);
+}
+
 void *system_map(size_t size)
 {
-	static size_t mapped;
 	const size_t rounded = (size + ARCH_LARGEST_PAGE - 1) & -(size_t)ARCH_LARGEST_PAGE;
 	const uintptr_t hint =
 	        system_own_address() - __atomic_add_fetch(&mapped, rounded, __ATOMIC_RELAXED);
@@ -95,6 +108,13 @@ struct record_usage system_usage(int who)
 	                             .system_ns = timeval_ns(usage.ru_stime),
 	                             .minor_faults = (uint64_t)usage.ru_minflt,
 	                             .major_faults = (uint64_t)usage.ru_majflt};
+}
+
+uint64_t system_most_rss_bytes(void)
+{
+	struct rusage usage = {0};
+	sys(getrusage, RUSAGE_THREAD, &usage);
+	return (uint64_t)usage.ru_maxrss << 10;
 }
 
 bool system_block_signals(uint64_t *before)
@@ -141,40 +161,40 @@ long system_write_stderr(const char *bytes, size_t size)
 	return system_write(2, bytes, size);
 }
 
-void system_read_lines(const char *path, void (*take)(const char *line, void *context),
-                       void *context)
+static int open_own_file(const struct process_files *files, const char *name)
 {
-	char bytes[512], line[128];
-	size_t length = 0;
-	const long fd =
-	        system_allows(SYS_close) ? sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC) : -1;
-	if (fd < 0)
-		return;
-	for (long count; (count = sys(read, fd, bytes, sizeof bytes)) > 0;) {
-		for (const char *at = bytes; at < bytes + count; at++) {
-			if (*at == '\n') {
-				line[length] = '\0';
-				take(line, context);
-				length = 0;
-			} else if (length < sizeof line - 1) {
-				line[length++] = *at;
-			}
-		}
-	}
+	(void)files;
+	char path[64];
+	struct writer out = WRITER(path);
+	put_text(&out, "/proc/thread-self/", name);
+	if (!system_allows(SYS_close))
+		return -1;
+	return (int)sys(openat, AT_FDCWD, *name == '/' ? name : writer_string(&out),
+	                O_RDONLY | O_CLOEXEC);
+}
+
+static long read_at(int fd, void *bytes, size_t size, uint64_t offset)
+{
+	return sys(pread64, fd, bytes, size, offset);
+}
+
+static void close_file(int fd)
+{
 	sys(close, fd);
 }
 
-static void take_second_number(const char *line, void *number)
-{
-	const char *space = strchr(line, ' ');
-	*(uint64_t *)number = space ? parse_digits(&(const char *){space + 1}) : 0;
-}
+const struct process_files own_files = {open_own_file, read_at, close_file};
 
 uint64_t system_rss_bytes(void)
 {
-	uint64_t pages = 0;
-	system_read_lines("/proc/thread-self/statm", take_second_number, &pages);
-	return pages * system_page_size();
+	char text[64] = "";
+	const int fd = open_own_file(NULL, "statm");
+	if (fd < 0)
+		return 0;
+	read_at(fd, text, sizeof text - 1, 0);
+	close_file(fd);
+	const char *const space = strchr(text, ' ');
+	return space ? parse_digits(&(const char *){space + 1}) * system_page_size() : 0;
 }
 
 uint64_t system_clock_ns(clockid_t clock)

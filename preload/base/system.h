@@ -3,10 +3,13 @@
 #pragma once
 
 #include "base/arch.h"
+#include "record/process_files.h"
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,7 +17,9 @@
 #define LIBC_FUNCTIONS(X)                                                                          \
 	X(syscall)                                                                                 \
 	X(clone)                                                                                   \
-	X(pthread_create) X(_Fork) X(daemon) X(_exit) X(execve) X(execvpe) X(fexecve) X(execveat)
+	X(pthread_create)                                                                          \
+	X(_Fork) X(daemon) X(_exit) X(execve) X(execvpe) X(fexecve) X(execveat) X(mmap) X(munmap)  \
+	        X(mremap) X(madvise) X(shmat) X(shmdt) X(brk) X(sbrk)
 #define LIBC_MEMBER(name) __typeof__(name) *name;
 extern HIDDEN struct real_libc {
 	LIBC_FUNCTIONS(LIBC_MEMBER)
@@ -49,6 +54,8 @@ uintptr_t system_round_up_to_page(uintptr_t size_or_address);
 uintptr_t system_own_address(void);
 /* Returns zeroed private memory, or null. */
 void *system_map(size_t size);
+void system_unmap(void *address, size_t size);
+uint64_t system_mapped_bytes(void);
 /* Returns 0 or -errno. A closed pipe or a size limit raises no signal. */
 long system_write(long fd, const char *bytes, size_t size);
 /* Fails if descriptor 2 is no longer the file that it was at the start. */
@@ -56,13 +63,13 @@ long system_write_stderr(const char *bytes, size_t size);
 
 /* These take a descriptor for a moment, which another thread of the host might have expected. */
 uint64_t system_rss_bytes(void);
-/* Gives the start of each line of a file to `take`. */
-void system_read_lines(const char *path, void (*take)(const char *line, void *context),
-                       void *context);
+extern HIDDEN const struct process_files own_files;
 
 uint64_t system_clock_ns(clockid_t clock);
 /* `who` is as for getrusage(). The sums are 0 if that fails. */
 struct record_usage system_usage(int who);
+/* Returns the most RSS that the process has had, or an earlier image of it, or 0. */
+uint64_t system_most_rss_bytes(void);
 /* Returns false if signals cannot be blocked. */
 bool system_block_signals(uint64_t *before);
 void system_restore_signals(uint64_t before);

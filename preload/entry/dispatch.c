@@ -2,12 +2,12 @@
  * block filter stopped in vain need only a count. The rest go on to the slow path. */
 #include "entry/fast_path.h"
 
-#include "alloc/live_blocks.h"
 #include "alloc/resize.h"
 #include "alloc/site_sampler.h"
 #include "alloc/slow_path.h"
 #include "base/config.h"
 #include "entry/extensions.h"
+#include "memory/live_blocks.h"
 #include "runtime/process.h"
 #include "store/modules.h"
 
@@ -83,7 +83,7 @@ INLINE word count_and_call(word a, word b, word c, word d, enum entry entry,
 word dispatch_request(word a, word b, word c, word d, enum entry entry, size_t size)
 {
 	struct cell *const cell = own_cell();
-	struct record_counts *const counts = &cell->shared.counts;
+	struct record_counts *const counts = &cell->shared->counts;
 	struct record_stream *const stream = cell_stream(cell, entry_ops[entry]);
 	const bool is_small = unlikely(size < LARGE_FROM_BYTES);
 	int64_t *const bytes_left = is_small ? &counts->bytes_left : &cell->large_bytes_left;
@@ -111,8 +111,7 @@ static word resize_slightly(struct block *block, size_t size)
 	struct cell *const cell = self.cell;
 	const word address = block->address;
 	const uint64_t born = block->born;
-	const record_offset fresh = block->fresh;
-	cell->shared.counts.bytes_issued += size;
+	cell->shared->counts.bytes_issued += size;
 	struct record_stream *const stream = cell_stream(cell, OP_REALLOC);
 	const word result = is_sample(stream)
 	                            ? slow_resize(block, size)
@@ -120,8 +119,7 @@ static word resize_slightly(struct block *block, size_t size)
 	if (likely(result == address))
 		count_slight_resize(block, size);
 	else if (result)
-		slow_follow_move(&(struct block){.address = address, .born = born, .fresh = fresh},
-		                 result, size);
+		slow_follow_move(&(struct block){.address = address, .born = born}, result, size);
 	return result;
 }
 
@@ -130,8 +128,7 @@ word dispatch_filtered_request(word block, word b, word c, word d, enum entry en
 	struct block *const followed = live_blocks_find(block);
 	if (!followed)
 		return dispatch_request(block, b, c, d, entry, size);
-	if (entry == ENTRY_REALLOC && is_slight_resize(followed, size) &&
-	    own_cell()->shared.counts.fast_limit)
+	if (entry == ENTRY_REALLOC && is_slight_resize(followed, size) && own_counts()->fast_limit)
 		return resize_slightly(followed, size);
 	return request_slowly(block, b, c, d, entry, size);
 }

@@ -35,8 +35,7 @@ INLINE word count_request(enum entry entry, enum op op, size_t size, word a, wor
 {
 	if (op == OP_REALLOC && a && unlikely(filter_stops(a)))
 		return dispatch_filtered_request(a, b, c, d, entry, size);
-	if (likely(!jiffy_has_fired()) &&
-	    likely(sampler_count_request(&own_cell()->shared.counts, op, size)))
+	if (likely(!jiffy_has_fired()) && likely(sampler_count_request(own_counts(), op, size)))
 		return call_in_known_jiffy(a, b, c, d, entry);
 	return dispatch_request(a, b, c, d, entry, size);
 }
@@ -45,7 +44,7 @@ INLINE word count_free(enum entry entry, word block, word b, word c, word d)
 {
 	if (unlikely(jiffy_has_fired()) || unlikely(filter_stops(block)))
 		return block ? dispatch_filtered_free(block, b, c, d, entry) : 0;
-	struct record_stream *const stream = cell_stream(self.cell, OP_FREE);
+	struct record_stream *const stream = &self.counts->streams[OP_FREE];
 	if (likely(!arch_count_down(&stream->left)))
 		return call_in_known_jiffy(block, b, c, d, entry);
 	stream->left++;

@@ -1,6 +1,8 @@
 /* syscall() and prctl() are interposed to see the calls that concern wallprof: those that install
- * a seccomp filter, switch the clock off, enter a time namespace, make a process or end it. */
+ * a seccomp filter, switch the clock off, enter a time namespace, map memory, make a process or end
+ * it. */
 #include "base/system.h"
+#include "mappings/calls.h"
 #include "runtime/process.h"
 #include "runtime/seccomp.h"
 
@@ -69,6 +71,21 @@ static long forward_setns(const long *a)
 	return result;
 }
 
+/* Some allocators and runtimes map their memory this way. */
+static long forward_mapping_call(const void *caller, long number, const long *a)
+{
+	const uintptr_t address = (uintptr_t)a[0];
+	if (number == SYS_madvise)
+		before_advice(caller, address, (size_t)a[1], (int)a[2]);
+	else if (number == SYS_munmap || a[3] & MAP_FIXED)
+		before_unmap(caller, address, (size_t)a[1]);
+	const long result = forward(number, a);
+	if (number == SYS_mmap && result != -1)
+		after_map((struct mapping_request){caller, (size_t)a[1], (int)a[3], (int)a[4]},
+		          (uintptr_t)result, (struct ended_mapping){0});
+	return result;
+}
+
 static long call(long number, const long *a)
 {
 	if (!process_start())
@@ -93,6 +110,9 @@ EXPORT long syscall(long number, ...)
 	for (size_t i = 0; i < ARGUMENTS; i++)
 		arguments[i] = va_arg(rest, long);
 	va_end(rest);
+	if (real_libc.syscall &&
+	    (number == SYS_mmap || number == SYS_munmap || number == SYS_madvise))
+		return forward_mapping_call(__builtin_return_address(0), number, arguments);
 	return call(number, arguments);
 }
 

@@ -77,7 +77,7 @@ void hook_context_append(wallprof_context context)
 	/* A borrowed name is open on another thread, so time here must not lengthen it. If this
 	 * thread adds no name to another's context, the whole path is borrowed, as it is after
 	 * hook_context_begin(). Otherwise the appended names count as this thread's own. */
-	const uint32_t borrowed = self.cell->shared.place.borrowed;
+	const uint32_t borrowed = self.cell->place.borrowed;
 	const bool is_theirs = path == theirs && borrowed == here->depth && context &&
 	                       context->link.owner != call.thread;
 	push_and_end(&call, path, is_theirs ? path->depth : borrowed);
@@ -90,7 +90,7 @@ void hook_once_begin(const char *name)
 		return;
 	const struct path *path =
 	        tree_descend(&root_path, name_intern(name, KIND_SCOPE, NULL, false, NULL));
-	tree_cell(call.thread, path, 0)->shared.times.calls++;
+	tree_cell(call.thread, path, 0)->shared->times.calls++;
 	push_and_end(&call, path, 0);
 }
 

@@ -37,7 +37,7 @@ bool hooks_begin(struct hook_call *call)
 		hook_costs_measure(&wallprof_hooks);
 	if (!hook_call_begin(call))
 		return false;
-	window_follow(call->thread, call->start);
+	window_follow(call->thread);
 	return true;
 }
 
@@ -139,7 +139,7 @@ NOINLINE static void note(struct wallprof_site_ *site, int64_t key, uint64_t amo
 		switch_off_if_unprofiled(site);
 		return;
 	}
-	window_follow_if_new(thread);
+	window_follow(thread);
 	counter_add(thread, name_of(site), site->hook == WALLPROF_KEYED_ ? &key : NULL, amount);
 	thread_leave();
 }
@@ -180,7 +180,7 @@ static void point(int hook, const char *text, int64_t key, uint64_t amount)
 	struct thread *thread = process_enter();
 	if (!thread)
 		return;
-	window_follow_if_new(thread);
+	window_follow(thread);
 	counter_add(thread, name_intern(text, kinds[hook], NULL, false, NULL),
 	            hook == WALLPROF_KEYED_ ? &key : NULL, amount);
 	thread_leave();

@@ -100,7 +100,7 @@ void __cyg_profile_func_enter(void *function, void *caller)
 /* The name's flat time includes its other callers, so a doubtful function stays exactly timed. */
 static void make_leaf_if_tiny(const void *function)
 {
-	const uint64_t calls = self.cell->shared.times.calls;
+	const uint64_t calls = self.cell->shared->times.calls;
 	const struct record_flat *const flat = self.cell->flat;
 	const double ns = clock_ns(flat->ticks + clock_now() - flat->since);
 	struct hash_entry *const known = known_function(function);
@@ -133,7 +133,7 @@ void __cyg_profile_func_exit(void *function, void *caller)
 	const struct frame *const frame = frame_on_top(BY_FUNCTION);
 	if (unlikely(!frame || frame->function != function ||
 	             (frame->action == ACTION_TIME &&
-	              self.cell->shared.times.calls % REVIEW_EVERY == 0) ||
+	              self.cell->shared->times.calls % REVIEW_EVERY == 0) ||
 	             !frame_pop()))
 		exit_slowly(function);
 }

@@ -18,7 +18,8 @@
 static const char *const other_symbols[] = {
         "reallocarray", "pthread_create", "syscall", "prctl",    "clone",  "_Fork",   "daemon",
         "_exit",        "_Exit",          "execve",  "execv",    "execvp", "execvpe", "execl",
-        "execle",       "execlp",         "fexecve", "execveat", "setns"};
+        "execle",       "execlp",         "fexecve", "execveat", "setns",  "mmap",    "mmap64",
+        "munmap",       "mremap",         "madvise", "shmat",    "shmdt",  "brk",     "sbrk"};
 
 static struct route {
 	const char *name;
@@ -202,7 +203,7 @@ static int serve_request(struct dl_phdr_info *info, size_t size, void *data)
 	const bool on = request->on && !request->problem;
 	if (on && !route_count)
 		find_routes();
-	char names[sizeof record->identity.unrouted];
+	char names[sizeof identity.unrouted];
 	struct writer missed = WRITER(names);
 	route_modules(on, &missed);
 	if (on)

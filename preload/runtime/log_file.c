@@ -30,12 +30,13 @@ struct output {
 
 static void render(struct writer *out, const struct output *output)
 {
-	/* Other threads may still be adding to the record, but whatever they link is mapped. */
-	record_render(
-	        &(struct rendering){.view = record_view(record, RECORD_BYTES),
-	                            .out.text = out,
-	                            .now = record->end_ticks ? record->end_ticks : clock_now(),
-	                            .snapshot = output->snapshot});
+	struct rendering r = {.view = record_view_growing(record, &record_used),
+	                      .identity = &identity,
+	                      .out.text = out,
+	                      .now = record->end_ticks ? record->end_ticks : clock_now(),
+	                      .snapshot = output->snapshot};
+	r.notes = record_notes(&r.view);
+	record_render(&r);
 }
 
 static void flush(struct writer *out)
@@ -58,7 +59,7 @@ static void flush_piece(struct writer *out)
 	struct writer resume = WRITER(prefix);
 	if (last)
 		log_write(&(struct log_writer){&resume, IN_OWN_LOG}, LOG_RESUME,
-		          &(struct log_resume){record->identity.pid, record->identity.start_ns});
+		          &(struct log_resume){identity.pid, identity.start_ns});
 	if (!output->error)
 		output->error = system_write_stderr(out->buffer, whole);
 	output->prefix = resume.used + rest < out->size ? resume.used : 0;
@@ -98,10 +99,9 @@ static long move_into_place(const char *temporary)
 	for (uint32_t attempt = 0; attempt < PATH_ATTEMPTS && error == -EEXIST; attempt++) {
 		/* Where many processes are given one name, their ids keep them from all trying the
 		 * same. */
-		const uint32_t base =
-		        attempt < SMALL_NUMBERS ? 0 : record->identity.pid * SMALL_NUMBERS;
+		const uint32_t base = attempt < SMALL_NUMBERS ? 0 : identity.pid * SMALL_NUMBERS;
 		struct writer name = WRITER(written_path);
-		put_numbered_path(&name, record->identity.log_path, base + attempt);
+		put_numbered_path(&name, identity.log_path, base + attempt);
 		error = move_without_replacing(temporary, writer_string(&name));
 	}
 	if (error)
@@ -111,7 +111,7 @@ static long move_into_place(const char *temporary)
 
 static void write_to_file(struct output *output)
 {
-	const char *path = record->identity.log_path;
+	const char *path = identity.log_path;
 	struct stat status;
 	/* A device such as /dev/null means that no log is wanted. */
 	if (sys(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
@@ -122,9 +122,9 @@ static void write_to_file(struct output *output)
 	struct writer name = WRITER(temporary);
 	put_bytes(&name, path, (size_t)(base_name(path) - path));
 	put_text(&name, ".wallprof.");
-	put_unsigned(&name, record->identity.pid);
+	put_unsigned(&name, identity.pid);
 	put_text(&name, ".");
-	put_hex(&name, record->identity.start_ns);
+	put_hex(&name, identity.start_ns);
 	output->fd = sys(openat, AT_FDCWD, writer_string(&name),
 	                 O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 	if (output->fd < 0) {
@@ -154,7 +154,7 @@ static void write_log(void *data)
 	struct output *output = data;
 	memory_measure();
 	calibration_update_clocks();
-	const char *path = record->identity.log_path;
+	const char *path = identity.log_path;
 	if (*path) {
 		write_to_file(output);
 		if (!has_no_place(output->error) || mapping_path())
@@ -189,7 +189,7 @@ static long write_under_lock(enum record_state state, uint32_t snapshot)
 
 void log_file_write(enum record_state state)
 {
-	const char *path = record->identity.log_path;
+	const char *path = identity.log_path;
 	/* What went to stderr cannot be taken back if an exec fails, only superseded. */
 	const bool is_snapshot = state == RECORD_RUNNING || (state == RECORD_EXECED && !*path);
 	/* The record is completed first, so that it can be recovered whatever happens next. */
@@ -219,7 +219,7 @@ void log_file_retract(void)
 {
 	record->state = RECORD_RUNNING;
 	record->end_ticks = 0;
-	if (*written_path || !record->identity.log_path[0])
+	if (*written_path || !identity.log_path[0])
 		log_file_write(RECORD_RUNNING);
 }
 

@@ -1,20 +1,22 @@
-/* Starts the measurement of first touch and of RSS, and brings both up to date for a log. */
+/* The start and end of all that follows memory: at the start, across a fork, and for each log. */
 #pragma once
 
+#include "memory/ranges.h"
 #include "state/thread.h"
 
-#include "record/record.h"
-
-/* What a child of fork takes over from its parent's record. */
+/* What a child of fork takes over from its parent. */
 struct inherited_memory {
-	double live, live_mapped;
+	struct weighted resident[SITE_KINDS];
+	double live, mapped_blocks;
+	struct ranges extents;
 };
 
-/* Call this once, when the allocator is known. */
 void memory_init(void);
+void memory_begin_record(void);
+/* A child calls the first while it still has its parent's record, and the second with its own. */
 struct inherited_memory memory_before_new_record(void);
-void memory_begin_record(struct inherited_memory inherited);
-/* This needs a large stack, and takes a descriptor for a moment. */
-void memory_measure(void);
-/* Drops the sampled blocks, after a time in which their frees were not seen. */
+void memory_inherit(struct thread *thread, struct inherited_memory *memory);
+/* Forgets the sampled blocks and mappings, after a time in which their ends were not seen. */
 void memory_forget_blocks(struct thread *thread);
+/* Brings the record up to date for a log. It needs a large stack. */
+void memory_measure(void);

@@ -1,6 +1,5 @@
 #include "runtime/process.h"
 
-#include "alloc/live_blocks.h"
 #include "alloc/real_allocator.h"
 #include "alloc/site_sampler.h"
 #include "base/block_filter.h"
@@ -10,6 +9,8 @@
 #include "base/system.h"
 #include "base/warn.h"
 #include "log/text.h"
+#include "log/writer.h"
+#include "memory/regions.h"
 #include "runtime/log_file.h"
 #include "runtime/long_jump.h"
 #include "runtime/memory.h"
@@ -29,6 +30,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/single_threaded.h>
 #include <sys/stat.h>
@@ -43,11 +45,23 @@ static enum { NOT_STARTED, STARTING, ON, OFF } phase;
 
 static bool is_paused;
 
-/* A child of fork starts from its parent's identity. */
-static struct record_identity identity;
+static void note_settings(void)
+{
+	struct writer out = WRITER(identity.settings);
+	for (char *const *variable = environ; variable && *variable; variable++) {
+		const size_t name_length = strcspn(*variable, "=");
+		const bool is_setting =
+		        memmem(*variable, name_length, "MALLOC_", strlen("MALLOC_")) ||
+		        strstr(*variable, "GLIBC_TUNABLES=") == *variable;
+		if (is_setting && out.used + strlen(*variable) + 2 < out.size)
+			put_text(&out, out.used ? " " : "", *variable);
+	}
+	writer_string(&out);
+}
 
 static void identify_program(void)
 {
+	note_settings();
 	struct utsname system;
 	if (sys(uname, &system) == 0)
 		copy_text(identity.host, sizeof identity.host, system.nodename);
@@ -70,7 +84,7 @@ static void identify_program(void)
 	identity.start_monotonic_ns = host_clock.first_ns;
 }
 
-static bool begin_record(struct record_calibration calibration, struct inherited_memory memory)
+static bool begin_record(struct record_calibration calibration)
 {
 	if (!mapping_open())
 		return false;
@@ -80,9 +94,10 @@ static bool begin_record(struct record_calibration calibration, struct inherited
 	sys(newfstatat, AT_FDCWD, "/proc", &proc);
 	identity.proc_device = proc.st_dev;
 	identity.inode = mapping_inode();
-	identity.base = (uintptr_t)record;
 	identity.pid = (uint32_t)sys(getpid, 0);
-	identity.start_ns = system_clock_ns(CLOCK_REALTIME);
+	identity.start_ns =
+	        system_clock_ns(CLOCK_REALTIME) -
+	        round_unsigned(clock_ns(rise_between(identity.start_ticks, clock_now())));
 	paths_log(identity.log_path, &identity);
 	record->identity = identity;
 	record->since = identity.start_ticks;
@@ -91,12 +106,11 @@ static bool begin_record(struct record_calibration calibration, struct inherited
 	sys(sched_getaffinity, 0, sizeof cores, &cores);
 	record->cores = (uint32_t)CPU_COUNT(&cores);
 	if (config.run)
-		record->timeline =
-		        offset_of(store_take(TIMELINE_POINTS * sizeof(struct log_timeline)));
+		record->notes = offset_of(store_take(sizeof(struct record_notes)));
 	jiffy_find();
 	record->jiffy_ns = jiffy.ns;
 	calibration_begin(calibration);
-	memory_begin_record(memory);
+	memory_begin_record();
 	wrap_patterns_record();
 	const bool attached = threads_attach(identity.start_ticks);
 	record_seal(record);
@@ -136,11 +150,11 @@ static bool start(void)
 	paths_init();
 	identify_program();
 	memory_init();
-	if (!threads_init() ||
-	    !begin_record((struct record_calibration){0}, (struct inherited_memory){0})) {
+	if (!threads_init() || !begin_record((struct record_calibration){0})) {
 		warn("off, because there is no memory for its tables");
 		return false;
 	}
+	regions_note_static_data();
 	real_allocator_prepare();
 	/* Handlers run in reverse order, so these come after every destructor. */
 	__cxa_atexit(at_exit, NULL, NULL);
@@ -195,7 +209,7 @@ bool process_owns_record(void)
 	if (!process_start())
 		return false;
 	const long pid = sys(getpid, 0);
-	return pid < 0 || pid == record->identity.pid;
+	return pid < 0 || pid == identity.pid;
 }
 
 static void forget_parent(void)
@@ -206,7 +220,6 @@ static void forget_parent(void)
 	mapping_disown();
 	log_file_after_fork();
 	side_stacks_after_fork();
-	live_blocks_after_fork();
 	site_sampler_after_fork();
 	sites_after_fork();
 	spikes_after_fork();
@@ -228,7 +241,7 @@ static void start_in_child(void)
 	        self.thread && !was_busy ? context_of_frames(self.thread) : NULL;
 	const struct path *const followed = self.thread ? self.thread->followed : NULL;
 	const struct record_calibration calibration = record->calibration;
-	const struct inherited_memory memory = memory_before_new_record();
+	struct inherited_memory memory = memory_before_new_record();
 	if (sys(getpid, 0) != identity.pid)
 		identity.ppid = identity.pid;
 	identity.start_ticks = clock_now();
@@ -236,8 +249,9 @@ static void start_in_child(void)
 	        host_clock.source == CLOCK_SOURCE_STOPPED ? 0 : monotonic_ns();
 
 	forget_parent();
-	if (begin_record(calibration, memory)) {
+	if (begin_record(calibration)) {
 		modules_after_fork();
+		memory_inherit(self.thread, &memory);
 		phase = ON;
 		self.thread->followed = followed;
 		context_install(self.thread, open);

@@ -66,7 +66,7 @@ void seccomp_prepare_for(const struct sock_fprog *program)
 		/* Memory that could not be mapped later is mapped now. */
 		side_stack_prepare();
 		if (!filter_allows(program, SYS_mremap) || !filter_allows(program, SYS_madvise))
-			mapping_grow(record->used + SPARE_RECORD_BYTES);
+			mapping_grow(record_used + SPARE_RECORD_BYTES);
 		thread_leave();
 	}
 	if (!program)

@@ -4,6 +4,7 @@
 #include "base/config.h"
 #include "base/system.h"
 #include "log/text.h"
+#include "mappings/thread_stacks.h"
 #include "sample/calibration.h"
 #include "scopes/scope.h"
 #include "state/main_stage.h"
@@ -32,6 +33,7 @@ static void at_thread_exit(void *unused)
 		return;
 	HOLD_FLOATS;
 	scope_close_all(thread);
+	thread_stack_end(thread);
 	thread_read_schedule(thread);
 	thread_switch_clock(thread->root, clock_now());
 	thread->shared->running = false;
@@ -48,6 +50,15 @@ bool threads_init(void)
 	return pthread_key_create(&threads.exit_key, at_thread_exit) == 0;
 }
 
+static void hold_until_exit(pthread_mutex_t *mutex)
+{
+	pthread_mutexattr_t attributes;
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(mutex, &attributes);
+	(void)pthread_mutex_trylock(mutex);
+}
+
 static struct thread *reuse_slot(void)
 {
 	if (threads.count < SLOTS_KEPT)
@@ -57,9 +68,8 @@ static struct thread *reuse_slot(void)
 		slot = slot && slot->next ? slot->next
 		                          : __atomic_load_n(&threads.newest, __ATOMIC_ACQUIRE);
 		__atomic_store_n(&threads.searched, slot, __ATOMIC_RELEASE);
-		if (slot && !slot->is_main &&
-		    pthread_mutex_trylock(&slot->shared->alive) == EOWNERDEAD) {
-			pthread_mutex_consistent(&slot->shared->alive);
+		if (slot && !slot->is_main && pthread_mutex_trylock(&slot->alive) == EOWNERDEAD) {
+			pthread_mutex_consistent(&slot->alive);
 			return slot;
 		}
 	}
@@ -71,12 +81,7 @@ static struct thread *new_slot(void)
 	struct thread *slot = arena_take(sizeof *slot);
 	if (!slot || !tree_init(slot))
 		return NULL;
-	pthread_mutexattr_t attributes;
-	pthread_mutexattr_init(&attributes);
-	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(&slot->shared->alive, &attributes);
-	(void)pthread_mutex_trylock(&slot->shared->alive);
-
+	hold_until_exit(&slot->alive);
 	slot->shared->index = __atomic_fetch_add(&threads.count, 1, __ATOMIC_RELAXED);
 	store_push(&record->threads, slot->shared, &slot->shared->next);
 	slot->next = __atomic_load_n(&threads.newest, __ATOMIC_RELAXED);
@@ -101,18 +106,20 @@ static void begin_life(struct thread *thread, uint64_t since)
 {
 	struct record_thread *shared = thread->shared;
 	shared->tid = (uint32_t)sys(gettid, 0);
+	hold_until_exit(&shared->alive);
 	find_in_proc(shared);
-	shared->slow_reasons = threads.slow_reasons | SLOW_STAGE_CHANGED;
+	thread->stack = (struct stack_range){0};
+	thread->hooks.slow_reasons = threads.slow_reasons | SLOW_STAGE_CHANGED;
 	shared->timed_since = since;
 	sys(prctl, PR_GET_NAME, shared->name);
-	thread->is_main = shared->tid == record->identity.pid;
+	thread->is_main = shared->tid == identity.pid;
 	thread->followed = NULL;
 	thread->faults_read_at = 0;
 	thread->own_stages = thread->scopes_past_limit = 0;
 	thread->open_timed_leaves = thread->open_journals = 0;
 	/* The first request takes the slow path, which puts the thread under the main stage. */
-	thread->root->shared.counts.fast_limit = 0;
-	thread->random = since ^ (uint64_t)shared->tid << 40 ^ record->identity.start_ns;
+	thread->root->shared->counts.fast_limit = 0;
+	thread->random = since ^ (uint64_t)shared->tid << 40 ^ identity.start_ns;
 	calibration_begin_thread(shared);
 	thread_become(thread);
 	schedule_begin(&thread->schedule);

@@ -67,7 +67,7 @@ void calibration_update_clocks(void)
 void calibration_begin(struct record_calibration inherited)
 {
 	calibration_update_clocks();
-	record->usage_baseline = record->usage;
+	record->first_usage = record->usage;
 	record->calibration = inherited;
 	if (inherited.call <= 0)
 		record->calibration.call = measure_call();

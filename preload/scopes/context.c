@@ -37,7 +37,7 @@ wallprof_context context_of_frames(const struct thread *thread)
 {
 	if (self.top == self.base && self.cell->path->depth) {
 		const struct link link = {.path = self.cell->path,
-		                          .borrowed = self.cell->shared.place.borrowed};
+		                          .borrowed = self.cell->place.borrowed};
 		return intern(NULL, &link, 0);
 	}
 	wallprof_context context = NULL;
@@ -48,7 +48,7 @@ wallprof_context context_of_frames(const struct thread *thread)
 		        .owner = thread,
 		        .stack = frame->opener >= BY_WRAP ? frame->stack : 0,
 		        .opener = frame->opener,
-		        .borrowed = cell_inside(frame)->shared.place.borrowed,
+		        .borrowed = cell_inside(frame)->place.borrowed,
 		};
 		context = intern(context, &link, context ? context->frames + 1 : 1);
 	}
@@ -64,8 +64,7 @@ static void each_running_flat(void (*change)(struct record_flat *, uint64_t), ui
 			change(cell->flat, now);
 		if (frame->action != ACTION_CONTEXT)
 			continue;
-		for (; cell->path->depth > cell->shared.place.borrowed;
-		     cell = object_at(cell->shared.place.parent))
+		for (; cell->path->depth > cell->place.borrowed; cell = cell->parent)
 			change(cell->flat, now);
 		return;
 	}
@@ -112,7 +111,7 @@ static void relocate_frames(struct thread *thread, uint64_t now)
 
 void context_move_to_stage(struct thread *thread, uint64_t now)
 {
-	if (self.shared->slow_reasons & SLOW_STAGE_CHANGED)
+	if (self.hooks->slow_reasons & SLOW_STAGE_CHANGED)
 		main_stage_follow(thread);
 	if (thread->is_main || thread->own_stages || thread->followed == main_stage())
 		return;
@@ -172,11 +171,11 @@ void context_push(struct thread *thread, const struct path *path, uint32_t borro
 	struct cell *const cell = tree_cell(thread, path, borrowed);
 	each_running_flat(flat_close, now);
 	*frame = (struct frame){.outer = self.cell,
-	                        .outer_timed = thread_timed(),
+	                        .outer_timed = self.timed,
 	                        .path = cell->path,
 	                        .action = ACTION_CONTEXT,
 	                        .opener = BY_CONTEXT,
-	                        .borrowed = cell->shared.place.borrowed};
+	                        .borrowed = cell->place.borrowed};
 	self.top = frame + 1;
 	spike_switch_cell(thread, cell);
 	thread_switch_clock(cell, now);
@@ -205,7 +204,7 @@ void context_set_watcher(wallprof_watcher function, void *data)
 void context_tell_watcher(const struct thread *thread)
 {
 	const wallprof_watcher function = __atomic_load_n(&watcher, __ATOMIC_ACQUIRE);
-	if (function && self.shared->slow_reasons & SLOW_WATCHER)
+	if (function && self.hooks->slow_reasons & SLOW_WATCHER)
 		function(context_of_frames(thread), watcher_data);
 	/* With no tail call, this frame stays on the stack for runtime/long_jump.c to find. */
 	compiler_barrier();

@@ -37,7 +37,7 @@ void context_move_to_stage(struct thread *thread, uint64_t now);
 /* Keeps a thread with no stage of its own under the main thread's. */
 INLINE void context_follow_stage(struct thread *thread, uint64_t now)
 {
-	if (unlikely(self.shared->slow_reasons & SLOW_STAGE_CHANGED) ||
+	if (unlikely(self.hooks->slow_reasons & SLOW_STAGE_CHANGED) ||
 	    unlikely(thread->followed != main_stage()))
 		context_move_to_stage(thread, now);
 }

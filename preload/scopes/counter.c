@@ -20,7 +20,6 @@ static struct record_counter *row_of(struct thread *thread, const struct name *n
 	if (!row || !hash_put(a, b, row))
 		return NULL;
 	row->name = recorded;
-	row->sides[0].owner = row->sides[1].owner = name;
 	row->kind = name->kind;
 	row->keyed = total != NULL;
 	row->key = key;
@@ -47,17 +46,19 @@ void counter_add(struct thread *thread, const struct name *name, const int64_t *
 	struct record_counter *row = name->enabled ? best_row(thread, name, key) : NULL;
 	if (!row)
 		return;
-	const uint32_t side = record->counter_side;
-	amounts_count(&row->sides[side].amounts, amount);
+	counter_count(row, amount);
 	if (!key && name->kind >= KIND_COUNT) {
-		struct counter_side **shortcut =
-		        &thread->shared->counter_shortcuts[name->serial % COUNTER_SHORTCUTS];
-		__atomic_store_n(shortcut, &row->sides[side], __ATOMIC_SEQ_CST);
-		if (side != __atomic_load_n(&record->counter_side, __ATOMIC_SEQ_CST))
-			*shortcut = NULL; /* A reset came between. */
+		/* A signal handler's count must not find one name with the row of another. */
+		struct counter_shortcut *const shortcut =
+		        &thread->hooks.counters[name->serial % COUNTER_SHORTCUTS];
+		shortcut->row = NULL;
+		compiler_barrier();
+		shortcut->name = name;
+		compiler_barrier();
+		shortcut->row = row;
 	}
 	if (config.trace && name->kind < KIND_COUNT)
-		trace_add(thread->shared, (struct record_event){.start = clock_now(),
-		                                                .name = row->name,
-		                                                .kind = name->kind});
+		trace_add(thread, (struct record_event){.start = clock_now(),
+		                                        .name = row->name,
+		                                        .kind = name->kind});
 }

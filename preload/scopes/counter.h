@@ -4,21 +4,26 @@
 
 #include "state/names.h"
 #include "state/thread.h"
+#include "store/mapping.h"
 
-INLINE void amounts_count(struct amounts *amounts, uint64_t amount)
+INLINE void counter_count(struct record_counter *row, uint64_t amount)
 {
-	amounts->count++;
-	amounts->total = add_saturating(amounts->total, amount);
-	if (unlikely(amount > amounts->max))
-		amounts->max = amount;
+	row->count++;
+	row->total += amount;
+	if (unlikely(amount > row->max))
+		row->max = amount;
 }
 
-INLINE bool counter_add_quickly(const struct name *name, uint32_t shortcut, uint64_t amount)
+/* A new window needs the slow path, which restarts the maxima. */
+INLINE bool counter_add_quickly(const struct name *name, uint32_t index, uint64_t amount)
 {
-	struct counter_side *const side = own_shared()->counter_shortcuts[shortcut];
-	if (unlikely(!side) || unlikely(side->owner != name))
+	const struct hook_state *const hooks = own_hooks();
+	const struct counter_shortcut *const shortcut = &hooks->counters[index];
+	struct record_counter *const row = shortcut->row;
+	if (unlikely(!row) || unlikely(shortcut->name != name) ||
+	    unlikely(hooks->window_serial != record->control.serial))
 		return false;
-	amounts_count(&side->amounts, amount);
+	counter_count(row, amount);
 	return true;
 }
 

@@ -20,16 +20,16 @@ INLINE void flat_close(struct record_flat *flat, uint64_t now)
 
 INLINE void frame_start_clock(struct frame *frame, struct cell *cell, uint64_t now)
 {
-	frame->outer_timed = thread_timed();
-	frame->outer_timed->shared.times.child_calls++;
-	cell->shared.times.calls++;
+	frame->outer_timed = self.timed;
+	frame->outer_timed->shared->times.child_calls++;
+	cell->shared->times.calls++;
 	flat_open(cell->flat, now);
 	thread_switch_clock(cell, now);
 }
 
 INLINE void frame_stop_clock(const struct frame *frame, uint64_t now)
 {
-	flat_close(thread_timed()->flat, now);
+	flat_close(self.timed->flat, now);
 	thread_switch_clock(frame->outer_timed, now);
 }
 
@@ -43,9 +43,8 @@ INLINE struct frame *frame_push_as(const struct edge *edge, const struct name *n
                                    enum action action, enum opener opener)
 {
 	struct frame *const frame = self.top;
-	struct record_thread *const shared = self.shared;
 	if (unlikely(!edge) || unlikely(edge->entry.b != (uintptr_t)name) ||
-	    unlikely(edge->action != action) || unlikely(self.busy | shared->slow_reasons) ||
+	    unlikely(edge->action != action) || unlikely(self.busy | self.hooks->slow_reasons) ||
 	    unlikely(frame == self.limit))
 		return NULL;
 	struct cell *const cell = edge->entry.value;
@@ -57,14 +56,13 @@ INLINE struct frame *frame_push_as(const struct edge *edge, const struct name *n
 	frame->action = (uint8_t)action;
 	frame->opener = (uint8_t)opener;
 	self.top = frame + 1;
-	self.cell = cell;
-	shared->current = (uintptr_t)cell;
+	thread_set_cell(cell);
 	if (action == ACTION_SAMPLE)
 		cell_stream(cell, OP_LEAF)->left--;
 	else if (action == ACTION_TIME)
 		frame_start_clock(frame, cell, arch_ticks());
 	else
-		cell->shared.times.untimed_calls++;
+		cell->shared->times.untimed_calls++;
 	thread_leave();
 	return frame;
 }
@@ -92,15 +90,13 @@ INLINE struct frame *frame_push(const struct name *name, enum opener opener)
 INLINE bool frame_pop_as(enum action action)
 {
 	struct frame *const frame = self.top - 1;
-	struct record_thread *const shared = own_shared();
-	if (unlikely(frame->action != action) || unlikely(self.busy | shared->slow_reasons))
+	if (unlikely(frame->action != action) || unlikely(self.busy | own_hooks()->slow_reasons))
 		return false;
 	thread_resume();
 	if (action == ACTION_TIME)
 		frame_stop_clock(frame, arch_ticks());
 	self.top = frame;
-	self.cell = frame->outer;
-	shared->current = (uintptr_t)frame->outer;
+	thread_set_cell(frame->outer);
 	thread_leave();
 	return true;
 }

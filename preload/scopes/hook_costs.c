@@ -36,7 +36,7 @@ static struct cell *cell_for(struct name *name)
 static void measure_scope(struct record_calibration *costs)
 {
 	static struct name name = {.kind = KIND_SCOPE, .enabled = true};
-	struct record_times *times = &cell_for(&name)->shared.times;
+	struct record_times *times = &cell_for(&name)->shared->times;
 	double whole[CALIBRATION_ROUNDS], inner[CALIBRATION_ROUNDS];
 	for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
 		times->ticks = 0;
@@ -81,7 +81,7 @@ static void measure(struct record_calibration *costs)
 		const struct self real = self;
 		calibration_begin_thread(stand_in.shared);
 		schedule_begin(&stand_in.schedule);
-		stand_in.shared->slow_reasons = real.shared->slow_reasons & SLOW_CLOCK;
+		stand_in.hooks.slow_reasons = real.hooks->slow_reasons & SLOW_CLOCK;
 		thread_become(&stand_in);
 		thread_leave();
 		measure_scope(costs);

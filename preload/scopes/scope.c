@@ -100,11 +100,11 @@ struct frame *scope_open(struct hook_call *call, const struct name *name, enum o
 	if (edge->action == ACTION_SAMPLE) {
 		frame->action = (uint8_t)begin_leaf(call, cell);
 	} else if (edge->action == ACTION_COUNT) {
-		cell->shared.times.untimed_calls++;
+		cell->shared->times.untimed_calls++;
 	} else if (edge->action != ACTION_IGNORE) {
 		frame_start_clock(frame, cell, call->start);
 		if (edge->action == ACTION_TIME_RUN ||
-		    self.shared->slow_reasons & (SLOW_EVERY_RUN | SLOW_SPIKE))
+		    self.hooks->slow_reasons & (SLOW_EVERY_RUN | SLOW_SPIKE))
 			scope_run_begin(thread, frame, cell, call->start, limit_us);
 	}
 	self.top = frame + 1;
@@ -126,7 +126,7 @@ void scope_close_top(struct hook_call *call)
 	if (frame->action == ACTION_TIME_LEAF)
 		end_timed_leaf(call);
 	if (frame->action == ACTION_TIME_RUN)
-		scope_run_end(thread, frame, thread_timed(), call->start);
+		scope_run_end(thread, frame, self.timed, call->start);
 	if (action_is_timed(frame->action))
 		frame_stop_clock(frame, call->start);
 	self.top = frame;

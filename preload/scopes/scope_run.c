@@ -16,8 +16,9 @@
 static uint64_t read_rss_bytes(void)
 {
 	uint64_t mask;
+	const struct record_notes *const notes = OBJECT_AT(struct record_notes, record->notes);
 	if (!__libc_single_threaded && !config.verbose)
-		return record->observed_rss_bytes;
+		return notes ? notes->rss_bytes : 0;
 	if (!system_block_signals(&mask))
 		return 0;
 	const uint64_t bytes = system_rss_bytes();
@@ -50,7 +51,7 @@ void scope_run_resume(struct thread *thread, struct frame *frame, const struct c
 void scope_run_begin(struct thread *thread, struct frame *frame, const struct cell *cell,
                      uint64_t now, uint64_t limit_us)
 {
-	const struct record_place *place = &cell->shared.place;
+	const struct record_place *place = &cell->place;
 	scope_run_resume(thread, frame, cell);
 	frame->start = now;
 	frame->work_start = now - thread->probe_ticks;
@@ -117,7 +118,7 @@ void scope_run_end(struct thread *thread, const struct frame *frame, struct cell
 	leave_stage(thread, frame);
 	if (!frame->start)
 		return;
-	const struct record_place *place = &cell->shared.place;
+	const struct record_place *place = &cell->place;
 	const bool is_stage = place->kind == KIND_STAGE;
 	const uint64_t work_end = now - thread->probe_ticks;
 	const uint64_t ns = round_unsigned(clock_ns(work_end - frame->work_start));
@@ -125,14 +126,14 @@ void scope_run_end(struct thread *thread, const struct frame *frame, struct cell
 	if (frame->name->kind == KIND_STAGE || frame->name->is_spike)
 		add_to_histogram(cell->flat, GREATER(ns, 1));
 	if (is_stage && !(frame->rss_bytes && recent_rss_bytes(thread, now)))
-		cell->shared.missed_rss = true;
+		cell->shared->missed_rss = true;
 	else if (is_stage && cell->flat->depth == 1) /* A recursive run must not count twice. */
-		cell->shared.rss_delta_bytes += (int64_t)(thread->rss_bytes - frame->rss_bytes);
+		cell->shared->rss_delta_bytes += (int64_t)(thread->rss_bytes - frame->rss_bytes);
 	if (config.trace)
-		trace_add(thread->shared, (struct record_event){.start = frame->start,
-		                                                .ticks = now - frame->start,
-		                                                .name = place->name,
-		                                                .kind = place->kind});
+		trace_add(thread, (struct record_event){.start = frame->start,
+		                                        .ticks = now - frame->start,
+		                                        .name = place->name,
+		                                        .kind = place->kind});
 	if (config.verbose & (is_stage ? VERBOSE_STAGES : VERBOSE_SCOPES) &&
 	    frame->name->kind != KIND_LEAF)
 		print_run(cell->path, ns, recent_rss_bytes(thread, now));

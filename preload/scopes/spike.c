@@ -7,6 +7,7 @@
 #include "base/side_stack.h"
 #include "base/system.h"
 #include "log/writer.h"
+#include "record/view.h"
 #include "scopes/journal.h"
 #include "store/store.h"
 
@@ -23,10 +24,10 @@ void spike_switch_cell(struct thread *thread, const struct cell *to)
 	if (!thread->open_journals)
 		return;
 	thread->allocations +=
-	        rise_between(thread->cell_allocations_seen, cell_allocations(&self.cell->shared));
-	thread->frees += rise_between(thread->cell_frees_seen, cell_frees(&self.cell->shared));
-	thread->cell_allocations_seen = cell_allocations(&to->shared);
-	thread->cell_frees_seen = cell_frees(&to->shared);
+	        rise_between(thread->cell_allocations_seen, cell_allocations(self.cell->shared));
+	thread->frees += rise_between(thread->cell_frees_seen, cell_frees(self.cell->shared));
+	thread->cell_allocations_seen = cell_allocations(to->shared);
+	thread->cell_frees_seen = cell_frees(to->shared);
 }
 
 void spike_note_sample(struct thread *thread, double ticks, uint32_t weight)
@@ -96,8 +97,8 @@ void spike_begin(struct thread *thread, const struct frame *frame, record_offset
 	if (!journal)
 		return;
 	if (thread->open_journals++ == 0) {
-		thread->cell_allocations_seen = cell_allocations(&thread_timed()->shared);
-		thread->cell_frees_seen = cell_frees(&thread_timed()->shared);
+		thread->cell_allocations_seen = cell_allocations(self.timed->shared);
+		thread->cell_frees_seen = cell_frees(self.timed->shared);
 		thread_set_slow(thread, SLOW_SPIKE, true);
 	}
 	const struct totals now = totals_of(thread, frame->work_start);
@@ -131,10 +132,17 @@ static struct record_spikes *spikes_of(record_offset name)
 	return list;
 }
 
+/* Returns null unless the record has room there for so many steps. */
+static struct record_spike *spike_at(record_offset offset, uint32_t steps)
+{
+	return object_at(offset, sizeof(struct record_spike) + steps * sizeof(struct record_step),
+	                 RECORD_ALIGNMENT);
+}
+
 /* A spike that ended before `since` leaves its place free. */
 static uint64_t duration_of(record_offset kept, uint64_t since)
 {
-	const struct record_spike *spike = object_at(kept);
+	const struct record_spike *spike = spike_at(kept, 1);
 	return spike && spike->count && spike->start + spike->steps[0].inclusive >= since
 	               ? spike->steps[0].inclusive
 	               : 0;
@@ -150,7 +158,7 @@ static void keep_if_slow(struct thread *thread, record_offset *kept, uint64_t si
 	if (duration_of(*fastest, since) > journal->steps[0].inclusive)
 		return;
 
-	struct record_spike *spike = object_at(*fastest);
+	struct record_spike *spike = spike_at(*fastest, journal->count);
 	if (!spike || spike->capacity < journal->count) {
 		/* Doubling bounds the space that outgrown spikes waste. */
 		uint32_t capacity = 2;
@@ -185,7 +193,7 @@ static void print_step(struct writer *out, const struct journal *journal, uint32
                        uint32_t depth)
 {
 	const struct record_step *step = &journal->steps[index];
-	const struct record_name *name = object_at(step->name);
+	struct record_view view = record_view_growing(record, &record_used);
 	put_text(out, "wallprof: ");
 	put_fixed(out, microseconds(step->inclusive), 0, 9);
 	put_fixed(out, microseconds(step->exclusive), 0, 9);
@@ -193,7 +201,7 @@ static void print_step(struct writer *out, const struct journal *journal, uint32
 	put_fixed(out, step->stalls, 0, 7);
 	for (uint32_t i = 0; i <= depth; i++)
 		put_text(out, "  ");
-	put_encoded(out, name ? object_at(name->text) : "(others)", "");
+	put_encoded(out, step->name ? record_name_text(&view, step->name) : "(others)", "");
 	if (step->calls > 1) {
 		put_text(out, " x");
 		put_unsigned(out, step->calls);
@@ -244,10 +252,8 @@ static void finish(struct thread *thread, struct journal *journal)
 	struct record_spikes *list = spikes_of(journal->steps[0].name);
 	if (list) {
 		list->seen++;
-		keep_if_slow(thread, list->kept[SPAN_RUN], 0, journal);
-		if (record->window.is_open)
-			keep_if_slow(thread, list->kept[SPAN_WINDOW], record->window.since,
-			             journal);
+		for (enum span span = 0; span < spans_in_use(record); span++)
+			keep_if_slow(thread, list->kept[span], span_start(record, span), journal);
 	}
 	const bool printing = config.verbose & VERBOSE_SPIKES && may_print();
 	lock_release(&spikes_lock);
@@ -277,19 +283,6 @@ void spike_label(struct thread *thread, const char *text)
 {
 	for (uint32_t i = 0; i < thread->open_journals; i++)
 		journal_label(thread->journals[i], text);
-}
-
-void spikes_reset(void)
-{
-	if (!lock_take(&spikes_lock))
-		return;
-	STORE_EACH (struct record_spikes, list, record->spikes, next) {
-		list->seen = 0;
-		for (enum span span = 0; span < SPANS; span++)
-			for (size_t i = 0; i < SPIKES_KEPT && list->kept[span][i]; i++)
-				((struct record_spike *)object_at(list->kept[span][i]))->count = 0;
-	}
-	lock_release(&spikes_lock);
 }
 
 void spikes_after_fork(void)

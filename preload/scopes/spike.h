@@ -19,5 +19,4 @@ void spike_note_sample(struct thread *thread, double ticks, uint32_t weight);
 void spike_note_stall(struct thread *thread, double ticks);
 void spike_label(struct thread *thread, const char *text);
 
-void spikes_reset(void);
 void spikes_after_fork(void);

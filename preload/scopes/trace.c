@@ -7,27 +7,28 @@
 enum { FIRST_EVENTS = 16, GROWTH = 4 };
 
 /* Keeps the old ring if the record has no room for a larger one. */
-static void enlarge(struct record_thread *shared, const struct record_trace *old)
+static void enlarge(struct thread *thread)
 {
-	const uint64_t capacity = old ? GROWTH * old->capacity : FIRST_EVENTS;
+	const uint64_t capacity = thread->trace ? GROWTH * thread->trace_capacity : FIRST_EVENTS;
 	struct record_trace *ring = store_take(sizeof *ring + capacity * sizeof *ring->events);
 	if (!ring)
 		return;
 	ring->capacity = capacity;
-	if (old)
-		memcpy(ring->events, old->events, old->capacity * sizeof *old->events);
-	__atomic_store_n(&shared->trace, offset_of(ring), __ATOMIC_RELEASE);
+	if (thread->trace)
+		memcpy(ring->events, thread->trace->events,
+		       thread->trace_capacity * sizeof *ring->events);
+	thread->trace = ring;
+	thread->trace_capacity = capacity;
+	__atomic_store_n(&thread->shared->trace, offset_of(ring), __ATOMIC_RELEASE);
 }
 
-void trace_add(struct record_thread *shared, struct record_event event)
+void trace_add(struct thread *thread, struct record_event event)
 {
-	struct record_trace *ring = object_at(shared->trace);
-	if (!ring ||
-	    (shared->trace_events == ring->capacity && ring->capacity < RECORD_TRACE_EVENTS))
-		enlarge(shared, ring);
-	ring = object_at(shared->trace);
-	if (!ring)
+	const uint64_t count = thread->shared->trace_events;
+	if (count == thread->trace_capacity && count < RECORD_TRACE_EVENTS)
+		enlarge(thread);
+	if (!thread->trace)
 		return;
-	ring->events[shared->trace_events % ring->capacity] = event;
-	__atomic_store_n(&shared->trace_events, shared->trace_events + 1, __ATOMIC_RELEASE);
+	thread->trace->events[count % thread->trace_capacity] = event;
+	__atomic_store_n(&thread->shared->trace_events, count + 1, __ATOMIC_RELEASE);
 }

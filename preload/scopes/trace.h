@@ -1,6 +1,6 @@
 /* Under WALLPROF_TRACE, each thread keeps its newest intervals and instants in a ring. */
 #pragma once
 
-#include "record/record.h"
+#include "state/thread.h"
 
-void trace_add(struct record_thread *shared, struct record_event event);
+void trace_add(struct thread *thread, struct record_event event);

@@ -1,5 +1,7 @@
 #include "state/main_stage.h"
 
+#include "store/store.h"
+
 static const struct path *current;
 static struct thread *followers;
 
@@ -19,7 +21,10 @@ void main_stage_set(const struct path *stage)
 		/* The thread notices at its next hook or request, with no added test on either
 		 * path. */
 		thread_set_slow(thread, SLOW_STAGE_CHANGED, true);
-		((struct cell *)thread->shared->current)->shared.counts.fast_limit = 0;
+		struct record_cell *const cell =
+		        OBJECT_AT(struct record_cell, thread->shared->current);
+		if (cell)
+			cell->counts.fast_limit = 0;
 	}
 }
 

@@ -2,12 +2,16 @@
 
 #include <errno.h>
 
-struct cell detached_cell;
-static struct record_thread detached_thread = {.slow_reasons = SLOW_DETACHED};
+static struct record_cell detached_shared;
+static struct record_thread detached_thread;
+static struct hook_state detached_hooks = {.slow_reasons = SLOW_DETACHED};
+struct cell detached_cell = {.shared = &detached_shared};
 
 #define DETACHED                                                                                   \
-	.cells = {&detached_cell, &detached_cell},                                                 \
-	.threads = {&detached_thread, &detached_thread}, .jiffy_word = &jiffy_constant
+	.counts_pair = {&detached_shared.counts, &detached_shared.counts},                         \
+	.cell_pair = {&detached_cell, &detached_cell},                                             \
+	.hooks_pair = {&detached_hooks, &detached_hooks}, .shared = &detached_thread,              \
+	.jiffy_word = &jiffy_constant
 
 __thread struct self self = {DETACHED};
 
@@ -19,9 +23,11 @@ void thread_become(struct thread *thread)
 	thread_see_jiffy();
 	self.thread = thread;
 	self.shared = thread->shared;
+	self.hooks = &thread->hooks;
 	self.base = self.top = thread->first_frames;
 	self.limit = self.base + FIRST_FRAMES;
-	thread->shared->timed = (uintptr_t)thread->root;
+	self.timed = thread->root;
+	thread->shared->timed = thread->root->offset;
 	thread_set_cell(thread->root);
 }
 
@@ -45,9 +51,9 @@ struct thread *thread_enter(void)
 void thread_set_slow(struct thread *thread, enum slow_reason reason, bool on)
 {
 	if (on)
-		__atomic_fetch_or(&thread->shared->slow_reasons, reason, __ATOMIC_SEQ_CST);
+		__atomic_fetch_or(&thread->hooks.slow_reasons, reason, __ATOMIC_SEQ_CST);
 	else
-		__atomic_fetch_and(&thread->shared->slow_reasons, ~(uint32_t)reason,
+		__atomic_fetch_and(&thread->hooks.slow_reasons, ~(uint32_t)reason,
 		                   __ATOMIC_SEQ_CST);
 }
 
@@ -66,7 +72,7 @@ uint64_t thread_charge_probe(struct thread *thread, uint64_t ticks)
 		ticks = clock_ticks(LESSER(clock_ns(ticks), stretch.elapsed_ns) - stretch.away_ns);
 	}
 	thread->probe_ticks += ticks;
-	thread_timed()->shared.times.probe_ticks += ticks;
+	self.timed->shared->times.probe_ticks += ticks;
 	return ticks;
 }
 
@@ -80,8 +86,9 @@ void thread_run_aside(void (*job)(void))
 	const uint64_t start = clock_now();
 	struct cell *const cell = self.cell;
 	self.cell = &detached_cell;
+	self.counts = self.no_counts;
 	job();
-	self.cell = cell;
+	thread_set_cell(cell);
 	thread_charge_probe(thread, clock_now() - start);
 	errno = saved_errno;
 	thread_leave();

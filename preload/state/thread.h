@@ -13,13 +13,16 @@
 
 #include <pthread.h>
 
-enum { EDGE_SHORTCUTS = 8 };
+enum { EDGE_SHORTCUTS = 8, COUNTER_SHORTCUTS = 64 };
 /* A walk leaves room for wallprof's own frames. */
 enum { WALK_DEPTH = STACK_DEPTH_LIMIT + 12 };
 
-/* A cell of the record is followed by what only the host needs of it. */
+/* The host's side of a cell. */
 struct cell {
-	struct record_cell shared;
+	struct record_cell *shared;
+	record_offset offset;      /* This is that of `shared`. */
+	struct record_place place; /* The record has a copy. */
+	struct cell *parent, *older;
 	const struct path *path;
 	struct record_flat *flat;
 	/* The byte countdowns were drawn with these means, or not yet if they are 0. That of small
@@ -70,19 +73,33 @@ enum slow_reason {
 
 enum { FIRST_FRAMES = 32, FRAME_LIMIT = 1 << 18, NESTED_TIMED_LEAVES = 8, NESTED_SPIKES = 4 };
 
+/* What the hooks' fast paths need of a thread. Other threads write it too. */
+struct hook_state {
+	uint32_t slow_reasons;  /* While any is set, hooks leave their fast path. */
+	uint64_t window_serial; /* The thread has restarted its sampling and maxima for this window.
+	                         */
+	struct counter_shortcut {
+		const struct name *name;
+		struct record_counter *row;
+	} counters[COUNTER_SHORTCUTS];
+};
+
 struct thread {
+	struct hook_state hooks;
+	pthread_mutex_t alive; /* It is robust, so the kernel marks it when its owner is gone. */
 	struct record_thread *shared;
-	struct cell *root;
+	struct cell *root, *newest_cell;
 	struct thread *next, *next_follower;
 	bool is_main, is_follower;
 
+	struct record_trace *trace;
+	uint64_t trace_capacity;
 	uint32_t cells, counters;
 	uint32_t own_stages; /* While stages or contexts are open, it follows no other stage. */
 	uint32_t scopes_past_limit;
 	const struct path *followed;
 	uint64_t rss_bytes, rss_read_at;
-	uint64_t window_serial; /* It has restarted its sampling for this window. */
-	uint64_t probe_ticks;   /* It sums the slow paths, so that a scope can leave them out. */
+	uint64_t probe_ticks; /* It sums the slow paths, so that a scope can leave them out. */
 
 	uint64_t random;
 	struct schedule schedule;
@@ -109,6 +126,15 @@ struct thread {
 		double chance;
 		uint64_t faults;
 	} window; /* See alloc/first_touch.h. */
+	struct latest_block {
+		const struct record_site *site;
+		size_t size;
+		uint64_t born;
+	} latest_block;              /* This is the latest that it sampled. */
+	record_offset latest_extent; /* The thread has probably filled this by its next one. */
+	struct stack_range {
+		uintptr_t from, to;
+	} stack; /* It is empty unless the thread's stack is followed. */
 
 	struct frame *many_frames;
 	struct frame first_frames[FIRST_FRAMES];
@@ -117,25 +143,26 @@ struct thread {
 	uint8_t residency[RESIDENCY_PAGES];
 };
 
-/* `cell` and `shared` are never null, so the fast paths need no test for a detached thread. Each
- * is the second of a pair, whose first is what a detached thread has: see own_cell(). */
+/* `counts`, `cell` and `hooks` are never null, so the fast paths need no test for a detached
+ * thread. Each is the second of a pair, whose first is what a detached thread has: see own_cell().
+ */
+#define PAIR(type, name)                                                                           \
+	union {                                                                                    \
+		type *name##_pair[2];                                                              \
+		struct {                                                                           \
+			type *no_##name, *name;                                                    \
+		};                                                                                 \
+	}
 extern HIDDEN __thread __attribute__((tls_model("initial-exec"))) struct self {
-	union {
-		struct cell *cells[2];
-		struct {
-			struct cell *no_cell, *cell;
-		};
-	};
-	/* These are jiffy.word and its value at the latest reading. They share `cell`'s cache line.
-	 */
+	PAIR(struct record_counts, counts); /* These are those of `cell`. */
+	/* These are jiffy.word and its value at the latest reading. */
 	const volatile uint64_t *jiffy_word;
 	uint64_t jiffy_seen;
-	union {
-		struct record_thread *threads[2];
-		struct {
-			struct record_thread *no_shared, *shared;
-		};
-	};
+	PAIR(struct cell, cell);
+	PAIR(struct hook_state, hooks);
+	struct record_thread *shared;
+	struct cell
+	        *timed; /* This is the innermost cell that is timed exactly, which a leaf is not. */
 	uintptr_t busy; /* It is the stack pointer of the busy code, or 0. */
 	struct frame *base, *top, *limit;
 	struct thread *thread;
@@ -161,14 +188,19 @@ void thread_run_aside(void (*job)(void));
 
 /* A fast path starts from one of these. In a child that still has its parent's state, they make the
  * thread look detached, without a branch. */
-INLINE struct cell *own_cell(void)
+INLINE struct record_counts *own_counts(void)
 {
-	return self.cells[fork_page.owns_state];
+	return self.counts_pair[fork_page.owns_state];
 }
 
-INLINE struct record_thread *own_shared(void)
+INLINE struct cell *own_cell(void)
 {
-	return self.threads[fork_page.owns_state];
+	return self.cell_pair[fork_page.owns_state];
+}
+
+INLINE struct hook_state *own_hooks(void)
+{
+	return self.hooks_pair[fork_page.owns_state];
 }
 
 INLINE void thread_leave(void)
@@ -187,13 +219,8 @@ INLINE void thread_resume(void)
 INLINE void thread_set_cell(struct cell *cell)
 {
 	self.cell = cell;
-	self.shared->current = (uintptr_t)cell;
-}
-
-/* This is the innermost cell that is timed exactly, which a leaf is not. */
-INLINE struct cell *thread_timed(void)
-{
-	return (struct cell *)self.shared->timed;
+	self.counts = &cell->shared->counts;
+	self.shared->current = cell->offset;
 }
 
 /* Gives the time so far to the cell that the clock ran for, and the time to come to `timed`. */
@@ -202,8 +229,9 @@ INLINE void thread_switch_clock(struct cell *timed, uint64_t now)
 	struct record_thread *const shared = self.shared;
 	const uint64_t elapsed = now - shared->timed_since;
 	shared->timed_since = now;
-	((struct cell *)shared->timed)->shared.times.ticks += elapsed;
-	shared->timed = (uintptr_t)timed;
+	self.timed->shared->times.ticks += elapsed;
+	self.timed = timed;
+	shared->timed = timed->offset;
 }
 
 INLINE bool jiffy_has_fired(void)
@@ -227,5 +255,5 @@ INLINE void thread_read_schedule_if_due(struct thread *thread, uint64_t now)
 
 INLINE struct record_stream *cell_stream(struct cell *cell, uint32_t index)
 {
-	return &cell->shared.counts.streams[index];
+	return &cell->shared->counts.streams[index];
 }

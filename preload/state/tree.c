@@ -31,10 +31,16 @@ static uintptr_t cell_key(const struct thread *thread, const struct path *path, 
 static struct cell *add_cell(struct thread *thread, struct cell *parent, const struct path *path,
                              uint32_t borrowed)
 {
-	struct cell *cell = store_take_aligned(sizeof *cell, CACHE_LINE_BYTES);
+	struct record_cell *shared = store_take_aligned(sizeof *shared, CACHE_LINE_BYTES);
+	struct cell *cell = shared ? arena_take(sizeof *cell) : NULL;
 	if (!cell)
 		return NULL;
-	struct record_place *place = &cell->shared.place;
+	*cell = (struct cell){.shared = shared,
+	                      .offset = offset_of(shared),
+	                      .parent = parent,
+	                      .older = thread->newest_cell,
+	                      .path = path};
+	struct record_place *place = &cell->place;
 	if (parent) {
 		cell->flat = flat_of(thread, path->name);
 		if (!cell->flat ||
@@ -44,14 +50,14 @@ static struct cell *add_cell(struct thread *thread, struct cell *parent, const s
 		place->kind = nested_stage ? KIND_SCOPE : path->name->kind;
 		place->name = cell->flat->name;
 	}
-	cell->path = path;
-	place->parent = offset_of(parent);
+	place->parent = parent ? parent->offset : 0;
 	place->depth = path->depth;
 	place->borrowed = (uint16_t)LESSER(borrowed, path->depth);
-	store_push(&thread->shared->newest_cell, cell, &place->older);
-	struct record_cell *older = object_at(place->older);
-	if (older)
-		older->place.newer = offset_of(cell);
+	shared->place = *place;
+	store_push(&thread->shared->newest_cell, shared, &shared->place.older);
+	if (cell->older)
+		cell->older->shared->place.newer = cell->offset;
+	__atomic_store_n(&thread->newest_cell, cell, __ATOMIC_RELEASE);
 	thread->cells++;
 	return cell;
 }
@@ -61,7 +67,7 @@ bool tree_init(struct thread *thread)
 	thread->shared = store_take_aligned(sizeof *thread->shared, CACHE_LINE_BYTES);
 	thread->root = thread->shared ? add_cell(thread, NULL, &root_path, 0) : NULL;
 	if (thread->root)
-		thread->shared->root = offset_of(thread->root);
+		thread->shared->root = thread->root->offset;
 	return thread->root;
 }
 
@@ -143,7 +149,7 @@ const struct edge *tree_edge(struct thread *thread, struct cell *from, const str
 	if (edge)
 		return edge;
 	const struct path *parent = from->path;
-	uint32_t borrowed = from->shared.place.borrowed;
+	uint32_t borrowed = from->place.borrowed;
 	/* A thread's own stage takes the place of one that it has borrowed. */
 	if (name->kind == KIND_STAGE && borrowed == parent->depth) {
 		parent = &root_path;

@@ -17,7 +17,7 @@ static bool is_leased(const char *path, uint32_t *parent)
 	uint64_t until = 0;
 	if (fd < 0)
 		return false;
-	sys(pread64, fd, &until, sizeof until, offsetof(struct record, window.until));
+	sys(pread64, fd, &until, sizeof until, offsetof(struct record, control.until));
 	sys(pread64, fd, parent, sizeof *parent, offsetof(struct record, identity.ppid));
 	sys(close, fd);
 	return until && until - clock_now() < clock_ticks(2.0 * LEASE_NS);

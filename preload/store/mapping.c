@@ -14,9 +14,11 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-enum { FIRST_BYTES = 12 << 10 };
+enum { FIRST_BYTES = 16 << 10 };
 
 struct record *record;
+struct record_identity identity;
+uint32_t record_used;
 
 static struct {
 	char path[RECORD_PATH_BYTES];
@@ -138,7 +140,7 @@ bool mapping_open(void)
 	if (address < 0)
 		return false;
 	record = (struct record *)address;
-	record->used = sizeof *record;
+	record->used = record_used = sizeof *record;
 	return true;
 }
 
@@ -166,11 +168,8 @@ void mapping_disown(void)
 
 bool mapping_is_sound(void)
 {
-	if (sys(madvise, record, mapping.size, MADV_POPULATE_READ) == -EFAULT)
-		return false;
-	const uint32_t used = __atomic_load_n(&record->used, __ATOMIC_ACQUIRE);
-	return used >= sizeof *record && used <= __atomic_load_n(&mapping.size, __ATOMIC_ACQUIRE) &&
-	       record->threads < RECORD_BYTES;
+	return sys(madvise, record, mapping.size, MADV_POPULATE_READ) != -EFAULT &&
+	       record_is_sealed(record, sizeof *record);
 }
 
 const char *mapping_path(void)

@@ -9,6 +9,9 @@
 #include "base/arch.h"
 
 extern HIDDEN struct record *record;
+/* The record has copies of these, which the host does not trust. */
+extern HIDDEN struct record_identity identity;
+extern HIDDEN uint32_t record_used;
 
 /* Maps an empty record, and makes it the current one. */
 bool mapping_open(void);
@@ -18,7 +21,7 @@ bool mapping_move_to_new_file(void);
 bool mapping_grow(size_t size);
 /* Stops a child of fork from writing to its parent's record. Old pointers stay harmless. */
 void mapping_disown(void);
-/* Returns false if someone has cut the record's file short, or written over its tables' roots. */
+/* Returns false if someone has cut the record's file short, or written over its header. */
 bool mapping_is_sound(void);
 /* Returns the path of a file that holds the whole record, or null. */
 const char *mapping_path(void);

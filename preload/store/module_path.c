@@ -21,8 +21,7 @@ const char *module_given_path(const struct link_map *map)
 {
 	if (map->l_name && *map->l_name)
 		return map->l_name;
-	return was_started_by_loader(map) ? (const char *)getauxval(AT_EXECFN)
-	                                  : record->identity.exe;
+	return was_started_by_loader(map) ? (const char *)getauxval(AT_EXECFN) : identity.exe;
 }
 
 static bool starts_with(const char *text, const char *prefix)

@@ -66,7 +66,7 @@ static const struct record_module *module_of_generated_code(void)
 		char path[64];
 		struct writer out = WRITER(path);
 		put_text(&out, PERF_MAP_PREFIX);
-		put_unsigned(&out, record->identity.pid);
+		put_unsigned(&out, identity.pid);
 		put_text(&out, PERF_MAP_SUFFIX);
 		__atomic_store_n(&generated_code,
 		                 add_to_record(writer_string(&out), &(struct record_module){0}),
@@ -205,7 +205,7 @@ const char *modules_file_name(const void *address)
 bool modules_sees_unloading(const void *address)
 {
 	const struct link_map *const map = modules_map_of(address);
-	return map && !record->identity.bypassed && (map->l_ld == _DYNAMIC || slot_of(map));
+	return map && !identity.bypassed && (map->l_ld == _DYNAMIC || slot_of(map));
 }
 
 uint32_t modules_unloads(void)

@@ -2,18 +2,29 @@
 
 #include <string.h>
 
+/* Threads may publish out of order, so the last of them goes on until the copy is up to date. */
+static void publish_used(void)
+{
+	for (uint32_t used = 0; used != __atomic_load_n(&record_used, __ATOMIC_SEQ_CST);) {
+		used = __atomic_load_n(&record_used, __ATOMIC_SEQ_CST);
+		__atomic_store_n(&record->used, used, __ATOMIC_SEQ_CST);
+	}
+}
+
 void *store_take_aligned(size_t size, size_t alignment)
 {
-	uint32_t used = __atomic_load_n(&record->used, __ATOMIC_RELAXED);
+	uint32_t used = __atomic_load_n(&record_used, __ATOMIC_RELAXED);
 	for (;;) {
 		const size_t start = (used + alignment - 1) & -alignment;
 		if (!mapping_grow(start + size)) {
 			store_problem(PROBLEM_RECORD_FULL);
 			return NULL;
 		}
-		if (__atomic_compare_exchange_n(&record->used, &used, (uint32_t)(start + size),
-		                                false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
+		if (__atomic_compare_exchange_n(&record_used, &used, (uint32_t)(start + size),
+		                                false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED)) {
+			publish_used();
 			return (char *)record + start;
+		}
 	}
 }
 

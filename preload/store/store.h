@@ -21,11 +21,20 @@ INLINE record_offset offset_of(const void *object)
 	return object ? (record_offset)((const char *)object - (const char *)record) : 0;
 }
 
-INLINE void *object_at(record_offset offset)
+/* Another process may have written the offset. What it leads to is then nonsense, but is within
+ * the record. */
+#define OBJECT_AT(type, offset) ((type *)object_at(offset, sizeof(type), _Alignof(type)))
+
+INLINE void *object_at(record_offset offset, size_t size, size_t alignment)
 {
-	return offset ? (char *)record + offset : NULL;
+	const bool is_sound = offset && offset % alignment == 0 &&
+	                      offset + size <= __atomic_load_n(&record_used, __ATOMIC_ACQUIRE);
+	return likely(is_sound) ? (char *)record + offset : NULL;
 }
 
-/* The host trusts the links of its own record, so it needs no view. */
+/* The count of steps ends a list that leads in a circle. */
 #define STORE_EACH(type, item, first, link)                                                        \
-	for (type *item = object_at(first); item; item = object_at(item->link))
+	for (uint32_t item##_steps = record_used / RECORD_ALIGNMENT; item##_steps;                 \
+	     item##_steps = 0)                                                                     \
+		for (type *item = OBJECT_AT(type, first); item && --item##_steps;                  \
+		     item = OBJECT_AT(type, item->link))

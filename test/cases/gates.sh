@@ -161,7 +161,7 @@ test_first_touch_and_live_bytes_are_listed_by_site() {
 			write_log $1 $pid mode=full 'wall.module module=1 path=app build=1' \
 				'wall.symbol module=1 offset=16 parent=0 function=big file=a.c line=1' \
 				'wall.symbol module=1 offset=32 parent=0 function=small file=a.c line=2' \
-				"$(node_line load "allocations=$4 bytes=9000")" \
+				"$(node_line load "allocations=$(($4 + 1)) bytes=9000")" \
 				'wall.sample stage=load bucket=allocation total_ns=1 events=1 samples=1 raw_ns=2000000 corrected_ns=2000000 squares_ns2=4e12 weight=1 thread=0' \
 				"wall.heap live_bytes=$3" "wall.touch pages=1000 time_ns=${2}000000 processes=1" \
 				"wall.site stage=load bucket=other allocations=1 bytes=1000 allocator_ns=1000000 touch_ns=${2}000000 live_bytes=$3 frames=1+10" \

@@ -29,7 +29,7 @@ test_large_static_data_of_a_library_is_not_mapped_memory() {
 	expect "$(near .memory.end.mapped_bytes 32 2)" "$(near .memory.end.other_bytes 26 3)"
 }
 
-test_the_observer_splits_a_peak_that_passes() {
+test_a_peak_that_passes_is_split() {
 	"$BUILD/wallprof" run -q -o logs -- "$PROGRAMS/memory" passing_peak seen &
 	is_seen() { (expect '.memory.peak.live_bytes.estimate > 100e6'); }
 	eventually is_seen
@@ -38,7 +38,7 @@ test_the_observer_splits_a_peak_that_passes() {
 	expect "$(near .memory.peak.live_bytes.estimate 96 1)" "$(near .memory.end.live_bytes.estimate 0 1)" \
 		".memory.peak | $PARTS_ADD_UP" "$(near '.timeline | map(.live_bytes) | max' 96 1)"
 	profile "$PROGRAMS/memory" passing_peak seen
-	expect '.memory.peak == null' '.memory.end.rss_bytes > 0'
+	expect "$(near .memory.peak.live_bytes.estimate 96 1)"
 }
 
 test_folded_stacks_take_live_peak_and_growth_bytes() {

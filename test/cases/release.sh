@@ -50,7 +50,7 @@ test_the_examples_of_the_hooks() {
 
 test_the_tutorial() {
 		run_examples tutorial
-	has err 'faulting it in again'
+	has err 'faulted in'
 	has out '^glibc, keep memory '
 	has out '^page-faults=10% .* passed'
 	has out '^page-faults=10% .* failed'

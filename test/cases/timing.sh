@@ -85,7 +85,7 @@ test_an_older_observer_keeps_its_figure() {
 	write_log sampled "$(stratum malloc 1000 100 8 52000)" \
 		'wall.thread thread=0 threads=1 thread_ns=1000000000 looks=900 watched_ns=900000000 ran_ns=900000000' \
 		'wall.observed stage=work bucket=other hits=184 allocator_ns=184000000 squares_ns2=184e12 probe_ns=4000000 thread=0'
-	expect '.allocator | .method == "observer" and (.time_ns | ms | round) == 200 and (.operations.malloc | ms) == 52'
+	expect '.allocator | .method == "observer" and (.time_ns | ms | round) == 200 and (.sampled_ns | ms) == 52'
 }
 
 build_sleeper() {

@@ -18,7 +18,7 @@ advises() { expect "any(.advice[]; .cause == \"$1\" and .text != \"\" and .try !
 test_refaults_are_named_with_their_stage_and_a_command_to_paste() {
 	verdict ./causes refaults
 	expect '.advice[0].cause == "refaults"'
-	has words 'The allocator cost .* first touch.* convert .* Likely cause: .* repeats.* allocators --tune -- env '
+	has words 'The allocator cost .* first touch.* convert .* Likely cause: .* repeated .* allocators --tune -- env '
 	lacks words observer
 	# The advice is a setting that works without wallprof.
 	before=$(jq .page_faults.minor summary.json)
@@ -32,7 +32,7 @@ test_each_cause_of_time_is_found() {
 	expect '[.advice[].cause] == ["first-touch"]'
 	verdict ./causes small_calls
 	advises small-calls
-	has words 'causes.c:[0-9]+\) \[free\]'
+	has words 'Change: .*causes.c:[0-9]+\) frees its blocks'
 	verdict ./causes slow_calls
 	advises slow-calls
 	verdict ./causes stalls
@@ -44,7 +44,7 @@ test_each_cause_of_time_is_found() {
 
 test_the_verdict_on_memory_names_the_site() {
 	verdict "$PROGRAMS/memory" slow_leak
-	has words 'growth in use at the end touched .* still rising .* sites --sort growth logs'
+	has words 'growth a second .* touched .* rose steadily.* sites --sort growth logs'
 	verdict "$PROGRAMS/memory" top
 	has words 'held by the allocator.* free at the top'
 }
@@ -61,9 +61,9 @@ test_a_calm_program_gets_a_few_lines_and_no_advice() {
 test_a_large_share_of_a_short_time_is_put_in_words() {
 	wallprof report -o whole.html "$ROOT/test/logs/version-1-window.log"
 	# With a decimal, the verdict's first sentence would not fit its line.
-	has whole.html 'or 100% of working time \(likely 80.6% to 100%\)'
+	has whole.html 'or 100% of working time \(likely [0-9.]+% to 100%\)'
 	wallprof report -o most.html "$ROOT/test/logs/version-1-injected.log"
-	has most.html 'No problem with the allocator was found: no one cause is worth a change'
+	has most.html 'No problem with the allocator was found in what was measured: no one cause is worth a change'
 }
 
 test_long_and_odd_names_neither_widen_the_verdict_nor_reach_the_terminal() {

@@ -11,7 +11,7 @@ logged_stacks() {
 			if (split(frames[i], parts, "+") == 2) { module = parts[1]; frames[i] = parts[2] }
 			if (module == program && i > 2) stack = stack " " frames[i]
 		}
-		if (value["bytes"] > 2 ^ 20) print value["bytes"] stack
+		if (value["bytes"] > 2 ^ 20 && !value["kind"]) print value["bytes"] stack
 		delete value
 	}' logs/*.log | sort
 }

@@ -1,30 +1,19 @@
 #include "attach/attached.h"
 
 #include "cli/terminal.h"
+#include "proc/process.h"
+#include "record/history.h"
 #include "symbols/file_search.h"
 #include "symbols/named_log.h"
 
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 enum { LEASE_POLL_US = 10000 };
 
-/* Sends each thread's next request and next count to the slow path, where it finds the lease. */
-static void divert_threads(const struct attached *process)
-{
-	struct record_view view = observed_view(&process->observed);
-	RECORD_EACH (struct record_thread, thread, &view, view.record->threads, next) {
-		RECORD_EACH (struct record_cell, cell, &view, thread->root, place.newer)
-			__atomic_store_n(&cell->counts.fast_limit, 0, __ATOMIC_RELAXED);
-		for (size_t i = 0; i < COUNTER_SHORTCUTS && thread->counters; i++)
-			__atomic_store_n(&thread->counter_shortcuts[i], NULL, __ATOMIC_RELAXED);
-	}
-}
-
 static bool replace_lease(struct attached *process, uint64_t until)
 {
 	uint64_t expected = process->lease;
-	if (!__atomic_compare_exchange_n(&process->observed.record->window.until, &expected, until,
+	if (!__atomic_compare_exchange_n(&process->observed.record->control.until, &expected, until,
 	                                 false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
 		return false;
 	process->lease = until;
@@ -35,13 +24,9 @@ bool attached_renew(struct attached *process)
 {
 	const struct record *record = process->observed.record;
 	const bool is_routed_back = record->identity.is_injected && record->state == RECORD_LOGGED;
-	if (is_routed_back ||
-	    !replace_lease(process,
-	                   ticks_of(record) + round_unsigned(LEASE_NS / record->ns_per_tick)))
-		return false;
-	if (!record->window.is_open)
-		divert_threads(process);
-	return true;
+	return !is_routed_back &&
+	       replace_lease(process,
+	                     ticks_of(record) + round_unsigned(LEASE_NS / record->ns_per_tick));
 }
 
 /* A lease that is still running was either left by a command that was killed, or is about to be
@@ -53,7 +38,7 @@ bool lease_is_renewed(int fd, uint64_t offset, uint64_t *last)
 	for (int polls = LEASE_NS / 1000 / LEASE_POLL_US;
 	     polls && pread(fd, &header, sizeof header, (off_t)offset) == sizeof header; polls--) {
 		const uint64_t before = *last;
-		*last = header.window.until;
+		*last = header.control.until;
 		if (*last <= ticks_of(&header))
 			return false;
 		if (before && *last != before)
@@ -65,10 +50,9 @@ bool lease_is_renewed(int fd, uint64_t offset, uint64_t *last)
 
 static void announce_window(const struct attached *process, uint64_t since)
 {
-	struct record_window *window = &process->observed.record->window;
+	struct record_control *window = &process->observed.record->control;
 	window->since = since;
 	__atomic_add_fetch(&window->serial, 1, __ATOMIC_SEQ_CST);
-	divert_threads(process);
 }
 
 /* /proc counts CPU time in steps of 10 ms, which is too coarse for a short window. */
@@ -81,18 +65,6 @@ static uint64_t cpu_ns_of(pid_t pid)
 	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
-/* Any thread's directory will do, while the thread lives. */
-static void complete_memory(struct observed *observed, struct record_view *copy)
-{
-	RECORD_EACH (const struct record_thread, thread, copy, copy->record->threads, next) {
-		g_autofree char *directory = observed_thread_directory(observed, thread);
-		if (thread->running && memory_observer_complete(&observed->memory, copy, directory))
-			return;
-	}
-	if (observed->first_thread)
-		memory_observer_complete(&observed->memory, copy, observed->first_thread);
-}
-
 /* Brings a copy's kernel sums and first touch up to date, which its host does only for a log. */
 static void complete_copy(struct attached *process, struct record_copy *copy, bool is_alive)
 {
@@ -101,27 +73,26 @@ static void complete_copy(struct attached *process, struct record_copy *copy, bo
 	struct record_usage *usage = &copy->record->usage;
 	const struct record_usage *seen = &observed->notes->usage;
 	const bool is_running = is_alive && copy->record->state == RECORD_RUNNING;
-	usage->cpu_ns = MAX(usage->cpu_ns, is_running ? cpu_ns_of(process->pid) : seen->cpu_ns);
+	const uint64_t cpu_ns = is_running ? cpu_ns_of(process->pid) : 0;
+	if (is_running && observed->memory.pid)
+		memory_observer_complete(&observed->memory, copy);
+	else if (copy->record->state != RECORD_LOGGED)
+		memory_observer_settle(&observed->memory, &view);
+	usage->cpu_ns = MAX(usage->cpu_ns, MAX(cpu_ns, seen->cpu_ns));
 	usage->system_ns = MAX(usage->system_ns, seen->system_ns);
 	usage->minor_faults = MAX(usage->minor_faults, seen->minor_faults);
 	usage->major_faults = MAX(usage->major_faults, seen->major_faults);
-	if (is_running && observed->shares_proc)
-		complete_memory(observed, &view);
-	if (copy->record->state != RECORD_LOGGED)
-		memory_observer_settle(&observed->memory, &view);
-	copy->rss_bytes = observed->notes->observed_rss_bytes;
+	copy->rss_bytes = observed->notes->rss_bytes;
 }
 
 /* A window starts with the memory that the last one ended with. */
-static void clear_notes(struct observed *observed)
+static void restart_notes(struct record_notes *notes, uint64_t since)
 {
-	struct record *notes = observed->notes;
-	const struct log_split split = notes->memory.end;
-	const uint64_t rss_bytes = notes->observed_rss_bytes;
-	madvise(notes, RECORD_BYTES, MADV_DONTNEED);
-	notes->memory.peak = notes->memory.end = split;
-	notes->peak_rss_bytes = notes->observed_rss_bytes = rss_bytes;
-	notes->problems[PROBLEM_FOREIGN_PROC] = !observed->shares_proc;
+	const struct record_history ended = notes->history;
+	notes->points = 0;
+	notes->peak_rss_bytes = notes->rss_bytes;
+	if (ended.since)
+		history_note(&notes->history, since, since, ended.last, ended.last);
 }
 
 static bool take_copy(struct attached *process, struct record_copy *copy, bool is_alive)
@@ -138,8 +109,8 @@ static void begin_window(struct attached *process, struct record_copy first)
 {
 	record_copy_deinit(&process->first);
 	process->first = first;
-	clear_notes(&process->observed);
-	observed_restart(&process->observed, first.at.monotonic_ns);
+	restart_notes(process->observed.notes, first.at.ticks);
+	observed_restart(&process->observed, first.at);
 }
 
 static bool hold(struct attached *process, uint64_t window_start_ns, GError **error)
@@ -150,18 +121,10 @@ static bool hold(struct attached *process, uint64_t window_start_ns, GError **er
 		return FAIL(
 		        error,
 		        "its record is damaged, or its library is another build than this command");
-	if (!observed->shares_proc)
-		observed_use_proc(observed, "/proc");
-	if (observed->record->identity.is_injected && process->pid)
-		observed->first_thread =
-		        g_strdup_printf("/proc/%d/task/%d", process->pid, process->pid);
-	void *notes = mmap(NULL, RECORD_BYTES, PROT_READ | PROT_WRITE,
-	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (notes == MAP_FAILED)
-		return FAIL(error, "there is no memory to observe it");
-	observed->notes = observed->memory.notes = notes;
-	observed->points = g_new0(struct log_timeline, TIMELINE_POINTS);
-	clear_notes(observed);
+	observed->injected_pid = observed->record->identity.is_injected ? process->pid : 0;
+	observed_use_proc(observed, observed->shares_proc ? observed->memory.proc : OUR_PROC);
+	observed->notes = observed->memory.notes = &process->notes;
+	process->notes.has_foreign_proc = !observed->memory.pid;
 	if (lease_is_renewed(observed->fd, 0, &process->lease) || !attached_renew(process)) {
 		process->lease = 0;
 		return FAIL(error, WATCHED_BY_ANOTHER);
@@ -208,7 +171,6 @@ void attached_end_window(struct attached *process, uint64_t run, bool is_alive, 
 	const struct window window = {.first = &process->first,
 	                              .last = &last,
 	                              .notes = observed->notes,
-	                              .points = observed->points,
 	                              .run = run,
 	                              .children_cpu_ns = process->children_cpu_ns,
 	                              .has_ended = !is_alive};
@@ -231,12 +193,8 @@ void attached_free(void *data)
 {
 	struct attached *process = data;
 	struct observed *observed = &process->observed;
-	if (observed->notes != observed->record) {
-		if (replace_lease(process, 0))
-			divert_threads(process);
-		munmap(observed->notes, RECORD_BYTES);
-		g_free(observed->points);
-	}
+	if (process->lease)
+		replace_lease(process, 0);
 	record_copy_deinit(&process->first);
 	observed_deinit(observed);
 	g_free(process);

@@ -1,7 +1,7 @@
 /* One process image that `wallprof attach` holds: its lease, its observer and its current window.
  *
- * The lease is a moment in the record, until which the host keeps the flag. It is a second ahead at
- * most, so a host goes back to its bare cost soon after this command is killed. */
+ * The lease is a moment in the record, until which no other command may attach. It is a second
+ * ahead at most, so one can soon after this command is killed. */
 #pragma once
 
 #include "attach/window.h"
@@ -20,6 +20,7 @@ struct attached {
 	uint64_t lease;
 	uint64_t children_cpu_ns; /* The family sets this before the window ends. */
 	struct record_copy first;
+	struct record_notes notes;
 };
 
 /* Waits until the lease in the record at this offset of a file is renewed or has run out, and says

@@ -85,7 +85,8 @@ static bool add_member(struct family *family, int fd, pid_t pid, uint64_t since_
 	        attached_new(fcntl(fd, F_DUPFD_CLOEXEC, 0), pid, family->proc, since_ns, error);
 	if (!member)
 		return false;
-	if (!pid && member->observed.shares_proc && g_str_equal(member->observed.proc, OUR_PROC))
+	if (!pid && member->observed.shares_proc &&
+	    g_str_equal(member->observed.memory.proc, OUR_PROC))
 		member->pid = confirmed_pid_of(member);
 	g_ptr_array_add(family->members, member);
 	note_pid(family, member->observed.record->identity.pid);

@@ -33,26 +33,40 @@ static struct profile *finish_reading(struct reader *reader)
 	return profile;
 }
 
+struct merging {
+	struct read_options reading;
+	struct profile *profile;
+	GString *snapshots;
+};
+
+static void copy_snapshot(const struct snapshot *snapshot, const GString *text, void *data)
+{
+	struct merging *merging = data;
+	struct reader *reader = reader_new(merging->reading);
+	reader_text(reader, snapshot->input_name, text, NULL);
+	g_autoptr(Profile) own = finish_reading(reader);
+	append_with_symbols(merging->snapshots, text->str, own);
+	EACH (const struct warning, warning, own->warnings)
+		profile_warn(merging->profile, warning->count, warning->problem, "%s",
+		             warning->text);
+}
+
 static int merge(char **paths)
 {
-	const struct read_options reading = {.events = true,
-	                                     .raw = true,
-	                                     .name_function =
-	                                             with_symbols ? symbolize_function : NULL};
-	struct reader *reader = read_or_die(paths, reading);
-	g_autoptr(GPtrArray) snapshots = reader_take_snapshots(reader);
+	g_autoptr(GString) snapshots = g_string_new(NULL);
+	g_autoptr(Profile) of_snapshots = profile_new();
+	struct merging merging = {
+	        .reading = {.events = true,
+	                    .raw = true,
+	                    .name_function = with_symbols ? symbolize_function : NULL},
+	        .profile = of_snapshots,
+	        .snapshots = snapshots};
+	struct reader *reader = read_or_die(paths, merging.reading);
+	reader_take_snapshots(reader, copy_snapshot, &merging);
 	g_autoptr(Profile) profile = finish_reading(reader);
-
-	g_autoptr(GString) log = profile_write(profile);
-	EACH (struct snapshot, snapshot, snapshots) {
-		reader = reader_new(reading);
-		reader_text(reader, snapshot->input_name, snapshot->text, NULL);
-		g_autoptr(Profile) own = finish_reading(reader);
-		append_with_symbols(log, snapshot->text->str, own);
-		EACH (const struct warning, warning, own->warnings)
-			profile_warn(profile, warning->count, warning->problem, "%s",
-			             warning->text);
-	}
+	g_autoptr(GString) log = g_string_append(profile_write(profile), snapshots->str);
+	EACH (const struct warning, warning, of_snapshots->warnings)
+		profile_warn(profile, warning->count, warning->problem, "%s", warning->text);
 	FILE *out = open_output(output);
 	if (output && g_str_has_suffix(output, ".gz"))
 		write_gzip(out, log->str, log->len);

@@ -5,7 +5,7 @@
 #include "formats/view.h"
 #include "sites/site_estimate.h"
 
-#define RANKS "time|calls|bytes|peak|at-exit|short-lived|first-touch|growth|pinned"
+#define RANKS "time|calls|bytes|peak|at-exit|short-lived|first-touch|growth|pinned|resident"
 #define VIEWS "flat|top-down|bottom-up|nodes|sizes"
 
 enum { USUAL_ROWS = 20, MOST_HINTS = 3 };
@@ -62,8 +62,8 @@ static void print_notes(const struct site_view *shown)
 static int sites(char **paths)
 {
 	static const enum site_measure ranks[] = {
-	        SITE_TIME,        SITE_ALLOCATIONS, SITE_BYTES,  SITE_PEAK,  SITE_LIVE,
-	        SITE_SHORT_LIVED, SITE_FIRST_TOUCH, SITE_GROWTH, SITE_PINNED};
+	        SITE_TIME,        SITE_ALLOCATIONS, SITE_BYTES,  SITE_PEAK,   SITE_LIVE,
+	        SITE_SHORT_LIVED, SITE_FIRST_TOUCH, SITE_GROWTH, SITE_PINNED, SITE_RESIDENT};
 	enum view_choice { FLAT, TOP_DOWN, BOTTOM_UP, NODES, SIZES };
 	const enum view_choice chosen = choose("--view", view, VIEWS);
 	const bool json = choose("--format", format, "text|json");

@@ -41,8 +41,8 @@ static void add_process_figures(json_t *row, const struct profile *part)
 	set_estimate(row, "process_first_touch_ns", part->headline.first_touch);
 	if (part->headline.share.known)
 		set_json(row, "working_ns", json_of_rounded(part->headline.working_ns));
-	if (part->memory.rss_bytes)
-		set_count(row, "peak_rss_bytes", part->memory.rss_bytes);
+	if (part->largest->memory.rss_bytes)
+		set_count(row, "peak_rss_bytes", part->largest->memory.rss_bytes);
 }
 
 void write_json_lines(const struct profile *part, FILE *out)

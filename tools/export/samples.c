@@ -43,13 +43,18 @@ static int64_t whole(double value)
 	return MAX(round_signed(value), 0);
 }
 
+static void set_growth(int64_t *values, double bytes)
+{
+	values[VALUE_GROWTH] = whole(bytes);
+	values[VALUE_SHRINKAGE] = whole(-bytes);
+}
+
 static void set_heap_values(int64_t *values, const struct weighted *measures)
 {
 	values[VALUE_FIRST_TOUCH] = whole(measures[SITE_FIRST_TOUCH].sum);
 	values[VALUE_LIVE] = whole(measures[SITE_LIVE].sum);
 	values[VALUE_PEAK] = whole(measures[SITE_PEAK].sum);
-	values[VALUE_GROWTH] = whole(measures[SITE_GROWTH].sum);
-	values[VALUE_SHRINKAGE] = whole(-measures[SITE_GROWTH].sum);
+	set_growth(values, measures[SITE_GROWTH].sum);
 	values[VALUE_LIVE_BLOCKS] = whole(measures[SITE_LIVE_BLOCKS].sum);
 }
 
@@ -60,7 +65,8 @@ GPtrArray *samples_of_nodes(const struct profile *profile)
 	EACH (struct node, node, profile->nodes)
 		g_hash_table_insert(by_node, node, g_new0(struct weighted, SITE_MEASURES));
 	EACH (const struct site, site, profile->sites)
-		measures_add(g_hash_table_lookup(by_node, site->node), site->measures);
+		if (site->kind == SITE_HEAP)
+			measures_add(g_hash_table_lookup(by_node, site->node), site->measures);
 	EACH (struct node, node, profile->nodes) {
 		int64_t *own = add_sample(samples, node, NULL)->values;
 		set_heap_values(own, g_hash_table_lookup(by_node, node));
@@ -85,6 +91,11 @@ GPtrArray *samples_of_stacks(const GPtrArray *stacks)
 		struct stack_sample *sample = add_sample(samples, stack->node, NULL);
 		for (guint i = stack->frames->len; i--;)
 			g_array_append_val(sample->frames, stack_frame(stack, i)->symbol);
+		/* The other values are those of the heap, as in Go's profiles. */
+		if (stack->source->kind != SITE_HEAP) {
+			set_growth(sample->values, stack->measures[SITE_RESIDENT_GROWTH].sum);
+			continue;
+		}
 		sample->values[VALUE_TIME] = whole(stack->measures[SITE_TIME].sum);
 		sample->values[VALUE_ALLOCATOR] = sample->values[VALUE_TIME];
 		sample->values[VALUE_ALLOCATIONS] = whole(stack->measures[SITE_ALLOCATIONS].sum);

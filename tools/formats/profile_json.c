@@ -155,7 +155,13 @@ json_t *json_of_spikes(const struct view *view, const struct profile *profile)
 	return list;
 }
 
-static json_t *json_of_process(const struct log_process *process)
+static json_t *json_of_pid(const struct log_process *process)
+{
+	return process ? json_of_count(process->pid) : json_null();
+}
+
+/* `footprint` is null where the process's memory was not measured. */
+static json_t *json_of_process(const struct log_process *process, const struct footprint *footprint)
 {
 	json_t *object = json_object();
 	set_count(object, "pid", process->pid);
@@ -169,7 +175,37 @@ static json_t *json_of_process(const struct log_process *process)
 	set_text(object, "mode", process->mode);
 	set_count(object, "wall_ns", process->wall_ns);
 	set_count(object, "threads", process->threads);
+	set_json(object, "peak_rss_bytes",
+	         process->rss_bytes ? json_of_count(process->rss_bytes) : json_null());
+	const struct trend *growth = footprint ? footprint_growth(footprint) : NULL;
+	set_json(object, "growth_bytes_per_s",
+	         growth || (footprint && footprint->history->len)
+	                 ? json_of_rounded(growth ? growth->per_s : 0)
+	                 : json_null());
 	return object;
+}
+
+/* All the windows of an image have its one footprint. */
+static char *image_key(const struct log_process *process)
+{
+	return g_strdup_printf("%" PRIu64 " %" PRIu64, process->pid,
+	                       process->image_start_ns ? process->image_start_ns
+	                                               : process->start_ns);
+}
+
+static json_t *json_of_processes(const struct profile *profile)
+{
+	json_t *list = json_array();
+	g_autoptr(GHashTable) footprints =
+	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	EACH (struct footprint, footprint, profile->footprints)
+		if (footprint->process)
+			g_hash_table_insert(footprints, image_key(footprint->process), footprint);
+	EACH (const struct log_process, process, profile->processes) {
+		g_autofree char *key = image_key(process);
+		append_json(list, json_of_process(process, g_hash_table_lookup(footprints, key)));
+	}
+	return list;
 }
 
 static json_t *json_of_allocator(struct profile *profile)
@@ -229,6 +265,10 @@ static json_t *json_of_split(const struct profile *profile, const struct log_spl
 	set_json(object, "mapped_bytes", json_of_rounded(parts.mapped));
 	set_json(object, "file_bytes", json_of_rounded(parts.file));
 	set_json(object, "other_bytes", json_of_rounded(parts.other));
+	set_json(object, "unexplained_bytes",
+	         split->static_bytes ? json_of_rounded(parts.unexplained) : json_null());
+	set_json(object, "swap_bytes",
+	         split->static_bytes ? json_of_count(split->swap_bytes) : json_null());
 	return object;
 }
 
@@ -244,29 +284,45 @@ static void set_headline(json_t *object, const struct profile *profile)
 	part = set_json(object, "first_touch", json_object());
 	set_estimate(part, "pages", headline->touched_pages);
 	set_estimate(part, "time_ns", headline->first_touch);
+	part = set_json(object, "mapped_touch", json_object());
+	set_estimate(part, "pages", headline->mapped_pages);
+	set_estimate(part, "time_ns", headline->mapped_touch);
 	part = set_json(object, "headline", json_object());
 	set_estimate(part, "time_ns", headline->time);
 	set_json(part, "share", json_of_estimate(headline->share, json_real));
 	set_json(part, "working_ns",
 	         headline->working_ns > 0 ? json_of_rounded(headline->working_ns) : json_null());
 	part = set_json(object, "memory", json_object());
-	set_json(part, "peak", json_of_split(profile, &profile->memory.peak));
-	set_json(part, "end", json_of_split(profile, &profile->memory.end));
+	const struct footprint *largest = profile->largest;
+	set_json(part, "peak", json_of_split(profile, &largest->memory.peak));
+	set_json(part, "end", json_of_split(profile, &largest->memory.end));
+	set_json(part, "pid", json_of_pid(largest->process));
+	const bool has_all =
+	        largest->process && profile->footprints->len >= profile_image_count(profile);
+	set_json(part, "total_peak_bytes",
+	         has_all ? json_of_count(profile->total_peak_bytes) : json_null());
 }
 
-static json_t *json_of_advice(const struct view *view, const struct profile *profile)
+static json_t *json_of_advice(const struct view *view, struct profile *profile)
 {
 	json_t *list = json_array();
-	g_autoptr(GArray) findings = profile_findings(profile);
+	g_autoptr(GArray) findings = find_remedies(profile);
 	EACH_VALUE (const struct finding, finding, findings) {
 		g_autofree char *text = advice_text(profile, finding);
-		g_autofree char *setting = advice_setting(profile, finding);
+		g_autofree char *setting = advice_setting(finding);
 		g_autofree char *command = advice_command(
 		        profile, finding, &(struct subject){.logs = view->logs}, INT_MAX);
 		json_t *object = append_json(list, json_object());
 		set_text(object, "cause", cause_names[finding->cause]);
 		set_text(object, "text", text);
 		set_text(object, "try", setting ? setting : command);
+		set_json(object, "pid", json_of_pid(finding->process));
+		set_json(object, "site",
+		         finding->site.label ? json_of_symbol(&finding->site.symbol) : json_null());
+		set_text(object, "remedy", remedy_names[finding->remedy]);
+		json_t *gain = set_json(object, "gain", json_object());
+		set_estimate(gain, "time_ns", finding->gain_ns);
+		set_estimate(gain, "bytes", finding->gain_bytes);
 	}
 	return list;
 }
@@ -303,13 +359,11 @@ json_t *json_of_profile(const struct view *view, struct profile *profile)
 	set_json(object, "cpu_ns", has_cpu ? if_counted(profile, profile->cpu_ns) : json_null());
 	set_count(object, "thread_ns", profile->thread_ns);
 	set_json(object, "probe_ns", json_of_rounded(profile->probe_ns));
-	json_t *list = set_json(object, "processes", json_array());
-	EACH (const struct log_process, process, profile->processes)
-		append_json(list, json_of_process(process));
+	set_json(object, "processes", json_of_processes(profile));
 	set_headline(object, profile);
 	set_json(object, "advice", json_of_advice(view, profile));
 	set_json(object, "allocator", json_of_allocator(profile));
-	list = set_json(object, "nodes", json_array());
+	json_t *list = set_json(object, "nodes", json_array());
 	EACH (const struct node, node, nodes)
 		append_json(list, json_of_node(node, profile));
 	list = set_json(object, "names", json_array());

@@ -8,7 +8,8 @@
 #include <math.h>
 
 #define MEASURE_TITLES                                                                             \
-	"of work>|allocator>|first touch>|allocations>|bytes>|short-lived>|at peak>|not freed at " \
+	"of work>|allocator>|first touch>|allocations>|bytes>|short-lived>|resident>|at "          \
+	"peak>|not freed at "                                                                      \
 	"exit>|growth>|pinned>"
 
 /* These follow the titles, from the second on. */
@@ -22,6 +23,7 @@ static const struct column {
         {SITE_ALLOCATIONS, UNIT_COUNT, "allocations"},
         {SITE_BYTES, UNIT_BYTES, "bytes"},
         {SITE_SHORT_LIVED, UNIT_SHARE, "short_lived"},
+        {SITE_RESIDENT, UNIT_BYTES, "resident_bytes"},
         {SITE_PEAK, UNIT_BYTES, "peak_bytes"},
         {SITE_LIVE, UNIT_BYTES, "at_exit_bytes"},
         {SITE_GROWTH, UNIT_BYTES, "growth_bytes"},
@@ -195,17 +197,21 @@ static void set_measures(json_t *row, const struct profile *profile, const struc
 		set_estimate(row, columns[i].key, site_estimate(profile, sums, columns[i].measure));
 }
 
+json_t *json_of_symbol(const struct symbol *symbol)
+{
+	json_t *object = json_object();
+	set_text(object, "function", symbol->function);
+	set_text(object, "file", *symbol->file ? symbol->file : NULL);
+	set_json(object, "line", symbol->line ? json_of_count(symbol->line) : json_null());
+	return object;
+}
+
 json_t *json_of_frames(const struct stack *stack)
 {
 	json_t *frames = json_array();
-	EACH_VALUE (const struct named_frame, frame, stack->frames) {
-		const struct symbol *symbol = &frame->symbol;
-		json_t *object = append_json(frames, json_object());
-		set_text(object, "function", symbol->function);
-		set_text(object, "file", *symbol->file ? symbol->file : NULL);
-		set_json(object, "line", symbol->line ? json_of_count(symbol->line) : json_null());
-		set_text(object, "module", frame->module);
-	}
+	EACH_VALUE (const struct named_frame, frame, stack->frames)
+		set_text(append_json(frames, json_of_symbol(&frame->symbol)), "module",
+		         frame->module);
 	return frames;
 }
 
@@ -216,6 +222,7 @@ json_t *json_of_stacks(const struct site_view *view)
 	EACH (const struct stack_group, group, groups) {
 		json_t *row = append_json(list, json_object());
 		set_json(row, "frames", json_of_frames(group->heaviest));
+		set_text(row, "kind", site_kind_names[group->heaviest->source->kind]);
 		set_count(row, "site_frame", group->heaviest->site);
 		set_json(row, "kept_by_runtime", json_boolean(group->heaviest->kept_by_runtime));
 		set_measures(row, view->profile, group->measures);

@@ -24,5 +24,6 @@ struct estimate runtime_bytes(const struct site_view *view);
 /* Leaves out the branches that hold no more than 1/top of the whole. */
 void print_site_tree(const struct site_view *view, bool top_down, FILE *out);
 void print_sizes(const struct profile *profile, FILE *out);
+json_t *json_of_symbol(const struct symbol *symbol);
 json_t *json_of_frames(const struct stack *stack);
 json_t *json_of_stacks(const struct site_view *view);

@@ -3,13 +3,13 @@
 #include "formats/advice.h"
 #include "formats/sites.h"
 
-static void print_advice(const struct view *view, const struct profile *profile, FILE *out)
+static void print_advice(const struct view *view, struct profile *profile, FILE *out)
 {
 	const int width = terminal_width(out);
-	g_autoptr(GArray) findings = profile_findings(profile);
+	g_autoptr(GArray) findings = find_remedies(profile);
 	EACH_VALUE (const struct finding, finding, findings) {
 		g_autofree char *text = advice_text(profile, finding),
-		                *setting = advice_setting(profile, finding);
+		                *setting = advice_setting(finding);
 		g_autofree char *command = advice_command(
 		        profile, finding, &(struct subject){.logs = view->logs}, width);
 		g_autofree char *lines = wrapped(text, width, 0, INT_MAX);

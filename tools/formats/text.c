@@ -6,30 +6,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-char *profile_title(const struct profile *profile)
-{
-	const struct log_process *process = profile_main_process(profile);
-	if (profile->title || !process)
-		return g_strdup(profile->title ? profile->title : "headerless log");
-	g_autofree char *name = g_path_get_basename(process->exe);
-	const guint others = profile_image_count(profile) - 1;
-	if (others)
-		return g_strdup_printf("%s and %u more process%s", name, others,
-		                       others > 1 ? "es" : "");
-	if (profile->processes->len > 1)
-		return g_strdup_printf("%s, pid %" PRIu64 ", %u windows", name, process->pid,
-		                       profile->processes->len);
-	return g_strdup_printf("%s, pid %" PRIu64, name, process->pid);
-}
-
-char *live_heap_text(const struct profile *profile)
-{
-	return g_strdup_printf(
-	        "%s %s%s", profile->memory.is_window ? "live at the end" : "not freed at exit",
-	        human_estimate(UNIT_BYTES, heap_estimate(profile, profile->heap.live)).text,
-	        profile_image_count(profile) > 1 ? " (summed over processes)" : "");
-}
-
 /* Prints a line that begins with a label, and goes on under its text in a narrow terminal. */
 G_GNUC_PRINTF(3, 4)
 static void print_labelled(FILE *out, const char *label, const char *format, ...)
@@ -68,14 +44,10 @@ static void print_calls(const struct profile *profile, FILE *out)
 	                                      [METHOD_FULL] = "timing every call",
 	                                      [METHOD_OBSERVER] = "the kernel's tick"};
 	const struct allocator_time *time = &profile->allocator;
-	print_labelled(out, "  in calls", "%s, %s of %s time (95%% interval %s to %s)%s",
-	               AS_TIME(time->best.value), AS_PERCENT(profile->share.value),
-	               profile->threads > 1 ? "thread" : "wall", AS_PERCENT(profile->share.low),
-	               AS_PERCENT(profile->share.high),
+	g_autofree char *cost = cost_text(profile, time->best);
+	print_labelled(out, "  in calls", "%s%s", cost,
 	               time->best.few ? ", from too few samples" : "");
-	double whole_ns = 0;
-	for (size_t op = 0; op < OP_LEAF; op++)
-		whole_ns += time->by_op[op].value;
+	const double whole_ns = time->best.value;
 	g_autoptr(GString) parts = g_string_new(NULL);
 	for (size_t op = 0; op < OP_LEAF && !profile->unlisted.total_ns; op++)
 		if (time->by_op[op].value > whole_ns / HALF_PERCENTS)
@@ -97,19 +69,12 @@ static void print_cost(const struct profile *profile, FILE *out)
 		print_labelled(out, "allocator", "time not measured");
 		return;
 	}
-	if (headline->share.known)
-		print_labelled(out, "allocator", "%s, %s of working time (95%% interval %s to %s)",
-		               AS_TIME(headline->time.value), AS_PERCENT(headline->share.value),
-		               AS_PERCENT(headline->share.low), AS_PERCENT(headline->share.high));
-	else
-		print_labelled(out, "allocator", "whole cost not measured");
+	g_autofree char *cost = cost_text(profile, headline->time),
+	                *touch = first_touch_text(profile);
+	print_labelled(out, "allocator", "%s",
+	               headline->share.known ? cost : "whole cost not measured");
 	print_calls(profile, out);
-	if (!headline->first_touch.known)
-		print_labelled(out, "  first touch", "not measured");
-	else
-		print_labelled(out, "  first touch", "%s, in %s page faults on first using blocks",
-		               human_estimate(UNIT_NS, headline->first_touch).text,
-		               AS_COUNT(round(headline->touched_pages.value)));
+	print_labelled(out, "  first touch", "%s", touch);
 }
 
 void print_headline(const struct profile *profile, FILE *out)
@@ -131,13 +96,22 @@ void print_headline(const struct profile *profile, FILE *out)
 		print_labelled(out, "page faults", "%s minor, %s major",
 		               AS_COUNT(profile->headline.minor_faults),
 		               AS_COUNT(profile->headline.major_faults));
-	g_autofree char *live = live_heap_text(profile);
+	if (profile->headline.mapped_pages.value >= 1)
+		print_labelled(out, "  in mappings",
+		               "%s, in %s page faults on memory that is not from malloc",
+		               human_estimate(UNIT_NS, profile->headline.mapped_touch).text,
+		               AS_COUNT(round(profile->headline.mapped_pages.value)));
+	g_autofree char *live = live_heap_text(profile), *rss = peak_rss_text(profile);
+	if (profile->largest->memory.rss_bytes)
+		print_labelled(out, "peak memory", "%s", rss);
 	if (profile->has_heap)
 		print_labelled(
 		        out, "heap", "peak %s, %s",
 		        human_estimate(UNIT_BYTES, heap_estimate(profile, profile->heap_peak)).text,
 		        live);
 }
+
+#define PART_TITLES "all>|live>|held>|mapped>|files>|other>"
 
 static void add_split(Table *table, const char *moment, struct rss_parts parts)
 {
@@ -157,11 +131,16 @@ static void add_split(Table *table, const char *moment, struct rss_parts parts)
 
 Table *memory_table(const struct profile *profile)
 {
-	Table *table = table_new("RSS|all>|live>|held>|mapped>|files>|other>");
-	if (!profile->memory.rss_bytes)
+	const struct footprint *largest = profile->largest;
+	g_autofree char *titles = largest->process && profile_has_family(profile)
+	                                  ? g_strdup_printf("RSS of pid %" PRIu64 "|" PART_TITLES,
+	                                                    largest->process->pid)
+	                                  : g_strdup("RSS|" PART_TITLES);
+	Table *table = table_new(titles);
+	if (!largest->memory.rss_bytes)
 		return table;
-	add_split(table, "peak", rss_parts_of(profile, &profile->memory.peak));
-	add_split(table, "end", rss_parts_of(profile, &profile->memory.end));
+	add_split(table, "peak", rss_parts_of(profile, &largest->memory.peak));
+	add_split(table, "end", rss_parts_of(profile, &largest->memory.end));
 	return table;
 }
 
@@ -206,7 +185,10 @@ static void add_node_row(Table *table, const struct profile *profile, const stru
 	add_time(table, profile, node->exclusive, 0, node->is_work);
 	table_add_nonzero(table, UNIT_NS, node->other_threads_ns);
 	if (subtree->allocator.known && subtree->allocator.high > 0) {
-		add_time(table, profile, subtree->allocator, 0, true);
+		table_add_estimate(table, UNIT_NS, subtree->allocator);
+		table_add_share(table, subtree->allocator.value,
+		                profile->headline.working_ns > 0 ? profile->headline.working_ns
+		                                                 : (double)profile->thread_ns);
 	} else {
 		table_add(table, "");
 		table_add(table, "");
@@ -230,7 +212,7 @@ static void add_node_row(Table *table, const struct profile *profile, const stru
 Table *tree_table(const GPtrArray *nodes, const struct profile *profile)
 {
 	Table *table = table_new("stage tree|calls>|total>|total %>|own>|own %>|other "
-	                         "threads>|allocator>|allocator %>|"
+	                         "threads>|allocator>|of work>|"
 	                         "first touch>|method|allocations>|bytes>|bytes %>|RSS>");
 	EACH (const struct node, node, nodes)
 		add_node_row(table, profile, node);

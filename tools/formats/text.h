@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/table.h"
+#include "formats/headline.h"
 #include "formats/view.h"
 
 void print_headline(const struct profile *profile, FILE *out);
@@ -17,9 +18,6 @@ Table *durations_table(const GPtrArray *names);
 Table *counters_table(const struct view *view, const struct profile *profile, guint *left_out);
 Table *stalls_table(const struct view *view, const struct profile *profile);
 void print_warnings(const struct profile *profile, FILE *out);
-/* Returns a new string such as "sqlite3, pid 42" or "make and 12 more processes". */
-char *profile_title(const struct profile *profile);
-char *live_heap_text(const struct profile *profile);
 /* Returns the word that marks a node of this kind, or null for an ordinary one. */
 const char *kind_mark(enum kind kind);
 /* Returns a new string of the name, and of the mark in brackets if that is given and says more. */

@@ -1,224 +1,185 @@
 #include "observe/memory_observer.h"
 
+#include "proc/process.h"
 #include "proc/safe_open.h"
 #include "profile/profile.h"
 #include "record/census.h"
-#include "record/touch.h"
+#include "record/history.h"
+#include "record/levels.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
-/* A census is followed by a rest of this many times its cost. */
-enum { REST_AT_PEAK = 2, REST_WHILE_GROWING = 40, REST_OTHERWISE = 200 };
-enum { YOUNG_NS = 10000000, LEAST_REST_NS = 50000000, USAGE_EVERY_NS = 20000000 };
-
-struct check {
-	record_offset block;
-	uint64_t serial;
-	struct absent_pages absent;
+enum {
+	REST_PER_CENSUS = 100,
+	LEAST_REST_NS = 50000000,
+	IDLE_REST_NS = 1000000000,
+	USAGE_EVERY_NS = 20000000
 };
 
-struct rss {
-	uint64_t bytes, file_bytes;
-};
-
-static int open_in(const char *directory, const char *name)
+static int open_file(const struct process_files *files, const char *name)
 {
-	g_autofree char *path = g_build_filename(directory, name, NULL);
-	return open_regular(AT_FDCWD, path, O_RDONLY);
+	const struct memory_observer *observer = (const void *)files;
+	return *name == '/' ? open_regular(AT_FDCWD, name, O_RDONLY)
+	                    : open_process_file(observer->proc, observer->pid, name, O_RDONLY);
 }
 
-static char *read_text(const char *directory, const char *name)
+static long read_at(int fd, void *bytes, size_t size, uint64_t offset)
 {
-	g_autofree char *path = g_build_filename(directory, name, NULL);
-	char *text = read_regular(path);
-	return text ? text : g_strdup("");
+	return pread(fd, bytes, size, (off_t)offset);
 }
 
-/* Returns the number in a field, counting from 0, of a line whose fields have one space between. */
-static uint64_t field_of(const char *line, int index)
+static void close_file(int fd)
 {
-	for (; line && index; index--)
-		line = *line ? strchr(line + 1, ' ') : NULL;
-	return line ? g_ascii_strtoull(line, NULL, 10) : 0;
+	close(fd);
 }
 
-static struct rss read_rss(const char *directory)
+struct memory_observer memory_observer_of(const char *proc)
 {
-	enum { RESIDENT = 1, SHARED = 2 };
-	const uint64_t page = (uint64_t)getpagesize();
-	g_autofree char *line = read_text(directory, "statm");
-	return (struct rss){field_of(line, RESIDENT) * page, field_of(line, SHARED) * page};
+	return (struct memory_observer){.files = {open_file, read_at, close_file}, .proc = proc};
 }
 
 /* The host's own figures are finer, so these only ever raise them. */
-static void update_usage(struct record_usage *usage, const char *directory)
+static void update_usage(const struct memory_observer *observer, struct record_usage *usage)
 {
-	/* The fields count from the end of the program's name. */
-	enum { MINOR_FAULTS = 8, MAJOR_FAULTS = 10, USER_TIME = 12, SYSTEM_TIME = 13 };
 	const uint64_t tick_ns = 1000000000 / (uint64_t)sysconf(_SC_CLK_TCK);
-	g_autofree char *text = read_text(directory, "../../stat");
-	const char *line = strrchr(text, ')');
-	const uint64_t system_ns = field_of(line, SYSTEM_TIME) * tick_ns;
-	usage->minor_faults = MAX(usage->minor_faults, field_of(line, MINOR_FAULTS));
-	usage->major_faults = MAX(usage->major_faults, field_of(line, MAJOR_FAULTS));
+	g_autofree char *stat = read_process_file(observer->proc, observer->pid, "stat");
+	const uint64_t system_ns = stat_number(stat, STAT_SYSTEM_TICKS) * tick_ns;
+	usage->minor_faults = MAX(usage->minor_faults, stat_number(stat, STAT_MINOR_FAULTS));
+	usage->major_faults = MAX(usage->major_faults, stat_number(stat, STAT_MAJOR_FAULTS));
 	usage->system_ns = MAX(usage->system_ns, system_ns);
-	usage->cpu_ns = MAX(usage->cpu_ns, system_ns + field_of(line, USER_TIME) * tick_ns);
+	usage->cpu_ns =
+	        MAX(usage->cpu_ns, system_ns + stat_number(stat, STAT_USER_TICKS) * tick_ns);
 }
 
-static bool read_pagemap(const struct residency *residency, uint64_t address, size_t pages)
+/* The kernel's own peak is that of the whole image, so it counts for a window only if it rises. */
+static struct rss_reading note_rss(struct memory_observer *observer, const struct record *record)
 {
-	enum { PRESENT_BIT = 63 };
-	uint64_t entries[RESIDENCY_PAGES];
-	const size_t size = pages * sizeof *entries;
-	if (pread(residency->fd, entries, size,
-	          (off_t)(address / residency->page_bytes * sizeof *entries)) != (ssize_t)size)
-		return false;
-	for (size_t i = 0; i < pages; i++)
-		residency->vector[i] = (uint8_t)(entries[i] >> PRESENT_BIT);
-	return true;
+	struct record_notes *const notes = observer->notes;
+	const struct rss_reading reading = read_rss(&observer->files);
+	if (!reading.rss)
+		return reading;
+	if (!*observer->cgroups)
+		read_cgroups(&observer->files, observer->cgroups);
+	const uint64_t since = MAX(observer->since, record->since);
+	const struct levels levels = {
+	        {[LEVEL_RSS] = (float)rss_level(reading),
+	         [LEVEL_CPU_NS] = (float)MAX(notes->usage.cpu_ns, record->usage.cpu_ns)}};
+	history_note(&notes->history, since, ticks_of(record),
+	             notes->history.since == since ? notes->history.last : levels, levels);
+	notes->rss_bytes = reading.rss;
+	notes->file_bytes = reading.file;
+	if (!observer->since || (observer->most_bytes && reading.peak > observer->most_bytes))
+		notes->peak_rss_bytes = MAX(notes->peak_rss_bytes, reading.peak);
+	notes->peak_rss_bytes = MAX(notes->peak_rss_bytes, reading.rss);
+	observer->most_bytes = reading.peak;
+	return reading;
 }
 
-static GArray *check_fresh_blocks(struct census *census)
+static void charge_first_touch(struct memory_observer *observer, struct record_view *view,
+                               struct residency residency)
 {
-	struct record *record = census->view->record;
-	GArray *checks = g_array_new(false, false, sizeof(struct check));
-	RECORD_EACH (const struct record_fresh_block, at, census->view, record->touch.blocks,
-	             next) {
-		const struct record_fresh_block block = *at;
-		struct check check = {.block = (record_offset)((const char *)at - (char *)record),
-		                      .serial = block.serial};
-		if (!block.serial ||
-		    !find_absent_pages(census->residency, block.absent.from, block.absent.to,
-		                       &check.absent) ||
-		    at->serial != block.serial)
-			continue;
-		census_add_fresh_block(census, &block, check.absent.count);
-		g_array_append_val(checks, check);
-	}
-	return checks;
-}
-
-/* RSS often stays at its peak while blocks come and go. The fullest moment then explains it best.
- */
-static bool is_better_peak(const struct record *record, const struct log_split *split)
-{
-	const struct log_split *peak = &record->memory.peak;
-	const uint64_t margin = peak->rss_bytes / 50;
-	if (split->rss_bytes > peak->rss_bytes + margin)
-		return true;
-	return split->rss_bytes + margin >= MAX(record->peak_rss_bytes, peak->rss_bytes) &&
-	       split->live.sum > peak->live.sum;
-}
-
-static void take_census(struct memory_observer *observer, struct record_view *view,
-                        const char *directory)
-{
-	const struct record *record = view->record;
-	struct record *notes = observer->notes;
-	const uint64_t released = __atomic_load_n(&record->heap.release_ended, __ATOMIC_SEQ_CST);
-	const struct rss before = read_rss(directory);
-	uint8_t vector[RESIDENCY_PAGES];
-	const struct residency residency = {.read = read_pagemap,
-	                                    .vector = vector,
-	                                    .page_bytes = (uint64_t)getpagesize(),
-	                                    .fd = open_in(directory, "pagemap")};
+	residency.read = read_pagemap;
+	residency.files = &observer->files;
+	residency.fd = open_file(&observer->files, "pagemap");
 	if (residency.fd < 0)
 		return;
-	struct census census = {.view = view, .residency = &residency};
-	g_autofree char *maps = read_text(directory, "maps");
-	g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);
-	for (char **line = lines; *line; line++)
-		census_add_mapping(*line, &census);
-	g_autoptr(GArray) checks = check_fresh_blocks(&census);
+	RECORD_EACH (struct record_extent, extent, view, view->record->touch.extents, next) {
+		struct record_site *const site = record_at(view, extent->site, sizeof *site);
+		struct absent_pages now;
+		if (!extent->serial || !site ||
+		    rise_between(extent->absent.from, extent->absent.to) > MOST_COUNTED_BYTES ||
+		    !find_absent_pages(&residency, extent->absent.from, extent->absent.to, &now))
+			continue;
+		now.faults = observer->notes->usage.minor_faults;
+		extent_charge(view->record, site, extent, &now, residency.page_bytes);
+		if (!extent->is_large)
+			levels_change(view->record, site,
+			              extent_set_missing(extent, now.count * residency.page_bytes));
+	}
 	close(residency.fd);
-	update_usage(&notes->usage, directory);
-	const struct rss after = read_rss(directory);
-	const struct log_split split = census_end(&census, after.bytes, after.file_bytes);
-	/* The host runs on meanwhile. Where its RSS moved far, the parts would not fit together. */
-	const uint64_t moved = MAX(after.bytes, before.bytes) - MIN(after.bytes, before.bytes) +
-	                       rise_between(released, record->heap.release_begun);
-	if (!census.files || !after.bytes || record->state != RECORD_RUNNING)
+}
+
+void memory_observer_complete(struct memory_observer *observer, struct record_copy *copy)
+{
+	struct record_notes *const notes = observer->notes;
+	update_usage(observer, &notes->usage);
+	const struct rss_reading before = note_rss(observer, copy->record);
+	if (!before.rss)
 		return;
-	EACH_VALUE (struct check, check, checks)
-		check->absent.faults = notes->usage.minor_faults;
-	g_clear_pointer(&observer->checks, g_array_unref);
-	observer->checks = g_steal_pointer(&checks);
-	if (moved > before.bytes / 16)
+	copy->record->memory.limit = notes->limit = read_limit(&observer->files, observer->cgroups);
+	if (!copy->record->touch.is_measured)
 		return;
-	notes->memory.end = split;
-	if (is_better_peak(notes, &split))
-		notes->memory.peak = split;
+	uint8_t vector[RESIDENCY_PAGES];
+	const struct residency residency = {.vector = vector,
+	                                    .page_bytes = (uint64_t)getpagesize()};
+	struct record_view view = record_view(copy->record, copy->size);
+	charge_first_touch(observer, &view, residency);
+	const struct census census = census_thorough(&view, residency, &observer->files, before);
+	const struct rss_reading after = read_rss(&observer->files);
+	/* The host runs on meanwhile. Where its RSS fell far, the parts would not fit together. */
+	if (!census.is_thorough || after.rss < before.rss - before.rss / 16)
+		return;
+	census_update_sites(&census);
+	notes->latest = census_end(&census, before);
+	copy->record->touch.is_settled = true;
 }
 
 static bool is_census_due(const struct memory_observer *observer, const struct record *record,
-                          uint64_t rss_bytes, uint64_t now)
+                          uint64_t now)
 {
-	const uint64_t rest_ns = now - observer->census_at,
-	               peak = observer->notes->memory.peak.rss_bytes;
-	if (!record->memory.is_measured || now - record->identity.start_monotonic_ns < YOUNG_NS)
-		return false;
-	if (rss_bytes <= peak + peak / 50)
-		return rest_ns > LEAST_REST_NS + REST_OTHERWISE * observer->census_ns;
-	const bool is_growing = rss_bytes > observer->notes->observed_rss_bytes;
-	return rest_ns > (is_growing ? REST_WHILE_GROWING : REST_AT_PEAK) * observer->census_ns;
+	const uint64_t rss_bytes = observer->notes->rss_bytes, before = observer->census_rss_bytes;
+	const bool has_moved = MAX(rss_bytes, before) - MIN(rss_bytes, before) > before / 64;
+	return now > MAX(observer->census_at, record->identity.start_monotonic_ns) +
+	                     (has_moved ? LEAST_REST_NS : IDLE_REST_NS) +
+	                     REST_PER_CENSUS * observer->census_ns;
 }
 
-bool memory_observer_look(struct memory_observer *observer, struct record_view *view,
-                          const char *directory, uint64_t now)
+void memory_observer_look(struct memory_observer *observer, const struct record *record, int fd,
+                          uint64_t now)
 {
-	struct record *notes = observer->notes;
-	const struct rss rss = read_rss(directory);
-	if (!rss.bytes)
-		return false;
-	if (is_census_due(observer, view->record, rss.bytes, now)) {
-		/* The observer's own CPU clock leaves out the time that it had to wait. */
-		const clock_t start = clock();
-		take_census(observer, view, directory);
-		observer->census_ns = (uint64_t)(clock() - start) * (1000000000 / CLOCKS_PER_SEC);
-		observer->census_at = monotonic_ns();
-	}
 	if (now >= observer->usage_due) {
-		update_usage(&notes->usage, directory);
+		update_usage(observer, &observer->notes->usage);
 		observer->usage_due = now + USAGE_EVERY_NS;
 	}
-	notes->observed_rss_bytes = rss.bytes;
-	notes->peak_rss_bytes = MAX(notes->peak_rss_bytes, rss.bytes);
-	return true;
-}
-
-bool memory_observer_complete(struct memory_observer *observer, struct record_view *copy,
-                              const char *directory)
-{
-	struct record *notes = observer->notes;
-	const struct rss rss = read_rss(directory);
-	if (!rss.bytes)
-		return false;
-	update_usage(&copy->record->usage, directory);
-	notes->observed_rss_bytes = rss.bytes;
-	notes->peak_rss_bytes = MAX(notes->peak_rss_bytes, rss.bytes);
-	g_clear_pointer(&observer->checks, g_array_unref);
-	if (copy->record->memory.is_measured)
-		take_census(observer, copy, directory);
-	copy->record->touch.is_settled = observer->checks != NULL;
+	struct record_copy copy;
+	if (!note_rss(observer, record).rss || !is_census_due(observer, record, now))
+		return;
+	/* The observer's own CPU clock leaves out the time that it had to wait. */
+	const clock_t start = clock();
+	observer->census_rss_bytes = observer->notes->rss_bytes;
+	if (record_copy_take(&copy, fd)) {
+		copy.record->touch.is_settled = false;
+		memory_observer_complete(observer, &copy);
+		record_copy_deinit(copy.record->touch.is_settled ? &observer->counted : &copy);
+		observer->counted = copy.record ? copy : observer->counted;
+	}
+	observer->census_ns = (uint64_t)(clock() - start) * (1000000000 / CLOCKS_PER_SEC);
 	observer->census_at = monotonic_ns();
-	return true;
 }
 
-void memory_observer_settle(const struct memory_observer *observer, struct record_view *view)
+void memory_observer_settle(struct memory_observer *observer, struct record_view *view)
 {
-	EACH_VALUE (const struct check, check, observer->checks) {
-		struct record_fresh_block *block = record_at(view, check->block, sizeof *block);
+	struct record_notes *const notes = observer->notes;
+	/* The process's directory is gone, but its cgroup may still count the kill. */
+	notes->limit =
+	        *observer->cgroups ? read_limit(&observer->files, observer->cgroups) : notes->limit;
+	struct record_view counted = record_view(observer->counted.record, observer->counted.size);
+	RECORD_EACH (const struct record_extent, seen, &counted,
+	             counted.record ? counted.record->touch.extents : 0, next) {
+		struct record_extent *extent =
+		        record_at(view, record_offset_of(&counted, seen), sizeof *extent);
 		struct record_site *site =
-		        block ? record_at(view, block->site, sizeof *site) : NULL;
-		if (site && block->serial == check->serial &&
-		    check->absent.count < block->absent.count)
-			touch_charge(view->record, site, block, &check->absent);
+		        extent ? record_at(view, extent->site, sizeof *site) : NULL;
+		if (!site || !seen->serial || extent->serial != seen->serial ||
+		    extent->size != seen->size || seen->absent.count >= extent->absent.count)
+			continue;
+		extent_charge(view->record, site, extent, &seen->absent, (uint64_t)getpagesize());
+		levels_change(view->record, site, extent_set_missing(extent, seen->missing));
 	}
 }
 
 void memory_observer_deinit(struct memory_observer *observer)
 {
-	g_clear_pointer(&observer->checks, g_array_unref);
+	record_copy_deinit(&observer->counted);
 }

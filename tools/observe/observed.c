@@ -1,5 +1,6 @@
 #include "observe/observed.h"
 
+#include "proc/process.h"
 #include "proc/safe_open.h"
 #include "reader/record_file.h"
 
@@ -11,7 +12,10 @@ enum { FIRST_POINT_NS = 5000000 };
 
 struct observed observed_of(int fd, const char *proc, uint64_t now)
 {
-	return (struct observed){.fd = fd, .proc = proc, .since = now, .point_ns = FIRST_POINT_NS};
+	return (struct observed){.fd = fd,
+	                         .memory = memory_observer_of(proc),
+	                         .since = now,
+	                         .point_ns = FIRST_POINT_NS};
 }
 
 void observed_deinit(struct observed *process)
@@ -20,15 +24,25 @@ void observed_deinit(struct observed *process)
 		munmap(process->record, RECORD_BYTES);
 	close(process->fd);
 	memory_observer_deinit(&process->memory);
-	g_free(process->first_thread);
+}
+
+static pid_t pid_in_proc(const struct observed *process, struct record_view *view)
+{
+	const struct record_thread *thread = record_aligned_at(
+	        view, view->record->threads, sizeof *thread, _Alignof(struct record_thread));
+	if (process->injected_pid && g_str_equal(process->memory.proc, OUR_PROC))
+		return process->injected_pid;
+	return process->shares_proc && thread ? (pid_t)thread->proc_pid : 0;
 }
 
 void observed_use_proc(struct observed *process, const char *proc)
 {
 	struct stat status;
-	process->proc = proc;
+	process->memory.proc = proc;
 	process->shares_proc =
 	        stat(proc, &status) == 0 && process->record->identity.proc_device == status.st_dev;
+	struct record_view view = observed_view(process);
+	process->memory.pid = pid_in_proc(process, &view);
 }
 
 bool observed_map(struct observed *process)
@@ -44,36 +58,17 @@ bool observed_map(struct observed *process)
 	if (mapping == MAP_FAILED)
 		return false;
 	madvise(mapping, RECORD_BYTES, MADV_RANDOM);
-	process->record = process->notes = process->memory.notes = mapping;
+	process->record = mapping;
 	process->origin_ns = header.identity.start_monotonic_ns;
 	struct record_view view = observed_view(process);
-	process->points =
-	        record_at(&view, header.timeline, TIMELINE_POINTS * sizeof *process->points);
-	observed_use_proc(process, process->proc);
+	process->notes = process->memory.notes = record_notes(&view);
+	observed_use_proc(process, process->memory.proc);
 	return true;
 }
 
 struct record_view observed_view(const struct observed *process)
 {
 	return record_view(process->record, MIN(process->record->used, RECORD_BYTES));
-}
-
-char *observed_thread_directory(const struct observed *process, const struct record_thread *thread)
-{
-	return g_strdup_printf("%s/%u/task/%u", process->proc, thread->proc_pid, thread->proc_tid);
-}
-
-/* The first thread may have exited, and then its files are empty. */
-static void look_at_memory(struct observed *process, struct record_view *view, uint64_t now)
-{
-	RECORD_EACH (const struct record_thread, thread, view, process->record->threads, next) {
-		g_autofree char *directory =
-		        thread->running ? observed_thread_directory(process, thread) : NULL;
-		if (directory && memory_observer_look(&process->memory, view, directory, now))
-			return;
-	}
-	if (process->first_thread)
-		memory_observer_look(&process->memory, view, process->first_thread, now);
 }
 
 /* A point is the difference of two of these. */
@@ -97,10 +92,11 @@ static struct log_timeline running_totals(struct record_view *view)
 	return sums;
 }
 
-void observed_restart(struct observed *process, uint64_t now)
+void observed_restart(struct observed *process, struct moment at)
 {
 	struct record_view view = observed_view(process);
-	process->since = process->origin_ns = now;
+	process->since = process->origin_ns = at.monotonic_ns;
+	process->memory.since = at.ticks;
 	process->point_ns = FIRST_POINT_NS;
 	process->counted = running_totals(&view);
 }
@@ -108,9 +104,9 @@ void observed_restart(struct observed *process, uint64_t now)
 static void add_point(struct observed *process, struct record_view *view, uint64_t age_ns)
 {
 	const struct record *record = process->record;
-	struct log_timeline *points = process->points;
+	struct log_timeline *points = process->notes->timeline;
 	const struct log_timeline counted = running_totals(view);
-	uint32_t count = process->notes->timeline_points;
+	uint32_t count = process->notes->points;
 	if (count > TIMELINE_POINTS)
 		return;
 	if (count == TIMELINE_POINTS) { /* A full timeline halves its resolution. */
@@ -125,23 +121,20 @@ static void add_point(struct observed *process, struct record_view *view, uint64
 	points[count].allocator_ns = MAX(counted.allocator_ns - process->counted.allocator_ns, 0);
 	points[count].allocations = rise_between(process->counted.allocations, counted.allocations);
 	points[count].bytes = rise_between(process->counted.bytes, counted.bytes);
-	points[count].rss_bytes = process->notes->observed_rss_bytes;
+	points[count].rss_bytes = process->notes->rss_bytes;
 	points[count].live_bytes =
 	        (struct log_optional){round_signed(record->heap.inherited + record->heap.live.sum),
 	                              record->identity.stacks != STACKS_OFF};
-	process->notes->timeline_points = count + 1;
+	process->notes->points = count + 1;
 	process->counted = counted;
 	process->counted.end_ns = age_ns;
 }
 
 static bool is_alive(const struct observed *process)
 {
-	if (record_is_alive(process->fd))
-		return true;
-	g_autofree char *root = process->first_thread
-	                                ? g_build_filename(process->first_thread, "root", NULL)
-	                                : NULL;
-	return root && process->record->state == RECORD_RUNNING && access(root, F_OK) == 0;
+	return record_is_alive(process->fd) ||
+	       (process->injected_pid && process->record->state == RECORD_RUNNING &&
+	        process_is_running(process->injected_pid));
 }
 
 bool observed_look(struct observed *process, uint64_t now)
@@ -151,10 +144,11 @@ bool observed_look(struct observed *process, uint64_t now)
 	const uint64_t age_ns = rise_between(process->origin_ns, now);
 	if (!is_alive(process))
 		return false;
-	if (!process->points || record->state != RECORD_RUNNING || record->spilled)
+	if (!process->notes || record->state != RECORD_RUNNING || record->spilled)
 		return true;
-	if (process->shares_proc)
-		look_at_memory(process, &view, now);
+	process->notes->has_foreign_proc = !process->memory.pid;
+	if (process->memory.pid)
+		memory_observer_look(&process->memory, record, process->fd, now);
 	if (age_ns - process->counted.end_ns >= process->point_ns)
 		add_point(process, &view, age_ns);
 	return true;

@@ -6,22 +6,17 @@
 
 struct observed {
 	int fd;
-	const char *proc;      /* This is where the /proc that the host sees is. */
-	struct record *record; /* It is null until the host has set it up. */
-	/* The findings go here. Under `run` it is the record itself. */
-	struct record *notes;
-	struct log_timeline *points;
+	struct record *record;      /* It is null until the host has set it up. */
+	struct record_notes *notes; /* Under `run` they are in the record. */
 	uint64_t since;
 	struct log_timeline counted; /* It has the totals at the last point. */
 	uint64_t point_ns, origin_ns;
 	struct memory_observer memory;
-	/* An injected host may have no thread in its record yet. This is then its first in /proc.
-	 */
-	char *first_thread;
+	pid_t injected_pid; /* An injected host may have no thread in its record yet. */
 	bool shares_proc;
 };
 
-/* Takes an open record's descriptor. */
+/* Takes an open record's descriptor. `proc` is where the /proc that the host sees is. */
 struct observed observed_of(int fd, const char *proc, uint64_t now);
 void observed_deinit(struct observed *process);
 /* Maps the record, if it is complete. */
@@ -29,7 +24,6 @@ bool observed_map(struct observed *process);
 void observed_use_proc(struct observed *process, const char *proc);
 /* Returns false once the process has ended. */
 bool observed_look(struct observed *process, uint64_t now);
-/* Begins a new timeline. */
-void observed_restart(struct observed *process, uint64_t now);
-char *observed_thread_directory(const struct observed *process, const struct record_thread *thread);
+/* Begins a new timeline and history. */
+void observed_restart(struct observed *process, struct moment at);
 struct record_view observed_view(const struct observed *process);

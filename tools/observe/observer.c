@@ -68,14 +68,13 @@ static bool look(const struct observer *observer, struct observed *process, uint
 			return rise_between(process->since, now) < SETUP_TIMEOUT_NS;
 		if (process->record->identity.run != observer->run)
 			return false;
-		if (!process->shares_proc)
-			process->record->problems[PROBLEM_FOREIGN_PROC] = 1;
 	}
 	if (observed_look(process, now))
 		return true;
 	struct record_view view = observed_view(process);
-	if (!process->record->end_ticks) /* It was killed, and could not note when. */
-		process->record->end_ticks = record_now(process->record);
+	if (!process->notes || process->record->state != RECORD_RUNNING)
+		return false;
+	process->notes->end_ticks = record_now(process->record);
 	memory_observer_settle(&process->memory, &view);
 	return false;
 }

@@ -1,5 +1,5 @@
 /* The observer is a process of wallprof that watches profiled processes from outside. It maps each
- * one's record, and adds to it a timeline and the parts of RSS at its peak. */
+ * one's record, and adds its notes: a timeline, and RSS over time. */
 #pragma once
 
 #include "observe/observed.h"

@@ -128,7 +128,7 @@ json_t *report_data(struct profile *profile, char **logs)
 	g_autoptr(GPtrArray) stacks = profile_stacks(profile, NAME_ALL_FRAMES);
 	g_autoptr(GPtrArray) names = view_names(&view, profile);
 	json_t *data = json_object();
-	set_json(data, "overview", report_overview(profile, stacks, logs));
+	set_json(data, "overview", report_overview(profile, logs));
 	set_json(data, "charts", report_charts(profile));
 	set_json(data, "flames", report_flames(profile, stacks));
 	set_json(data, "memory", json_of_table(memory_table(profile)));

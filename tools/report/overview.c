@@ -4,9 +4,6 @@
 #include "formats/text.h"
 #include "log/text.h"
 #include "profile/memory.h"
-#include "sites/groups.h"
-#include "sites/site_estimate.h"
-#include "symbols/function_names.h"
 
 #include <math.h>
 
@@ -35,60 +32,23 @@ static json_t *json_of_subtitle(const struct profile *profile)
 	return json_of_sentence("%s", text->str);
 }
 
-static json_t *json_of_cost(const struct profile *profile)
+static json_t *json_of_causes(struct profile *profile, char **logs)
 {
-	const struct headline *headline = &profile->headline;
-	if (profile->work_is_unseen || !profile->allocator.best.known)
-		return json_string("The allocator's time was not measured.");
-	if (!headline->share.known)
-		return json_sprintf("Calls to the allocator cost %s. First touch was not measured.",
-		                    human_estimate(UNIT_NS, profile->allocator.best).text);
-	return json_sprintf("The allocator cost %s, or %s of working time (likely %s to %s).",
-	                    AS_TIME(headline->time.value), AS_PERCENT(headline->share.value),
-	                    AS_PERCENT(headline->share.low), AS_PERCENT(headline->share.high));
-}
-
-/* Returns the site that has most of the measure, or null. */
-static json_t *json_of_place(const struct profile *profile, const GPtrArray *stacks,
-                             enum site_measure measure)
-{
-	static const char *const words[SITE_MEASURES] = {[SITE_COST] = "in calls and first touch",
-	                                                 [SITE_GROWTH] = "of growth",
-	                                                 [SITE_PINNED] = "pinned",
-	                                                 [SITE_PEAK] = "in use at the peak"};
-	const size_t widest_label = 60;
-	g_autoptr(GPtrArray) groups = group_stacks(stacks, label_by_site, measure);
-	const struct stack_group *first = groups->len ? groups->pdata[0] : NULL;
-	if (!first || first->measures[measure].sum < 1)
-		return json_null();
-	g_autofree char *label = shortened_name(first->label, widest_label);
-	const struct short_text figure =
-	        human_estimate(measure == SITE_COST ? UNIT_NS : UNIT_BYTES,
-	                       site_estimate(profile, first->measures, measure));
-	return json_of_sentence("%s, with %s %s", label, figure.text, words[measure]);
-}
-
-static json_t *json_of_causes(const struct profile *profile, const GPtrArray *stacks, char **logs)
-{
+	const size_t widest_name = 60;
 	json_t *list = json_array();
-	bool named[SITE_MEASURES] = {false};
-	g_autoptr(GArray) findings = profile_findings(profile);
+	g_autoptr(GArray) findings = find_remedies(profile);
 	EACH_VALUE (const struct finding, finding, findings) {
-		g_autofree char *text = advice_text(profile, finding);
-		g_autofree char *setting = advice_setting(profile, finding);
+		g_autofree char *text = evidence_text(profile, finding),
+		                *remedy = remedy_text(finding, widest_name);
+		g_autofree char *setting = advice_setting(finding);
 		g_autofree char *command =
 		        advice_command(profile, finding, &(struct subject){.logs = logs}, INT_MAX);
 		json_t *object = append_json(list, json_object());
 		set_text(object, "cause", cause_names[finding->cause]);
-		set_text(object, "text", text);
+		set_json(object, "text", json_of_sentence("%s", text));
+		set_json(object, "site", *remedy ? json_of_sentence("%s", remedy) : json_null());
 		set_text(object, "setting", setting);
 		set_text(object, "command", command);
-		/* Several causes share a measure, and its largest site is worth naming once. */
-		const enum site_measure measure = advice_measure(profile, finding->cause);
-		if (finding->cause == CAUSE_MAPPED || named[measure])
-			continue;
-		named[measure] = true;
-		set_json(object, "site", json_of_place(profile, stacks, measure));
 	}
 	return list;
 }
@@ -113,11 +73,13 @@ static json_t *json_of_cards(const struct profile *profile)
 {
 	const struct headline *headline = &profile->headline;
 	const struct log_process *process = profile_main_process(profile);
-	const bool seen = !profile->work_is_unseen, several = profile->processes->len > 1;
+	const bool seen = !profile->work_is_unseen, several = profile_has_family(profile);
 	json_t *cards = json_array();
 	add_card(cards, "In calls", UNIT_NS, known_if(seen, profile->allocator.best),
-	         json_sprintf("%s of %s time", AS_PERCENT(profile->share.value),
-	                      profile->threads > 1 ? "thread" : "wall"));
+	         headline->working_ns > 0 ? json_sprintf("%s of working time",
+	                                                 AS_PERCENT(profile->allocator.best.value /
+	                                                            headline->working_ns))
+	                                  : json_null());
 	add_card(cards, "First touch", UNIT_NS, known_if(seen, headline->first_touch),
 	         json_sprintf("%s page faults on first using blocks",
 	                      AS_COUNT(round(headline->touched_pages.value))));
@@ -130,26 +92,27 @@ static json_t *json_of_cards(const struct profile *profile)
 	g_autofree char *live = live_heap_text(profile);
 	add_card(cards, "Peak heap", UNIT_BYTES, heap_estimate(profile, profile->heap_peak),
 	         json_string(live));
-	uint64_t rss_bytes = profile->memory.rss_bytes;
+	uint64_t rss_bytes = profile->largest->memory.rss_bytes;
 	EACH (const struct log_process, each, profile->processes)
 		rss_bytes = MAX(rss_bytes, each->rss_bytes);
+	g_autofree char *peak = peak_rss_text(profile);
 	add_card(cards, "Peak RSS", UNIT_BYTES,
 	         known_if(rss_bytes, estimate_exact((double)rss_bytes)),
-	         several ? json_string("of the largest process") : json_null());
+	         several && profile->largest->process ? json_string(peak) : json_null());
 	return cards;
 }
 
-json_t *report_overview(const struct profile *profile, const GPtrArray *stacks, char **logs)
+json_t *report_overview(struct profile *profile, char **logs)
 {
-	g_autofree char *title = profile_title(profile);
+	g_autofree char *title = profile_title(profile), *cost = headline_sentence(profile);
 	json_t *object = json_object();
 	set_json(object, "title", json_of_sentence("%s", title));
 	set_json(object, "subtitle", json_of_subtitle(profile));
-	set_json(object, "cost", json_of_cost(profile));
+	set_json(object, "cost", json_of_sentence("%s.", cost));
 	json_t *remarks = set_json(object, "remarks", json_array());
-	if (profile->blind_spot)
+	if (profile->blind_spot && !profile->work_is_unseen)
 		append_json(remarks, json_of_sentence("Blind spot: %s.", profile->blind_spot));
-	const json_t *causes = set_json(object, "causes", json_of_causes(profile, stacks, logs));
+	const json_t *causes = set_json(object, "causes", json_of_causes(profile, logs));
 	if (!json_array_size(causes) && profile->headline.share.known && !profile->work_is_unseen) {
 		g_autofree char *sentence = no_advice_text(profile);
 		append_json(remarks, json_string(sentence));

@@ -50,8 +50,11 @@ static bool is_large_part(double bytes, double rss_bytes)
 static bool may_hold_memory(const struct profile *profile, const struct rusage *usage)
 {
 	const double rss_bytes = (double)usage->ru_maxrss * 1024;
-	return (double)profile->memory.peak.rss_bytes < (1 - least_memory_share) * rss_bytes &&
-	       is_large_part(rss_bytes - profile->heap_peak.sum, rss_bytes);
+	const struct log_process *process = profile_main_process(profile);
+	const bool has_parts = (double)profile->largest->memory.peak.rss_bytes >=
+	                               (1 - least_memory_share) * rss_bytes &&
+	                       !(process && process->bypassed);
+	return !has_parts && is_large_part(rss_bytes - profile->heap_peak.sum, rss_bytes);
 }
 
 /* Small pages take a fault each, so RSS that the faults do not explain may be in huge ones. */

@@ -13,8 +13,8 @@ struct block {
 	size_t size;
 	double chance; /* It was sampled with this chance. */
 	uint64_t born;
-	record_offset fresh; /* It leads to a fresh block, while that has the serial `born`. */
-	bool is_mapped;      /* glibc has mapped it by itself. */
+	record_offset extent; /* It is the block's while it has the serial `born`. */
+	bool is_mapped;       /* glibc has mapped it by itself. */
 	/* These are for slight resizes: see resize.h. */
 	bool is_resizable;
 	bool grows_into_absent; /* The pages past its end were not resident. */
@@ -37,4 +37,5 @@ size_t live_blocks_count(void);
 /* Copies the blocks from the bucket `*cursor` on, up to `room` of them, and moves the cursor.
  * Returns how many it copied, which is 0 at the end. */
 size_t live_blocks_copy(size_t *cursor, struct block *copies, size_t room);
-void live_blocks_after_fork(void);
+/* Returns false if a thread of the parent had the lock. */
+bool live_blocks_after_fork(void);

@@ -1,4 +1,4 @@
-#include "alloc/live_blocks.h"
+#include "memory/live_blocks.h"
 
 #include "base/block_filter.h"
 #include "base/lock.h"
@@ -146,9 +146,11 @@ size_t live_blocks_copy(size_t *cursor, struct block *copies, size_t room)
 	return count;
 }
 
-void live_blocks_after_fork(void)
+bool live_blocks_after_fork(void)
 {
+	const bool was_free = !table.lock.held;
 	memset(first_buckets, 0, sizeof first_buckets);
 	table = (struct table){
 	        .bits = FIRST_BITS, .buckets = first_buckets, .unused = first_blocks};
+	return was_free;
 }

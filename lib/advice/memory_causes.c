@@ -1,0 +1,260 @@
+#include "advice/causes.h"
+
+#include "profile/memory.h"
+#include "profile/trend.h"
+
+#include <math.h>
+
+/* A smaller cost is not worth a change, whatever its share. */
+static const double least_bytes = 16 << 20, least_share = 0.25;
+/* In a shorter life, growth cannot be told from loading, nor a passing peak from the whole job. */
+static const double shortest_life_ns = 400e6;
+
+static struct finding finding_of(const struct footprint *footprint, enum cause cause, double bytes)
+{
+	return (struct finding){
+	        .cause = cause,
+	        .cost = bytes,
+	        .share = fmin(bytes / fmax((double)footprint->memory.rss_bytes, 1), 1),
+	        .process = footprint->process,
+	        .footprint = footprint,
+	        .processes = 1};
+}
+
+static struct finding *find_cause(const GArray *findings, enum cause cause)
+{
+	EACH_VALUE (struct finding, finding, findings)
+		if (finding->cause == cause)
+			return finding;
+	return NULL;
+}
+
+/* The worst process stands for all that have the same cause. */
+static void add(GArray *findings, struct finding finding)
+{
+	struct finding *rival = find_cause(findings, finding.cause);
+	if (!rival) {
+		g_array_append_val(findings, finding);
+		return;
+	}
+	finding.processes = ++rival->processes;
+	if (finding.bytes_per_s != rival->bytes_per_s ? finding.bytes_per_s > rival->bytes_per_s
+	                                              : finding.cost > rival->cost)
+		*rival = finding;
+}
+
+static bool is_large(const struct profile *profile, double bytes)
+{
+	return bytes >= fmax(least_bytes, least_share * (double)profile->largest->memory.rss_bytes);
+}
+
+/* At the peak, room that the live heap filled at some other moment was not wasted. */
+static struct estimate wasted_at(const struct profile *profile, const struct footprint *footprint,
+                                 const struct log_split *split)
+{
+	struct rss_parts parts = rss_parts_of(profile, split);
+	const double heap_peak = footprint->process && !footprint->memory.is_window
+	                                 ? footprint->process->heap_peak.sum
+	                                 : profile->heap_peak.sum;
+	const double filled =
+	        split == &footprint->memory.peak ? fmax(heap_peak - parts.live.value, 0) : 0;
+	parts.held.value = fmax(parts.held.value - filled, 0);
+	parts.held.low -= filled;
+	return parts.held;
+}
+
+const struct log_split *worse_split(const struct profile *profile,
+                                    const struct footprint *footprint)
+{
+	const struct log_split *peak = &footprint->memory.peak, *end = &footprint->memory.end;
+	return wasted_at(profile, footprint, peak).value + (double)peak->mapped_bytes >
+	                       wasted_at(profile, footprint, end).value + (double)end->mapped_bytes
+	               ? peak
+	               : end;
+}
+
+static enum cause kind_of_held(const struct log_memory *memory, const struct log_split *split,
+                               double held)
+{
+	if ((double)memory->top_bytes >= held / 2)
+		return CAUSE_HELD_AT_TOP;
+	/* With one thread beside the main one, fewer arenas would change little. */
+	if (memory->threads > 2 && split->arena_bytes >= split->allocator_bytes / 2 &&
+	    (double)memory->arena_top_bytes < held / 2)
+		return CAUSE_HELD_IN_ARENAS;
+	return (double)(memory->top_bytes + memory->arena_top_bytes) >= held / 2
+	               ? CAUSE_HELD_AT_TOP
+	               : CAUSE_HELD_IN_GAPS;
+}
+
+double widely_pinned_bytes(const struct profile *profile)
+{
+	const double several_blocks = 16;
+	double sum = 0;
+	EACH (const struct site, site, profile->sites)
+		if (site->measures[SITE_LIVE_BLOCKS].sum >= several_blocks)
+			sum += site->measures[SITE_PINNED].sum;
+	return sum;
+}
+
+/* A program that frees everything just before it exits leaves its heap held, and that costs
+ * nothing. By default glibc keeps up to `usual_top_bytes` free at the top. */
+static bool is_teardown(const struct profile *profile, const struct footprint *footprint,
+                        const struct rss_parts *parts)
+{
+	const uint64_t usual_top_bytes = 64 << 20;
+	const double held = parts->held.value;
+	double blocks[TREND_POINTS];
+	resample(footprint->owners, LEVEL_BLOCKS, (double)footprint->memory.wall_ns, blocks);
+	double latest = 0;
+	for (size_t i = TREND_POINTS * 3 / 4; i < TREND_POINTS; i++)
+		latest = fmax(latest, blocks[i]);
+	const bool was_held_for_long = footprint->owners->len &&
+	                               (double)footprint->memory.wall_ns >= shortest_life_ns / 2 &&
+	                               latest < held / 4;
+	return parts->live.value < held / 50 && profile->heap_peak.sum > held / 2 &&
+	       !was_held_for_long && footprint->memory.top_bytes <= usual_top_bytes &&
+	       widely_pinned_bytes(profile) < held / 4;
+}
+
+/* A heap that a short job builds at full speed is its data. So is one that is freed but for a few
+ * survivors, whose lasting cost is what they pin. */
+static bool is_loading(const struct profile *profile, const struct footprint *footprint,
+                       double bytes)
+{
+	const double longest_load_ns = 3e9, wall_ns = (double)footprint->memory.wall_ns;
+	if (!footprint->blocks.is_steady || footprint->memory.is_window ||
+	    process_has_died(footprint->process))
+		return false;
+	double kept = 0;
+	EACH_VALUE (const struct holding, holding, footprint->holdings)
+		kept += holding->bytes_per_s > 0 ? holding->end_bytes : 0;
+	const double allocating_ns = profile->headline.time.value + profile->probe_ns;
+	return (wall_ns < longest_load_ns && allocating_ns > wall_ns / 3 &&
+	        allocating_ns > (double)profile->cpu_ns / 2) ||
+	       (kept < bytes / 4 && widely_pinned_bytes(profile) > bytes / 4);
+}
+
+/* Returns whether it found any. Growth that no site has is the allocator's, or else unexplained. */
+static bool find_growth(GArray *findings, const struct profile *profile,
+                        const struct footprint *footprint)
+{
+	const struct log_memory *memory = &footprint->memory;
+	const struct trend *trend = footprint_growth(footprint);
+	const double life_ns =
+	        (double)memory->wall_ns * (process_has_died(footprint->process) ? 2 : 1);
+	const double bytes = trend ? trend->rise * (memory->is_window ? 1 : 2) : 0;
+	if (bytes < least_bytes / (memory->is_window ? 4 : 2) || life_ns < shortest_life_ns ||
+	    is_loading(profile, footprint, bytes))
+		return false;
+	const struct rss_parts end = rss_parts_of(profile, &memory->end);
+	const double owned_per_s =
+	        fmax(footprint->blocks.per_s, 0) + fmax(footprint->mappings.per_s, 0);
+	enum cause cause = CAUSE_GROWTH;
+	if (owned_per_s < trend->per_s / 3 && end.held.value >= bytes / 2)
+		cause = kind_of_held(memory, &memory->end, end.held.value);
+	else if (owned_per_s < trend->per_s / 3 && (!end.known || end.unexplained >= bytes / 2))
+		cause = CAUSE_UNEXPLAINED;
+	struct finding finding = finding_of(
+	        footprint, cause,
+	        cause == CAUSE_GROWTH || cause == CAUSE_UNEXPLAINED
+	                ? fmin(bytes, (double)memory->rss_bytes + (double)memory->end.swap_bytes)
+	                : end.held.value);
+	finding.bytes_per_s = trend->per_s;
+	add(findings, finding);
+	return true;
+}
+
+/* Returns the bytes of the peak. A process that died of one has not seen it pass. */
+static double find_peak(GArray *findings, const struct profile *profile,
+                        const struct footprint *footprint)
+{
+	const bool is_dead = process_has_died(footprint->process);
+	double bytes = 0;
+	EACH_VALUE (const struct holding, holding, footprint->holdings)
+		if (holding_is_brief(holding) &&
+		    (is_dead || holding->end_bytes < holding->peak_bytes / 2))
+			bytes += holding->peak_bytes;
+	if (bytes < fmax(2 * least_bytes, (double)footprint->memory.rss_bytes / 2) ||
+	    !is_large(profile, bytes) ||
+	    ((double)footprint->memory.wall_ns < shortest_life_ns && !is_dead))
+		return 0;
+	add(findings, finding_of(footprint, CAUSE_PEAK, bytes));
+	return bytes;
+}
+
+static void find_in_process(GArray *findings, const struct profile *profile,
+                            const struct footprint *footprint)
+{
+	const struct log_memory *memory = &footprint->memory;
+	if (find_growth(findings, profile, footprint))
+		return;
+	if (is_large(profile, (double)memory->blank_bytes)) {
+		add(findings, finding_of(footprint, CAUSE_HUGE_PAGES, (double)memory->blank_bytes));
+		return;
+	}
+	const struct log_split *split = worse_split(profile, footprint);
+	const struct rss_parts parts = rss_parts_of(profile, split);
+	const struct estimate wasted = wasted_at(profile, footprint, split);
+	/* A child of fork has its parent's memory, which is the parent's finding. */
+	const double inherited = (double)memory->common_bytes + (double)memory->copied_bytes;
+	const bool is_held = wasted.low >= least_bytes &&
+	                     is_large(profile, wasted.value - inherited) &&
+	                     !is_teardown(profile, footprint, &parts);
+	if (is_held)
+		add(findings, finding_of(footprint, kind_of_held(memory, split, parts.held.value),
+		                         wasted.value));
+	const guint before = findings->len;
+	const double peak_bytes = find_peak(findings, profile, footprint);
+	/* A peak that the allocator never gave back costs for the rest of the run, so that comes
+	 * first. */
+	if (is_held && findings->len > before)
+		g_array_index(findings, struct finding, before).share =
+		        fmin(finding_of(footprint, CAUSE_PEAK, peak_bytes).share,
+		             wasted.value / parts.rss * 0.99);
+	if (peak_bytes == 0 &&
+	    is_large(profile, parts.mapped - (double)split->shared_bytes - inherited))
+		add(findings, finding_of(footprint, CAUSE_MAPPED, parts.mapped));
+	const double unexplained = fmax(rss_parts_of(profile, &memory->peak).unexplained,
+	                                rss_parts_of(profile, &memory->end).unexplained);
+	/* A peak that no census saw has no owner at all. */
+	const double unseen =
+	        memory->end.static_bytes && !memory->peak.rss_bytes &&
+	                        !process_has_died(footprint->process)
+	                ? (double)rise_between(memory->end.rss_bytes, memory->rss_bytes)
+	                : 0;
+	if (is_large(profile, fmax(unexplained, unseen - peak_bytes) - inherited))
+		add(findings, finding_of(footprint, CAUSE_UNEXPLAINED, fmax(unexplained, unseen)));
+}
+
+/* A copy costs only while the parent, or another child, still has the original. */
+static void find_copies(GArray *findings, const struct profile *profile)
+{
+	const struct footprint *worst = NULL;
+	double copied = 0;
+	guint count = 0;
+	EACH (const struct footprint, footprint, profile->footprints) {
+		const uint64_t bytes = footprint->memory.copied_bytes;
+		if ((double)bytes < least_bytes / 2)
+			continue;
+		copied += (double)bytes;
+		count++;
+		worst = !worst || bytes > worst->memory.copied_bytes ? footprint : worst;
+	}
+	const double total = (double)profile->total_peak_bytes;
+	copied = fmin(copied, total - (double)profile->largest->memory.rss_bytes);
+	if (!worst || copied < fmax(least_bytes, least_share * total))
+		return;
+	struct finding finding = finding_of(worst, CAUSE_COPIES, copied);
+	finding.share = copied / total;
+	finding.processes = count;
+	add(findings, finding);
+}
+
+void find_memory_causes(GArray *findings, const struct profile *profile)
+{
+	EACH (const struct footprint, footprint, profile->footprints)
+		if ((double)footprint->memory.rss_bytes >= least_bytes / 4)
+			find_in_process(findings, profile, footprint);
+	find_copies(findings, profile);
+}

@@ -1,0 +1,91 @@
+#include "advice/causes.h"
+
+#include "profile/headline.h"
+
+#include <math.h>
+
+/* A smaller cost is not worth a change, whatever its share. */
+static const double least_ns = 20e6, least_time_share = 0.1;
+
+static void add_time(GArray *findings, const struct profile *profile, enum cause cause, double ns,
+                     double least_share)
+{
+	const struct headline *headline = &profile->headline;
+	/* A program that mostly sleeps gains little, even if the allocator is most of its work. */
+	const double whole_ns = fmax(headline->working_ns, (double)headline->elapsed_ns);
+	const struct finding finding = {.cause = cause,
+	                                .cost = ns,
+	                                .share = ns / whole_ns,
+	                                .process = profile_main_process(profile)};
+	if (ns >= least_ns && ns >= least_share * headline->working_ns)
+		g_array_append_val(findings, finding);
+}
+
+/* Slow calls hold the faults that are taken inside the allocator, and its system calls. */
+static void find_faults(GArray *findings, const struct profile *profile, double slow_ns)
+{
+	const struct headline *headline = &profile->headline;
+	const struct log_touch *touch = &profile->touch;
+	const double page_bytes = 4096, small_bytes = (double)headline->minor_faults * page_bytes;
+	const double repeated =
+	        touch->huge_bytes
+	                ? (double)touch->repeated_bytes / (small_bytes + (double)touch->huge_bytes)
+	                : (double)touch->repeated_faults / fmax((double)headline->minor_faults, 1);
+	const double inside_ns = CLAMP((double)headline->system_ns - headline->first_touch.value -
+	                                       headline->mapped_touch.value,
+	                               0, slow_ns);
+	const double faults_ns = headline->first_touch.value + inside_ns;
+	add_time(findings, profile, CAUSE_REFAULTS, faults_ns * fmin(repeated, 1),
+	         least_time_share);
+	/* Any program has to fault its heap in once, so that is a cause only where it is much of
+	 * the run. Each such fault is worth no more than the kernel's time for it. */
+	const double slowest_fault_ns = 20e3, least_share_once = 0.25;
+	const double once = (double)rise_between(touch->repeated_faults, headline->minor_faults);
+	add_time(findings, profile, CAUSE_FIRST_TOUCH,
+	         fmin((faults_ns - (double)touch->huge_ns) * (1 - repeated),
+	              once * slowest_fault_ns),
+	         least_share_once);
+}
+
+static double cost_of(const GArray *findings, enum cause cause)
+{
+	EACH_VALUE (const struct finding, finding, findings)
+		if (finding->cause == cause)
+			return finding->cost;
+	return 0;
+}
+
+/* Returns the time in calls that are not cheap. Timed samples give its share, and whatever ticks
+ * find beyond those samples is in rare calls, which are long. */
+static double slow_calls_ns(const struct profile *profile)
+{
+	const struct allocator_time *time = &profile->allocator;
+	const double share =
+	        fmin((double)profile->observation.slow_ns / fmax(time->weighted_ns, 1), 1);
+	return time->best.value - fmin(time->best.value, time->sampled.high) * (1 - share);
+}
+
+void find_time_causes(GArray *findings, const struct profile *profile)
+{
+	const double long_stall_ns = 5e6, many_calls = 1e5;
+	const struct log_thread *threads = &profile->observation;
+	const double slow_ns = slow_calls_ns(profile), blocked_ns = (double)threads->blocked_ns;
+	const bool is_contended = profile->threads > profile->processes->len && blocked_ns > 0;
+	find_faults(findings, profile, is_contended ? fmax(slow_ns - 2 * blocked_ns, 0) : slow_ns);
+	if ((double)profile->allocations >= many_calls)
+		add_time(findings, profile, CAUSE_SMALL_CALLS,
+		         profile->allocator.best.value - slow_ns, least_time_share);
+	if (is_contended)
+		add_time(findings, profile, CAUSE_CONTENTION, blocked_ns, least_time_share / 2);
+	/* One long pause matters at a smaller share than a steady cost does. */
+	const struct stall *slowest = profile->stalls->len ? (void *)profile->stalls->data : NULL;
+	/* Mapping and unmapping large blocks is slow, and belongs to the refaults that follow. */
+	if (slowest && (double)slowest->line.duration_ns >= long_stall_ns &&
+	    !(slowest->line.bytes >= HUGE_FROM_BYTES &&
+	      cost_of(findings, CAUSE_REFAULTS) > (double)threads->stalled_ns))
+		add_time(findings, profile, CAUSE_STALLS, (double)threads->stalled_ns - blocked_ns,
+		         least_time_share / 2);
+	/* Each of the causes above explains slow calls better. */
+	if (!findings->len)
+		add_time(findings, profile, CAUSE_SLOW_CALLS, slow_ns, least_time_share);
+}

@@ -1,0 +1,154 @@
+#include "profile/trend.h"
+
+#include <math.h>
+
+enum { LAST = TREND_POINTS - 1, MOST_POINTS = 256 };
+
+void history_append(GArray *history, struct log_point point)
+{
+	struct log_point *const points = (void *)history->data;
+	if (history->len == MOST_POINTS) {
+		for (size_t i = 1; i < MOST_POINTS / 2; i++) {
+			points[i] = points[2 * i];
+			for (size_t level = 0; level < COUNT_OF(point.levels); level++)
+				points[i].levels[level] = MIN(points[i].levels[level],
+				                              points[2 * i + 1].levels[level]);
+		}
+		g_array_set_size(history, MOST_POINTS / 2);
+	}
+	g_array_append_val(history, point);
+}
+
+struct period period_of(const struct footprint *footprint)
+{
+	return (struct period){.ns = (double)footprint->memory.wall_ns,
+	                       .is_whole = footprint->memory.is_window,
+	                       .is_cut = process_has_died(footprint->process) &&
+	                                 !footprint->memory.is_window,
+	                       .process = footprint->history};
+}
+
+void resample(const GArray *history, size_t level, double ns, double values[TREND_POINTS])
+{
+	const struct log_point *const points = (const void *)history->data;
+	guint next = 0;
+	for (int i = 0; i <= LAST; i++) {
+		const double moment = i == LAST ? INFINITY : ns * i / LAST;
+		while (next < history->len && (double)points[next].ns <= moment && (i || !next))
+			next++;
+		if (!next || next == history->len) {
+			values[i] = next ? (double)points[next - 1].levels[level] : 0;
+			continue;
+		}
+		const struct log_point a = points[next - 1], b = points[next];
+		const double share =
+		        b.ns > a.ns ? (moment - (double)a.ns) / (double)(b.ns - a.ns) : 0;
+		values[i] = (double)a.levels[level] +
+		            share * ((double)b.levels[level] - (double)a.levels[level]);
+	}
+}
+
+/* Returns the slope of the highest line that stays under the values from `from` to `to`, which for
+ * a sawtooth runs through its troughs. */
+static double slope_of_floor(const double *values, int from, int to)
+{
+	const int middle = (from + to) / 2;
+	double lowest = INFINITY, slope = 0;
+	for (int i = from; i <= middle; i++) {
+		for (int j = middle + 1; j <= to; j++) {
+			const double candidate = (values[j] - values[i]) / (j - i);
+			const double height = values[i] + candidate * (middle - i);
+			if (height < lowest) {
+				lowest = height;
+				slope = candidate;
+			}
+		}
+	}
+	return slope;
+}
+
+static double highest(const double *values, int from, int to)
+{
+	double most = values[from];
+	for (int i = from; i <= to; i++)
+		most = fmax(most, values[i]);
+	return most;
+}
+
+/* Returns the least rise in any of so many equal parts. */
+static double least_rise(const double *kept, int from, int to, int parts)
+{
+	double least = INFINITY;
+	for (int part = 0; part < parts; part++)
+		least = fmin(least, kept[from + (to - from) * (part + 1) / parts] -
+		                            kept[from + (to - from) * part / parts]);
+	return least;
+}
+
+/* Returns the rise for each point if the values up to `end` rise steadily, and otherwise 0. */
+static double steady_slope(const double *values, int end)
+{
+	const int quarter = end / 4, half = end / 2;
+	double kept[TREND_POINTS]; /* These bytes never went away again. */
+	kept[end] = values[end];
+	for (int i = end; i--;)
+		kept[i] = fmin(kept[i + 1], values[i]);
+	const double slope = slope_of_floor(values, half, end), rise = slope * (end - half);
+	/* A cache that is filling up rises ever more slowly. */
+	const bool for_long = least_rise(kept, quarter, end, 3) >= rise / 8 &&
+	                      kept[end] - kept[end - quarter] >= (kept[half] - kept[quarter]) / 6;
+	/* The last tooth of a sawtooth rises too, but no higher than the one before. */
+	const bool of_late =
+	        least_rise(kept, half, end, 4) >= rise / 8 &&
+	        highest(values, half, end) >= highest(values, quarter, half) + rise / 2;
+	return slope > 0 && (for_long || of_late) ? slope : 0;
+}
+
+static bool is_idle_from(const struct period *period, int from)
+{
+	double cpu[TREND_POINTS];
+	const int before_exit = LAST - 4;
+	resample(period->process, LEVEL_CPU_NS, period->ns, cpu);
+	return from < before_exit && (cpu[before_exit] - cpu[from]) / (before_exit - from) <
+	                                     (cpu[from] - cpu[0]) / from / 10;
+}
+
+/* A shutdown, or a last wait, does not undo the growth before it. Returns where that begins. */
+static int end_of_work(const double *values, const struct period *period)
+{
+	const double most = highest(values, 0, LAST), range = most - values[LAST / 4];
+	int top = 0;
+	while (top < LAST && values[top] < most - range / 50)
+		top++;
+	const bool has_collapsed = values[LAST] < most - range / 2;
+	return top >= LAST * 7 / 8 ||
+	                       (top >= LAST * 3 / 5 && (has_collapsed || is_idle_from(period, top)))
+	               ? top
+	               : LAST;
+}
+
+struct trend trend_of(const GArray *history, size_t level, const struct period *period)
+{
+	double values[TREND_POINTS], high = 0;
+	struct trend trend = {0};
+	if (!history->len || !(period->ns > 0))
+		return trend;
+	resample(history, level, period->ns, values);
+	const int from = period->is_whole ? 0 : LAST / 2;
+	for (int i = from; i <= LAST; i++) {
+		high = fmax(high, values[i]);
+		trend.fall = fmax(trend.fall, high - values[i]);
+	}
+	int end = LAST;
+	double slope = steady_slope(values, end);
+	if (slope == 0)
+		slope = steady_slope(values, end = end_of_work(values, period));
+	trend.is_steady = slope > 0;
+	const double change = values[LAST] - values[from], point_s = period->ns / LAST / 1e9;
+	if (trend.is_steady && (trend.fall > 0 || !period->is_whole))
+		trend.rise = slope * (period->is_whole ? end : end / 2.0);
+	else if (!period->is_cut)
+		trend.rise = change > 0 ? fmax(change - trend.fall, 0) : change;
+	trend.per_s = (trend.is_steady ? slope : trend.rise / (LAST - from)) / point_s;
+	return trend;
+}

@@ -1,0 +1,154 @@
+#include "mappings/calls.h"
+
+#include "alloc/real_allocator.h"
+#include "base/elf_module.h"
+#include "base/system.h"
+#include "memory/regions.h"
+#include "memory/rss.h"
+#include "sample/budget.h"
+#include "scopes/context.h"
+#include "store/modules.h"
+#include "store/store.h"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+struct call {
+	struct thread *thread;
+	uint64_t start;
+};
+
+static bool begin_call(struct call *call)
+{
+	call->thread = fork_page.owns_state && rss_watch.due != UINT64_MAX ? thread_enter() : NULL;
+	if (!call->thread)
+		return false;
+	call->start = clock_now();
+	thread_read_schedule_if_due(call->thread, call->start);
+	context_follow_stage(call->thread, call->start);
+	return true;
+}
+
+static void end_call(const struct call *call, bool was_sampled)
+{
+	const uint64_t now = clock_now();
+	const uint64_t cost = thread_charge_probe(call->thread, now - call->start);
+	if (was_sampled)
+		budget_spend(clock_ns(cost));
+	rss_sample_if_due(call->thread, now);
+	thread_leave();
+}
+
+/* An allocator's constructor may run before wallprof has found it. */
+static bool is_allocators(const void *caller)
+{
+	if (real_allocator.is_glibc)
+		return false;
+	const struct link_map *const map = modules_map_of(caller);
+	return map && (real_allocator.map ? map == real_allocator.map
+	                                  : map != elf_program() && elf_find(map, "malloc"));
+}
+
+static uintptr_t end_of(uintptr_t address, size_t size)
+{
+	return system_round_up_to_page(address + size);
+}
+
+/* This must not take a jiffy for one between calls, so it is no begin_call(). */
+static void set_region(uintptr_t from, uintptr_t to, enum region_owner owner)
+{
+	const uintptr_t was_busy = self.busy;
+	if ((record && !fork_page.owns_state) || was_busy)
+		return;
+	thread_resume();
+	regions_set(from, to, owner);
+	self.busy = was_busy;
+}
+
+/* A file on a disk can be dropped and read again, so its pages have no site. */
+static bool kind_of(struct mapping_request request, enum site_kind *kind)
+{
+	struct statfs system;
+	*kind = (request.flags & MAP_TYPE) == MAP_PRIVATE ? SITE_MMAP : SITE_SHARED;
+	if (request.flags & MAP_ANONYMOUS)
+		return true;
+	return *kind == SITE_SHARED && sys(fstatfs, request.fd, &system) == 0 &&
+	       system.f_type == TMPFS_MAGIC;
+}
+
+void after_map(struct mapping_request request, uintptr_t address, struct ended_mapping moved)
+{
+	struct call call;
+	const uintptr_t end = end_of(address, request.size);
+	if (is_allocators(request.caller))
+		return set_region(address, end, REGION_ALLOCATOR);
+	if (!begin_call(&call))
+		return;
+	HOLD_FLOATS;
+	enum site_kind kind = moved.kind;
+	struct mapping_sample sample = {0};
+	mapping_forget(call.thread, address, end);
+	if (moved.was_followed || kind_of(request, &kind))
+		sample = mapping_sample(call.thread, kind, end - address);
+	/* Only a mapping that was followed can be followed again, so the two chances multiply. */
+	sample.chance *= moved.was_followed ? moved.chance : 1;
+	mapping_begin(call.thread, sample, address, end, moved.resident);
+	end_call(&call, sample.site);
+}
+
+struct ended_mapping before_unmap(const void *caller, uintptr_t address, size_t size)
+{
+	struct call call;
+	if (address % system_page_size() || address + size <= address)
+		return (struct ended_mapping){0};
+	if (is_allocators(caller))
+		set_region(address, end_of(address, size), REGION_UNUSED);
+	if (is_allocators(caller) || !begin_call(&call))
+		return (struct ended_mapping){0};
+	HOLD_FLOATS;
+	const struct ended_mapping ended = mapping_end(call.thread, address, end_of(address, size));
+	end_call(&call, ended.was_followed);
+	return ended;
+}
+
+void before_advice(const void *caller, uintptr_t address, size_t size, int advice)
+{
+	struct call call;
+	if ((advice != MADV_DONTNEED && advice != MADV_REMOVE) || address % system_page_size() ||
+	    address + size <= address || is_allocators(caller) || !begin_call(&call))
+		return;
+	HOLD_FLOATS;
+	end_call(&call, mapping_drop_pages(call.thread, address, end_of(address, size)));
+}
+
+void after_attach(const void *caller, uintptr_t address, int id)
+{
+	struct shmid_ds segment;
+	if (fork_page.owns_state && sys(shmctl, id, IPC_STAT, &segment) == 0)
+		after_map((struct mapping_request){caller, segment.shm_segsz,
+		                                   MAP_SHARED | MAP_ANONYMOUS, -1},
+		          address, (struct ended_mapping){0});
+}
+
+void before_detach(uintptr_t address)
+{
+	struct call call;
+	if (!begin_call(&call))
+		return;
+	HOLD_FLOATS;
+	end_call(&call, mapping_end(call.thread, address, mapping_end_of(address)).was_followed);
+}
+
+void around_break(const void *caller, uintptr_t from, uintptr_t to)
+{
+	from = system_round_up_to_page(from);
+	to = system_round_up_to_page(to);
+	if (is_allocators(caller) || from == to)
+		return;
+	if (to < from)
+		before_unmap(caller, to, from - to);
+	else
+		after_map((struct mapping_request){caller, to - from, MAP_PRIVATE | MAP_ANONYMOUS,
+		                                   -1},
+		          from, (struct ended_mapping){0});
+}

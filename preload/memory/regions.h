@@ -1,0 +1,13 @@
+/* Keeps the ranges of addresses that have an owner but no site: what the allocator has taken from
+ * the kernel, and the modules' static data. The thread is busy. */
+#pragma once
+
+#include "base/arch.h"
+
+/* Gives a range to an owner, or to none with REGION_UNUSED. */
+void regions_set(uintptr_t from, uintptr_t to, enum region_owner owner);
+bool regions_hold(uintptr_t address);
+/* Notes the large static data of every module that is loaded. */
+void regions_note_static_data(void);
+/* Lists the regions in a new record. */
+void regions_after_fork(void);

@@ -1,6 +1,6 @@
 # Tests, benchmarks, fuzzing and lint. The Makefile includes this.
 
-.PHONY: test test-interop test-programs sanitized bench fuzz lint
+.PHONY: test test-interop test-programs casebook sanitized bench fuzz lint
 
 FIXTURE_FLAGS := -D_GNU_SOURCE -Ilib/include -g -pthread
 FIXTURE = $(if $(filter %.cpp,$<),$(CXX) -std=gnu++17 -fsized-deallocation,$(CC) -std=gnu11) $(FIXTURE_FLAGS) -Wl,--as-needed
@@ -35,7 +35,22 @@ $(BUILD)/programs/%: test/programs/%.c $(wildcard test/programs/*.h) lib/include
 	@mkdir -p $(@D)
 	$(call step,CC) $(FIXTURE) -O1 -rdynamic $< -o $@
 
-test-programs: $(TEST_PROGRAMS)
+CASEBOOK_SOURCES := $(filter-out %/tally.c,$(wildcard test/casebook/*.c test/casebook/*.cpp))
+CASEBOOK := $(patsubst test/%,$(BUILD)/%,$(basename $(CASEBOOK_SOURCES))) $(BUILD)/casebook/tally.so
+
+$(BUILD)/casebook/tally.so: test/casebook/tally.c
+	@mkdir -p $(@D)
+	$(call step,CC) $(FIXTURE) -O2 -shared -fPIC $< -o $@
+$(BUILD)/casebook/%: test/casebook/%.c test/casebook/plumbing.h
+	@mkdir -p $(@D)
+	$(call step,CC) $(FIXTURE) -O2 $< -o $@
+$(BUILD)/casebook/%: test/casebook/%.cpp test/casebook/plumbing.h
+	@mkdir -p $(@D)
+	$(call step,CC) $(FIXTURE) -O2 $< -o $@
+
+casebook: $(CASEBOOK)
+
+test-programs: $(TEST_PROGRAMS) casebook
 
 # The suites and the tool that they drive are built again, with sanitizers.
 

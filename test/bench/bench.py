@@ -6,6 +6,9 @@ is the baseline again. ROUNDS in the environment sets the number of rounds.
 """
 import collections, contextlib, functools, glob, json, os, random, re, select, shlex, shutil, signal, socket, statistics, subprocess, sys, tempfile, time
 
+sys.dont_write_bytecode = True
+from casebook import score as score_casebook
+
 BUILD = os.path.abspath(sys.argv[1])
 HERE = os.path.dirname(os.path.abspath(__file__))
 SCRATCH = tempfile.mkdtemp(prefix="wallprof-bench-")
@@ -532,6 +535,11 @@ def pause():
     table(["longest pause, ms (median / worst)", "control", "glibc", "jemalloc"],
           [[f"{threads} thread{'s' * (threads > 1)}", cell(threads, "", False), *(cell(threads, ALLOCATORS[name], True) for name in ("glibc", "jemalloc"))]
            for threads in (1, 8)])
+
+
+@section
+def casebook():
+    score_casebook(BUILD, SCRATCH, table)
 
 
 try:

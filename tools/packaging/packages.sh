@@ -11,11 +11,11 @@ group() {
 		zlib1g-dev libprotobuf-c-dev protobuf-compiler protobuf-c-compiler scdoc dpkg-dev ;;
 	demo) echo sqlite3 ;;
 	test) echo check g++ clang libjemalloc-dev libmimalloc-dev libtcmalloc-minimal4t64/libtcmalloc-minimal4 \
-		jq python3 git procps ;;
+		jq python3 python3-numpy git procps ;;
 	lint) echo clang-format clang-tidy ;;
 	fuzz) echo clang libclang-rt-dev ;;
 	bench) echo lua5.4 valgrind heaptrack uftrace libc-devtools libc6-dbg linux-tools-generic/linux-perf \
-		perl cmake graphicsmagick redis-server ;;
+		perl cmake graphicsmagick redis-server xz-utils ;;
 	interop) echo cmake chromium nodejs golang-go miller clickhouse-server/ clickhouse-client/ redis-server \
 		qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross git gcc-11/ patchelf dwz \
 		libdebuginfod1t64/libdebuginfod1 ;;

@@ -74,7 +74,7 @@ struct log_calibration {
 
 struct log_thread {
 	const char *name;
-	uint64_t thread, tid, threads, thread_ns, looks, watched_ns;
+	uint64_t thread, tid, threads, thread_ns, looks, watched_ns, unwatched_ns;
 	uint64_t slow_ns, stalled_ns, blocked_ns;
 	struct log_optional cpu_ns;
 };

@@ -53,7 +53,7 @@ static const struct log_key thread_keys[] = {
 	KEY(thread, thread_ns, REQUIRED | SUM), KEY(thread, looks, SUM),
 	KEY(thread, watched_ns, SUM),           KEY(thread, cpu_ns, SUM),
 	KEY(thread, slow_ns, SUM),              KEY(thread, stalled_ns, SUM),
-	KEY(thread, blocked_ns, SUM),
+	KEY(thread, blocked_ns, SUM),           KEY(thread, unwatched_ns, SUM),
 };
 static const struct log_key warning_keys[] = {
 	KEY(warning, code, 0), KEY(warning, text, REQUIRED), KEY(warning, count, 0), KEY(warning, input, 0),

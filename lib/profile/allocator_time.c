@@ -6,8 +6,7 @@
  * wallprof differs from theirs by about this share of what counting costs. */
 static const double overlap_doubt = 0.25;
 
-/* A program that keeps in step with the tick is found running too often or too seldom. So is a
- * profile in which some processes had no ticks. */
+/* A program that keeps in step with the tick is found running too often or too seldom. */
 static bool ticks_are_fair(const struct log_thread *threads, double tick_ns)
 {
 	const double cpu_ns = (double)threads->cpu_ns.value;
@@ -98,8 +97,11 @@ static double squared_error(struct uncertain time)
 static bool ticks_are_better(const struct methods *methods, const struct allocator_sums *sums)
 {
 	const double expected_ns = fmax(sums->sampled.value - sums->observed.value, 0);
-	const double of_ticks = fmax(squared_error(sums->observed) + expected_ns * methods->tick_ns,
-	                             methods->tick_ns * methods->tick_ns);
+	const double unwatched_ns = (double)methods->profile->observation.unwatched_ns;
+	const double of_ticks =
+	        fmax(squared_error(sums->observed) + expected_ns * methods->tick_ns +
+	                     unwatched_ns * unwatched_ns,
+	             methods->tick_ns * methods->tick_ns);
 	const double of_timing = squared_error(sums->sampled);
 	const double gap = fabs(sums->observed.value - sums->sampled.value);
 	return methods->ticks_are_fair && sums->has_gaps &&

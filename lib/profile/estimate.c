@@ -67,15 +67,13 @@ static void add_counts(struct estimation *e, struct node *node)
 	e->profile->probe_ns += (double)sums.probe_ns;
 }
 
-/* Leaves run within the exact time of their parent. A headerless log does not say which that is. */
+/* Leaves run within the exact time of their parent. */
 static double leaf_factor_of(const struct node *node)
 {
 	const struct log_profile *own = &node->costs[ROLE_OWN]->sums;
 	double leaves_ns = 0;
 	EACH (const struct node, child, node->children)
-		leaves_ns += child->is_unplaced
-		                     ? 0
-		                     : strata_time(child->costs[ROLE_OWN]->strata, OP_LEAF).value;
+		leaves_ns += strata_time(child->costs[ROLE_OWN]->strata, OP_LEAF).value;
 	const double room_ns = (double)rise_between(own->probe_ns, own->exclusive_ns);
 	return own->exclusive_ns && leaves_ns > room_ns ? room_ns / leaves_ns : 1;
 }
@@ -129,13 +127,9 @@ static void add_times(struct estimation *e, struct node *node, const struct cost
 	struct uncertain *own = role == ROLE_BORROWED ? &tally->borrowed : &tally->exclusive;
 	own->value += (double)costs->sums.exclusive_ns;
 	uncertain_add(own, leaf, 1);
-	/* A leaf or an overlap holds its allocator time, even if it is not known what holds that.
-	 */
-	if (!node->is_unplaced || node->kind == KIND_LEAF || costs->sums.overlap_ns > 0)
-		uncertain_add(own, allocator_best(&e->methods, &allocator),
-		              -tally->allocator_factor);
+	uncertain_add(own, allocator_best(&e->methods, &allocator), -tally->allocator_factor);
 	*own = less_probe(*own, costs->sums.probe_ns);
-	if (node->parent && !node->is_unplaced) {
+	if (node->parent) {
 		struct tally *parent = tally_of(e, node->parent);
 		uncertain_add(role == ROLE_OWN ? &parent->exclusive : &parent->borrowed, leaf, -1);
 	}
@@ -160,7 +154,6 @@ static void finish_node(struct estimation *e, struct node *node)
 	node->inclusive = estimate_of(less_probe(inclusive, tally->subtree_probe_ns));
 	node->exclusive = estimate_of(tally->exclusive);
 	node->exclusive.few = tally->exclusive.variance > 0 && node->inclusive.few;
-	node->exclusive.low = fmax(node->exclusive.low - node->slack_ns, 0);
 	ADD(e->profile->frees, node->frees);
 
 	struct subtree *subtree = &node->subtree;
@@ -191,7 +184,6 @@ static bool has_ancestor(const struct node *node, const struct name *name)
 struct name_sums {
 	struct uncertain inclusive, exclusive;
 	uint64_t probe_ns;
-	double slack_ns;
 };
 
 static void add_to_name(struct name_sums *sums, const struct node *node, const struct tally *tally)
@@ -204,13 +196,11 @@ static void add_to_name(struct name_sums *sums, const struct node *node, const s
 		ADD(sums->probe_ns, tally->subtree_probe_ns);
 	}
 	uncertain_add(&sums->exclusive, tally->exclusive, 1);
-	sums->slack_ns += estimate_of(tally->exclusive).low - node->exclusive.low;
 	ADD(name->calls, node->calls);
 	ADD(name->allocations, node->allocations);
 	ADD(name->bytes, node->bytes);
 	name->inclusive = estimate_of(less_probe(sums->inclusive, sums->probe_ns));
 	name->exclusive = estimate_of(sums->exclusive);
-	name->exclusive.low = fmax(name->exclusive.low - sums->slack_ns, 0);
 }
 
 static void estimate_names(struct estimation *e)

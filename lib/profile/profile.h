@@ -67,10 +67,6 @@ struct node {
 	enum kind kind;
 	bool has_kind, open;
 	struct costs *costs[ROLES]; /* Only ROLE_OWN is always there. */
-	/* Where it is not known which node holds a sampled time, that time is subtracted from none,
-	 * and each node that may hold it gets slack below its own time. */
-	bool is_unplaced;
-	double slack_ns;
 
 	/* These are derived. The counts are the node's own. */
 	bool is_work; /* It is not idle, gc, system or ignored time, nor within any. */

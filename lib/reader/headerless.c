@@ -1,5 +1,7 @@
 #include "reader/headerless.h"
 
+#include "profile/estimate.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -168,13 +170,21 @@ static void share_allocator(struct node *stage)
 		*stratum = part_of(*stratum, stratum->op == OP_LEAF ? 1 : left);
 }
 
+/* A node whose own time may be up to `ns` less than it seems. */
+struct slack {
+	struct node *node;
+	double ns;
+	bool is_exact; /* It cannot be any more. */
+};
+
 /* The log does not say in which exactly timed bucket a sampled call was made. If there are several,
- * any of them may hold all of the sampled time, or none of it. */
-static void mark_unplaced(struct node *stage)
+ * any of them may hold all of the sampled time, or none of it. The estimate takes that time out of
+ * the stage, so it is added here first. */
+static void find_slack(struct node *stage, GArray *slacks)
 {
-	const GArray *strata = stage->costs[ROLE_OWN]->strata;
+	struct costs *own = stage->costs[ROLE_OWN];
 	struct uncertain sampled = {0};
-	bool has_exact_child = false;
+	bool has_exact_child = false, has_gaps = false;
 	EACH (const struct node, child, stage->children) {
 		has_exact_child |= child->costs[ROLE_OWN]->sums.exclusive_ns > 0;
 		uncertain_add(&sampled, strata_time(child->costs[ROLE_OWN]->strata, OP_LEAF), 1);
@@ -182,29 +192,44 @@ static void mark_unplaced(struct node *stage)
 	if (!has_exact_child)
 		return;
 	/* Allocator calls that were all timed are known to be in the stage's own time. */
-	EACH_VALUE (const struct stratum, stratum, strata)
-		stage->is_unplaced |= stratum->sums.weight > 1;
-	if (stage->is_unplaced)
-		uncertain_add(&sampled, strata_time(strata, OP_MALLOC), 1);
-	stage->slack_ns = estimate_of(sampled).high;
-	EACH (struct node, child, stage->children) {
-		child->is_unplaced = true;
-		child->slack_ns = child->costs[ROLE_OWN]->sums.exclusive_ns ? stage->slack_ns : 0;
-	}
+	EACH_VALUE (const struct stratum, stratum, own->strata)
+		has_gaps |= stratum->sums.weight > 1;
+	if (has_gaps)
+		uncertain_add(&sampled, strata_time(own->strata, OP_MALLOC), 1);
+	ADD(own->sums.exclusive_ns, round_unsigned(sampled.value));
+	const double ns = estimate_of(sampled).high;
+	g_array_append_vals(slacks, &(struct slack){stage, ns, true}, 1);
+	EACH (struct node, child, stage->children)
+		if (child->costs[ROLE_OWN]->sums.exclusive_ns)
+			g_array_append_vals(slacks, &(struct slack){child, ns, false}, 1);
 }
 
-void headerless_place_samples(struct profile *profile)
+static void apply_slack(const struct slack *slack)
 {
+	struct estimate *own = &slack->node->exclusive, *of_name = &slack->node->name->exclusive;
+	const struct estimate before = *own;
+	if (slack->is_exact)
+		*own = estimate_exact(round(own->value));
+	own->low = fmax(own->low - slack->ns, 0);
+	of_name->low = CLAMP(of_name->low + own->low - before.low, 0, of_name->value);
+	of_name->high = fmax(of_name->high + own->high - before.high, of_name->value);
+}
+
+void headerless_estimate(struct profile *profile)
+{
+	g_autoptr(GArray) slacks = g_array_new(false, false, sizeof(struct slack));
 	EACH (struct node, stage, profile->root->children) {
 		if (!stage->costs[ROLE_OWN]->sums.flat)
 			continue;
 		share_allocator(stage);
-		mark_unplaced(stage);
+		find_slack(stage, slacks);
 		EACH (const struct node, child, stage->children)
 			if (child->kind == KIND_LEAF && child->costs[ROLE_OWN]->sums.calls)
 				profile_warn(profile, 0, PROBLEM_DERIVED,
 				             "a headerless log does not say how its buckets nest: "
-				             "sampled rows "
-				             "also lie within the exactly timed ones");
+				             "sampled rows also lie within the exactly timed ones");
 	}
+	profile_estimate(profile);
+	EACH_VALUE (const struct slack, slack, slacks)
+		apply_slack(slack);
 }

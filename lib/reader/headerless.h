@@ -15,4 +15,5 @@ bool headerless_convert(const struct log_line *line, GArray *lines);
 char *headerless_read(char *text, GHashTable *perf, GArray *lines);
 /* `is_whole_run` says that the input had no header at all. */
 void headerless_end(GHashTable *perf, bool is_whole_run, GArray *lines);
-void headerless_place_samples(struct profile *profile);
+/* Does profile_estimate(), and allows for what any headerless rows leave open. */
+void headerless_estimate(struct profile *profile);

@@ -1,6 +1,5 @@
 #include "reader/reader.h"
 
-#include "profile/estimate.h"
 #include "reader/headerless.h"
 #include "reader/image.h"
 
@@ -84,8 +83,7 @@ bool reader_is_in_log(const struct reader *reader)
 
 void profile_finish(struct profile *profile)
 {
-	headerless_place_samples(profile);
-	profile_estimate(profile);
+	headerless_estimate(profile);
 }
 
 static void end_image(struct reader *reader, struct image *image, bool keeps_part)

@@ -213,6 +213,10 @@ static void add_thread(struct profile *profile, struct log_thread line)
 	        line.cpu_ns.present ? line.cpu_ns.value : (int64_t)MIN(line.thread_ns, INT64_MAX);
 	line.cpu_ns = (struct log_optional){
 	        CLAMP(ns, 0, INT64_MAX - profile->observation.cpu_ns.value), true};
+	/* A thread that ran this long would have met a tick, if it had any. */
+	const int64_t several_ticks_ns = 50000000;
+	if (!line.looks && ns > several_ticks_ns)
+		line.unwatched_ns = (uint64_t)ns;
 	log_add(LOG_THREAD, &profile->observation, &line);
 }
 

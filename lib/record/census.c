@@ -23,7 +23,7 @@ struct census census_quick(struct record_view *view, struct residency residency)
 	census.all = census.brk = count_resident(&residency, memory->brk_from, memory->brk_to);
 	RECORD_EACH (const struct record_region, at, view, memory->regions, next) {
 		const struct record_region region = *at;
-		if (region.owner == REGION_UNUSED || region.owner >= REGION_OWNERS)
+		if (region.owner == REGION_UNUSED || region.owner >= REGION_FILE)
 			continue;
 		const struct resident_bytes bytes =
 		        count_resident(&residency, region.from, region.to);

@@ -293,7 +293,14 @@ struct record_touch {
 };
 
 /* A region is a range of addresses that has no site. */
-enum region_owner { REGION_UNUSED, REGION_ALLOCATOR, REGION_ARENA, REGION_STATIC, REGION_OWNERS };
+enum region_owner {
+	REGION_UNUSED,
+	REGION_ALLOCATOR,
+	REGION_ARENA,
+	REGION_STATIC,
+	REGION_FILE,
+	REGION_OWNERS
+};
 
 struct record_region {
 	record_offset next, next_unused;

@@ -22,8 +22,7 @@ static void *map(const void *caller, void *hint, size_t size, int protection, in
 		before_unmap(caller, (uintptr_t)hint, size);
 	void *const address = real()->mmap(hint, size, protection, flags, fd, offset);
 	if (address != MAP_FAILED)
-		after_map((struct mapping_request){caller, size, flags, fd}, (uintptr_t)address,
-		          (struct ended_mapping){0});
+		after_map((struct mapping_request){caller, size, flags, fd}, (uintptr_t)address);
 	return address;
 }
 
@@ -43,8 +42,7 @@ EXPORT int munmap(void *address, size_t size)
 	return real()->munmap(address, size);
 }
 
-/* A mapping that was not followed may be of a file, so it stays that way. After a failure the old
- * one is followed again. */
+/* After a failure the old mapping is followed again. */
 EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 {
 	va_list rest;
@@ -55,8 +53,9 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 	const struct ended_mapping ended = before_unmap(CALLER, (uintptr_t)old, old_size);
 	void *const address = real()->mremap(old, old_size, size, flags, wanted);
 	const bool has_failed = address == MAP_FAILED;
-	after_map((struct mapping_request){CALLER, has_failed ? old_size : size, MAP_PRIVATE, -1},
-	          (uintptr_t)(has_failed ? old : address), ended);
+	if (!has_failed || ended.sample.site || ended.was_region)
+		after_remap(CALLER, (uintptr_t)(has_failed ? old : address),
+		            has_failed ? old_size : size, ended);
 	return address;
 }
 

@@ -82,7 +82,7 @@ static long forward_mapping_call(const void *caller, long number, const long *a)
 	const long result = forward(number, a);
 	if (number == SYS_mmap && result != -1)
 		after_map((struct mapping_request){caller, (size_t)a[1], (int)a[3], (int)a[4]},
-		          (uintptr_t)result, (struct ended_mapping){0});
+		          (uintptr_t)result);
 	return result;
 }
 

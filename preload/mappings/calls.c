@@ -76,7 +76,7 @@ static bool kind_of(struct mapping_request request, enum site_kind *kind)
 	       system.f_type == TMPFS_MAGIC;
 }
 
-void after_map(struct mapping_request request, uintptr_t address, struct ended_mapping moved)
+void after_map(struct mapping_request request, uintptr_t address)
 {
 	struct call call;
 	const uintptr_t end = end_of(address, request.size);
@@ -85,15 +85,37 @@ void after_map(struct mapping_request request, uintptr_t address, struct ended_m
 	if (!begin_call(&call))
 		return;
 	HOLD_FLOATS;
-	enum site_kind kind = moved.kind;
+	enum site_kind kind;
 	struct mapping_sample sample = {0};
 	mapping_forget(call.thread, address, end);
-	if (moved.was_followed || kind_of(request, &kind))
+	if (kind_of(request, &kind))
 		sample = mapping_sample(call.thread, kind, end - address);
-	/* Only a mapping that was followed can be followed again, so the two chances multiply. */
-	sample.chance *= moved.was_followed ? moved.chance : 1;
-	mapping_begin(call.thread, sample, address, end, moved.resident);
+	else
+		regions_set(address, end, REGION_FILE);
+	mapping_begin(call.thread, sample, address, end, 0);
 	end_call(&call, sample.site);
+}
+
+/* A mapping that has grown is followed for certain, so it has no weight to go wrong. */
+void after_remap(const void *caller, uintptr_t address, size_t size, struct ended_mapping old)
+{
+	struct call call;
+	const uintptr_t end = end_of(address, size);
+	if (is_allocators(caller))
+		return set_region(address, end, REGION_ALLOCATOR);
+	if (!begin_call(&call))
+		return;
+	HOLD_FLOATS;
+	struct mapping_sample sample = old.sample;
+	mapping_forget(call.thread, address, end);
+	if (old.was_region)
+		regions_set(address, end, REGION_FILE);
+	else if (!sample.site)
+		sample = mapping_sample(call.thread, SITE_MMAP, end - address);
+	else if (end - address > old.size)
+		sample.chance = 1;
+	mapping_begin(call.thread, sample, address, end, old.resident);
+	end_call(&call, sample.site && !old.sample.site);
 }
 
 struct ended_mapping before_unmap(const void *caller, uintptr_t address, size_t size)
@@ -107,7 +129,7 @@ struct ended_mapping before_unmap(const void *caller, uintptr_t address, size_t 
 		return (struct ended_mapping){0};
 	HOLD_FLOATS;
 	const struct ended_mapping ended = mapping_end(call.thread, address, end_of(address, size));
-	end_call(&call, ended.was_followed);
+	end_call(&call, ended.sample.site);
 	return ended;
 }
 
@@ -127,7 +149,7 @@ void after_attach(const void *caller, uintptr_t address, int id)
 	if (fork_page.owns_state && sys(shmctl, id, IPC_STAT, &segment) == 0)
 		after_map((struct mapping_request){caller, segment.shm_segsz,
 		                                   MAP_SHARED | MAP_ANONYMOUS, -1},
-		          address, (struct ended_mapping){0});
+		          address);
 }
 
 void before_detach(uintptr_t address)
@@ -136,7 +158,7 @@ void before_detach(uintptr_t address)
 	if (!begin_call(&call))
 		return;
 	HOLD_FLOATS;
-	end_call(&call, mapping_end(call.thread, address, mapping_end_of(address)).was_followed);
+	end_call(&call, mapping_end(call.thread, address, mapping_end_of(address)).sample.site);
 }
 
 void around_break(const void *caller, uintptr_t from, uintptr_t to)
@@ -150,5 +172,5 @@ void around_break(const void *caller, uintptr_t from, uintptr_t to)
 	else
 		after_map((struct mapping_request){caller, to - from, MAP_PRIVATE | MAP_ANONYMOUS,
 		                                   -1},
-		          from, (struct ended_mapping){0});
+		          from);
 }

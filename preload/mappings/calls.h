@@ -11,7 +11,8 @@ struct mapping_request {
 	int flags, fd; /* These are as for mmap(). */
 };
 
-void after_map(struct mapping_request request, uintptr_t address, struct ended_mapping moved);
+void after_map(struct mapping_request request, uintptr_t address);
+void after_remap(const void *caller, uintptr_t address, size_t size, struct ended_mapping old);
 struct ended_mapping before_unmap(const void *caller, uintptr_t address, size_t size);
 void before_advice(const void *caller, uintptr_t address, size_t size, int advice);
 void after_attach(const void *caller, uintptr_t address, int id);

@@ -135,18 +135,16 @@ static void remove_piece(struct thread *thread, struct record_extent *extent,
 static struct ended_mapping remove_range(struct thread *thread, uintptr_t from, uintptr_t to,
                                          bool is_there)
 {
-	struct ended_mapping ended = {0};
+	struct ended_mapping ended = {.size = to - from};
 	struct record_extent copy;
-	regions_set(from, to, REGION_UNUSED);
+	ended.was_region = regions_set(from, to, REGION_UNUSED);
 	for (struct record_extent *extent; from < to && (extent = copy_extent(from, to, &copy));
 	     to = copy.from) {
-		const struct record_site *const site = site_of(&copy);
+		struct record_site *const site = site_of(&copy);
 		const uintptr_t start = GREATER(from, copy.from), end = LESSER(to, copy.to);
 		if (!site || site->kind == SITE_HEAP || start >= end)
 			break;
-		ended = (struct ended_mapping){.was_followed = true,
-		                               .kind = site->kind % SITE_KINDS,
-		                               .chance = copy.chance};
+		ended.sample = (struct mapping_sample){site, copy.chance};
 		if (is_there)
 			look_for_peak(thread, (double)(end - start) / copy.chance);
 		if (end - start < copy.to - copy.from) {

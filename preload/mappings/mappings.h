@@ -20,9 +20,9 @@ void mapping_inherit(struct thread *thread, struct mapping_sample sample, uintpt
 
 /* What was known of a range that is about to go. */
 struct ended_mapping {
-	bool was_followed;
-	enum site_kind kind;
-	double chance;
+	struct mapping_sample sample;
+	bool was_region;
+	size_t size;
 	size_t resident; /* This many of its first bytes were. */
 };
 

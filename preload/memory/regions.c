@@ -50,12 +50,14 @@ static void remove_range(struct range *range)
 }
 
 /* Neighbours of one owner are joined, so that a census makes few system calls. */
-void regions_set(uintptr_t from, uintptr_t to, enum region_owner owner)
+bool regions_set(uintptr_t from, uintptr_t to, enum region_owner owner)
 {
+	bool had_owner = false;
 	if (!lock_take(&regions.lock))
-		return;
+		return false;
 	for (struct range *found; (found = ranges_find(&regions.ranges, from, to));) {
 		const struct range old = *found;
+		had_owner = true;
 		remove_range(found);
 		add(old.from, from, old.kind);
 		add(to, old.to, old.kind);
@@ -71,6 +73,7 @@ void regions_set(uintptr_t from, uintptr_t to, enum region_owner owner)
 	}
 	add(from, to, owner);
 	lock_release(&regions.lock);
+	return had_owner;
 }
 
 bool regions_hold(uintptr_t address)

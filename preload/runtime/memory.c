@@ -20,6 +20,7 @@
 
 #include <dlfcn.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 
 static bool is_wanted, knows_residency;
 static uintptr_t first_break;
@@ -149,7 +150,9 @@ void memory_measure(void)
 	if (knows_residency && system_allows(SYS_mincore) && !self.busy) {
 		const struct residency residency = pages_residency(vector);
 		thread_resume();
-		regions_note_static_data();
+		/* Another thread could unload a module meanwhile. */
+		if (__libc_single_threaded)
+			regions_note_static_data();
 		rss_measure_thoroughly(vector);
 		record->touch.is_settled = true;
 		if (!real_allocator.is_bypassed)

@@ -251,10 +251,12 @@ char *death_text(const struct footprint *footprint)
 	const struct trend *growth = footprint_growth(footprint);
 	g_autofree char *rate = growth ? rate_text(growth->per_s) : NULL;
 	GString *text = g_string_new(NULL);
-	g_string_printf(text, "%s (pid %" PRIu64 ") was killed or crashed with %s resident%s%s.",
-	                base_name(footprint->process->exe), footprint->process->pid,
-	                AS_BYTES(last_rss_bytes(footprint)), rate ? ", rising by " : "",
-	                rate ? rate : "");
+	g_string_printf(text, "%s (pid %" PRIu64 ") was killed or crashed",
+	                base_name(footprint->process->exe), footprint->process->pid);
+	if (memory->rss_bytes)
+		g_string_append_printf(text, ". When last seen it had %s resident",
+		                       AS_BYTES(last_rss_bytes(footprint)));
+	g_string_append_printf(text, "%s%s.", rate ? ", rising by " : "", rate ? rate : "");
 	if (memory->limit_bytes)
 		g_string_append_printf(text, " Its cgroup's limit was %s",
 		                       AS_BYTES(memory->limit_bytes));

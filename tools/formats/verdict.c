@@ -219,13 +219,19 @@ static const struct footprint *notable_death(const struct profile *profile)
 	return dead;
 }
 
+/* Blocks may have been filled since they were last checked. What was asked for then says more. */
 static void print_holdings(struct profile *profile, const struct footprint *footprint, int room,
                            FILE *out)
 {
+	const bool is_checked = footprint->holdings->len &&
+	                        (double)profile->touch.unchecked_ns <= profile->touch.time.sum;
 	g_autoptr(GPtrArray) all = profile_stacks(profile, NAME_SITES);
-	g_autoptr(GPtrArray) stacks = held_stacks(all, footprint);
-	print_places(&(struct site_view){.profile = profile, .stacks = stacks, .rank = HELD_AT_END},
-	             label_by_site, "call site", room - HEADING_LINES, out);
+	g_autoptr(GPtrArray) held = held_stacks(all, footprint);
+	const struct site_view view = {
+	        .profile = profile,
+	        .stacks = is_checked || profile_has_family(profile) ? held : all,
+	        .rank = is_checked || profile_has_family(profile) ? HELD_AT_END : SITE_PEAK};
+	print_places(&view, label_by_site, "call site", room - HEADING_LINES, out);
 }
 
 static void add_summary_command(GString *text, const struct subject *subject)

@@ -1,0 +1,115 @@
+# Whose resident memory is, and how it moves. test/programs/owners.c plants the sizes.
+
+. "$ROOT/test/cases/memory.sh"
+OWNERS=$PROGRAMS/owners
+# resident FUNCTION KIND MIB
+resident() { near "[.[] | select(.kind == \"$2\")] | site(\"$1\"; \"resident_bytes\")" "$3" 1; }
+# A leak of 25 MiB a second is the first advice, with its site.
+LEAKS='.advice[0] | .cause == "growth" and .site.function == "leak" and .remedy == "bound"'
+RATE='[.processes[].growth_bytes_per_s] | max'
+
+test_each_kind_of_memory_has_its_site() {
+	profile "$OWNERS" kinds
+	sites --sort resident
+	holds sites.json "$(first_site allocate_and_fill_some)" "$(resident allocate_and_fill_some heap 24)" \
+		"$(resident map_and_fill_half mmap 16)" "$(resident map_and_cut mmap 12)" "$(resident grow_by_mremap mmap 10)" \
+		"$(resident move_the_break mmap 8)" "$(resident share_a_memfd shared 6)" "$(resident start_threads stack 14)" \
+		"$(resident only_read mmap 0)"
+	expect "$(near .memory.end.mapped_bytes 52 1)" "$(near .memory.end.held_bytes.estimate 0 1)" \
+		"$(near .memory.end.unexplained_bytes 0 1)" ".memory.end | $PARTS_ADD_UP" "$(near .heap.peak_bytes.estimate 200 1)" \
+		"$(near '.first_touch.pages.estimate * 4096' 24 1)" '.mapped_touch.time_ns.estimate > 0'
+}
+
+test_the_peak_is_split_however_brief_it_is() {
+	for threads in '' two; do
+		profile "$OWNERS" brief_peak $threads
+		expect "$(near .memory.peak.live_bytes.estimate 72 1)" "$(near .memory.peak.mapped_bytes 40 1)" \
+			"$(near '.memory.peak.rss_bytes - .processes[0].peak_rss_bytes' 0 1)" "$(near .memory.end.live_bytes.estimate 8 1)"
+	done
+}
+
+test_pages_that_are_given_back_or_left_to_a_child_count_as_touched() {
+	profile "$OWNERS" given_back
+	expect "$(near '.mapped_touch.pages.estimate * 4096' 24 1)" "$(near .memory.end.mapped_bytes 0 1)"
+	profile "$OWNERS" child_touches_first
+	expect "$(near '.first_touch.pages.estimate * 4096' 16 1)"
+}
+
+test_growth_survives_a_shutdown_a_sawtooth_and_a_kill() {
+	for ending in tidy sawtooth killed killed-thread; do
+		profile "$OWNERS" leaks $ending || [ $? = 137 ]
+		expect "$LEAKS" "$(near "$RATE" 25 6)"
+		sites --sort growth
+		holds sites.json "$(first_site leak)" "$(near 'site("leak"; "growth_bytes")' 12.5 3)"
+	done
+	profile "$OWNERS" leaks sawtooth-not
+	expect 'all(.advice[]; .cause != "growth")' "$RATE == 0"
+}
+
+test_a_pool_that_fills_up_grows_and_an_unseen_leak_is_unexplained() {
+	profile "$OWNERS" fills_a_pool
+	expect '.advice[0] | .cause == "growth" and .site.function == "mapped"' "$(near "$RATE" 25 6)"
+	profile "$OWNERS" leaks_unseen
+	expect '.advice[0] | .cause == "unexplained" and .site == null and (.try | startswith("perf "))' \
+		"$(near .memory.end.unexplained_bytes 25 2)"
+}
+
+test_a_family_has_a_total_and_each_finding_its_process() {
+	profile "$OWNERS" workers read
+	expect "$(near .memory.total_peak_bytes 52 5)" 'all(.advice[]; .cause != "copies")'
+	profile "$OWNERS" workers write
+	expect "$(near .memory.total_peak_bytes 196 10)" '.advice[0] | .cause == "copies" and .site.function == "load_table"'
+	profile "$OWNERS" workers leak >pid
+	wallprof merge -o merged.log logs
+	for _ in as_written merged; do
+		expect "$LEAKS" ".advice[0].pid == $(cat pid) and .memory.pid == $(cat pid)" \
+			"[.processes[] | select(.growth_bytes_per_s > 1e6).pid] == [$(cat pid)]"
+		rm logs/*
+		cp merged.log logs
+	done
+}
+
+test_workers_in_turn_hold_one_peak() {
+	profile "$OWNERS" workers_in_turn
+	sites
+	holds sites.json "$(near 'site("load_table"; "peak_bytes")' 48 1)" "$(near 'site("load_table"; "resident_bytes")' 48 1)"
+	expect "$(near .memory.total_peak_bytes 52 5)"
+}
+
+# The files stand in for a cgroup with a limit of 64 MiB, which counts a kill while the program runs.
+test_a_death_comes_first_with_what_the_cgroup_knows() {
+	unshare -m true 2>err || skip 'no mount namespaces'
+	mkdir -p groups/memory
+	echo 67108864 | tee groups/memory.max >groups/memory/memory.limit_in_bytes
+	printf 'oom 4\noom_kill 4\n' >groups/memory.events
+	ln groups/memory.events groups/memory/memory.oom_control
+	in_cgroup() { unshare -m sh -c 'mount --bind groups /sys/fs/cgroup && exec "$@"' sh "$BUILD/wallprof" run -o "$@"; }
+	exits 0 in_cgroup alive -- "$OWNERS" leaks plain
+	tr -s '\n ' ' ' <err >words
+	has words 'limit of 64.0 MiB is at most 1\.[0-9]+ s away'
+	exits 137 in_cgroup logs -- sh -c 'echo oom_kill 5 >groups/new; "$0" leaks killed & sleep 0.3; cat groups/new >groups/memory.events; wait $!' "$OWNERS"
+	tr -s '\n ' ' ' <err >words
+	has words 'wallprof: [^:]* owners \(pid [0-9]+\) was killed.* rising by 2[0-9.]+ MiB a second.* 64.0 MiB.* 1 OOM kill .* leak \(owners.c:[0-9]+\) .* The allocator cost'
+}
+
+test_a_folder_of_windows_is_a_time_series() {
+	for preload in "$LIBRARY" ''; do
+		rm -rf logs
+		serve env LD_PRELOAD="$preload" WALLPROF_OUT="$PWD/own/"
+		attach --every 0.2 $SERVER
+		for _ in $(seq 40); do
+			tell 'keep 1'
+			sleep 0.03
+		done
+		detach
+		stop_server
+		expect '.processes | length > 3' '.advice[0].cause == "growth"' "$(near .heap.at_exit_bytes.estimate 40 1)"
+	done
+}
+
+test_a_host_works_on_when_its_record_is_overwritten() {
+	for seed in 1 2 3 4 5 6 7 8; do
+		exits 0 profile WALLPROF_TRACE=1 WALLPROF_SPIKE_US=1 timeout 20 "$OWNERS" overwritten $seed
+		has out unharmed
+	done
+}

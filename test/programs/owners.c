@@ -1,0 +1,274 @@
+/* Programs whose resident memory has planted owners, and a planted course over time. */
+#include "scenario.h"
+
+#include "blocks.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#define SITE __attribute__((noinline, noclone)) static
+
+static void *volatile kept;
+
+static inline __attribute__((always_inline)) char *mapped(size_t size, int flags, int fd)
+{
+	char *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, 0);
+	CHECK(bytes != MAP_FAILED);
+	madvise(bytes, size, MADV_NOHUGEPAGE);
+	return bytes;
+}
+
+SITE void map_and_fill_half(void)
+{
+	touch(mapped(32 * MIB, MAP_PRIVATE | MAP_ANONYMOUS, -1), 16 * MIB, PAGE);
+}
+
+/* 12 MiB stay, on both sides of a hole. */
+SITE void map_and_cut(void)
+{
+	char *bytes = mapped(20 * MIB, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	touch(bytes, 20 * MIB, PAGE);
+	CHECK(munmap(bytes + 4 * MIB, 6 * MIB) == 0 && munmap(bytes + 18 * MIB, 2 * MIB) == 0);
+}
+
+SITE void grow_by_mremap(void)
+{
+	char *bytes = mapped(PAGE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	for (size_t size = PAGE; size < 10 * MIB; size += PAGE) {
+		bytes[size - 1] = 1;
+		bytes = mremap(bytes, size, size + PAGE, MREMAP_MAYMOVE);
+	}
+}
+
+SITE void move_the_break(void)
+{
+	touch(sbrk(8 * MIB), 8 * MIB, PAGE);
+}
+
+SITE void share_a_memfd(void)
+{
+	const int fd = memfd_create("planted", 0);
+	CHECK(ftruncate(fd, 6 * MIB) == 0);
+	touch(mapped(6 * MIB, MAP_SHARED, fd), 6 * MIB, PAGE);
+}
+
+SITE void allocate_and_fill_some(void)
+{
+	kept = malloc(200 * MIB);
+	madvise((char *)kept + PAGE - (uintptr_t)kept % PAGE, 199 * MIB, MADV_NOHUGEPAGE);
+	touch(kept, 24 * MIB, PAGE);
+}
+
+static pthread_barrier_t all_deep;
+
+static void *go_deep(void *unused)
+{
+	char frame[MIB];
+	touch(frame, sizeof frame, PAGE);
+	pthread_barrier_wait(&all_deep);
+	pause();
+	return unused;
+}
+
+SITE void start_threads(void)
+{
+	enum { THREADS = 14 };
+	pthread_attr_t attributes;
+	pthread_attr_init(&attributes);
+	pthread_attr_setguardsize(&attributes, 0);
+	pthread_attr_setstacksize(&attributes, 2 * MIB - 16 * (size_t)PAGE);
+	pthread_barrier_init(&all_deep, NULL, THREADS + 1);
+	for (int i = 0; i < THREADS; i++)
+		CHECK(pthread_create(&(pthread_t){0}, &attributes, go_deep, NULL) == 0);
+	pthread_barrier_wait(&all_deep);
+}
+
+/* Reading maps the kernel's page of zeros, which is not in RSS. */
+SITE void only_read(void)
+{
+	const volatile char *bytes = mapped(64 * MIB, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	for (size_t at = 0; at < 64 * MIB; at += PAGE)
+		(void)bytes[at];
+}
+
+SCENARIO(kinds)
+{
+	map_and_cut();
+	map_and_fill_half();
+	grow_by_mremap();
+	move_the_break();
+	share_a_memfd();
+	allocate_and_fill_some();
+	start_threads();
+	only_read();
+}
+
+static void *sleep_for_ever(void *unused)
+{
+	pause();
+	return unused;
+}
+
+/* With an argument there is a second thread, so the host may not read its RSS from a file. */
+SCENARIO(brief_peak)
+{
+	if (argument)
+		CHECK(pthread_create(&(pthread_t){0}, NULL, sleep_for_ever, NULL) == 0);
+	kept = touched(8 * MIB);
+	char *bytes = mapped(40 * MIB, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	touch(bytes, 40 * MIB, PAGE);
+	free(touched(64 * MIB));
+	munmap(bytes, 40 * MIB);
+}
+
+/* The same 8 MiB are faulted in three times. */
+SCENARIO(given_back)
+{
+	char *bytes = mapped(8 * MIB, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	for (int i = 0; i < 3; i++) {
+		touch(bytes, 8 * MIB, PAGE);
+		madvise(bytes, 8 * MIB, MADV_DONTNEED);
+	}
+}
+
+SCENARIO(child_touches_first)
+{
+	kept = aligned_alloc(PAGE, 16 * MIB);
+	madvise(kept, 16 * MIB, MADV_NOHUGEPAGE);
+	if (fork() == 0) {
+		touch(kept, 16 * MIB, PAGE);
+		exit(0);
+	}
+	wait(NULL);
+}
+
+enum { STEPS = 100, STEP_BYTES = 256 << 10 };
+
+SITE void *leak(void)
+{
+	touch(kept = malloc(STEP_BYTES), STEP_BYTES, PAGE);
+	return kept;
+}
+
+SITE void *tooth(void)
+{
+	return kept = touched(4 * (size_t)STEP_BYTES);
+}
+
+/* Steps keep to the clock, so that a busy machine cannot bend the trend. */
+static void wait_for_step(int step)
+{
+	static struct timespec start;
+	if (!step)
+		clock_gettime(CLOCK_MONOTONIC, &start);
+	const long ns = start.tv_nsec + step * 10000000L;
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+	                &(struct timespec){start.tv_sec + ns / 1000000000, ns % 1000000000}, NULL);
+}
+
+/* 25 MiB a second leak for a second. The argument says what else happens. */
+SCENARIO(leaks)
+{
+	static void *leaked[STEPS], *teeth[STEPS];
+	const int period = 12;
+	if (strstr(argument, "thread"))
+		CHECK(pthread_create(&(pthread_t){0}, NULL, sleep_for_ever, NULL) == 0);
+	for (int step = 0; step < STEPS; step++) {
+		wait_for_step(step);
+		leaked[step] = strstr(argument, "not") ? NULL : leak();
+		teeth[step % period] = strstr(argument, "sawtooth") ? tooth() : NULL;
+		for (int i = 0; step % period == period - 1 && i < period; i++)
+			free(teeth[i]);
+	}
+	if (strstr(argument, "killed"))
+		raise(SIGKILL);
+	for (int step = 0; strstr(argument, "tidy") && step < STEPS; step++)
+		free(leaked[step]);
+}
+
+SCENARIO(fills_a_pool)
+{
+	char *pool = mapped(1024 * MIB, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+	for (int step = 0; step < STEPS; step++) {
+		wait_for_step(step);
+		touch(pool + (size_t)step * STEP_BYTES, STEP_BYTES, PAGE);
+		churn(1, 10);
+	}
+}
+
+/* A file that is mapped privately and written to has no site. */
+SCENARIO(leaks_unseen)
+{
+	const int fd = open("/dev/zero", O_RDONLY);
+	for (int step = 0; step < STEPS; step++) {
+		wait_for_step(step);
+		touch(mapped(STEP_BYTES, MAP_PRIVATE, fd), STEP_BYTES, PAGE);
+		churn(1, 10);
+	}
+}
+
+SITE char *load_table(void)
+{
+	touch(kept = malloc(48 * MIB), 48 * MIB, PAGE);
+	return kept;
+}
+
+/* Three workers share a table. With the argument "write" each copies it, and with "leak" the last
+ * one leaks, and prints its id. */
+SCENARIO(workers)
+{
+	char *table = load_table();
+	for (int worker = 0; worker < 3; worker++) {
+		if (fork())
+			continue;
+		if (strcmp(argument, "write") == 0)
+			touch(table, 48 * MIB, PAGE);
+		if (strcmp(argument, "leak") == 0 && worker == 2) {
+			dprintf(1, "%d\n", getpid());
+			scenario_leaks("");
+		} else {
+			nap(900);
+		}
+		exit(0);
+	}
+	while (wait(NULL) > 0)
+		;
+}
+
+SCENARIO(workers_in_turn)
+{
+	for (int worker = 0; worker < 4; worker++) {
+		if (fork() == 0)
+			exit(load_table() == NULL);
+		wait(NULL);
+	}
+}
+
+/* It writes nonsense over all of its own record, and works on. */
+SCENARIO(overwritten)
+{
+	char path[64];
+	static unsigned noise[1 << 16];
+	snprintf(path, sizeof path, "logs/wallprof.%d.0.record", getpid());
+	const int fd = open(path, O_WRONLY);
+	CHECK(fd >= 0);
+	srandom((unsigned)strtoul(argument, NULL, 10));
+	for (int round = 0; round < 20; round++) {
+		WALLPROF_STAGE("stage");
+		WALLPROF_COUNT("count", 1);
+		allocate_in_nodes(5);
+		churn(2000, 3000);
+		free(touched(MIB));
+		munmap(mapped(MIB, MAP_PRIVATE | MAP_ANONYMOUS, -1), MIB / 2);
+		if (round % 5 == 4)
+			wallprof_reset();
+		/* Small numbers look like links, and large ones like pointers. */
+		for (size_t i = 0; i < sizeof noise / sizeof *noise; i++)
+			noise[i] = (unsigned)random() % (round % 2 ? 1 << 15 : -1U) & ~15U;
+		CHECK(pwrite(fd, noise, sizeof noise, 0) > 0);
+	}
+	puts("unharmed");
+}

@@ -28,6 +28,9 @@ static int more_important(const void *left, const void *right)
 	const struct finding *a = left, *b = right;
 	if (is_urgent(a) != is_urgent(b))
 		return COMPARE(is_urgent(b), is_urgent(a));
+	/* That memory was mapped says whose it is, and any other cause says more. */
+	if (!is_urgent(a) && (a->cause == CAUSE_MAPPED) != (b->cause == CAUSE_MAPPED))
+		return a->cause == CAUSE_MAPPED ? 1 : -1;
 	return a->bytes_per_s != b->bytes_per_s ? COMPARE(b->bytes_per_s, a->bytes_per_s)
 	                                        : COMPARE(b->share, a->share);
 }

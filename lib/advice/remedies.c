@@ -124,7 +124,7 @@ static void find_time_remedy(const struct profile *profile, struct finding *find
 	const double turnover =
 	        sums[SITE_BYTES].sum / fmax(fmax(sums[SITE_PEAK].sum, mean_bytes), 1);
 	if (finding->site.trims)
-		finding->gain_ns = gain_of(site_estimate(profile, sums, SITE_COST));
+		finding->gain_ns = gain_of(estimate_exact(fmax(finding->cost, sums[SITE_COST].sum)));
 	else if (regrown_share(group, SITE_COST) >= 0.5)
 		finding->remedy = REMEDY_RESERVE;
 	else if (turnover >= several_times)
@@ -139,13 +139,26 @@ static void find_memory_remedy(const struct profile *profile, struct finding *fi
 {
 	if (finding->cause == CAUSE_GROWTH || finding->cause == CAUSE_PEAK)
 		finding->remedy = REMEDY_BOUND;
-	else if (is_held(finding->cause) && is_pinned(profile, finding))
+	else if (finding->cause == CAUSE_COPIES ||
+	         (is_held(finding->cause) && is_pinned(profile, finding)))
 		finding->remedy = REMEDY_GROUP;
-	const double bytes = finding->remedy == REMEDY_GROUP
+	const double bytes = is_held(finding->cause)
 	                             ? fmin(group->measures[SITE_PINNED].sum, finding->cost)
 	                             : finding->cost * finding->site.share;
 	if (finding->remedy)
 		finding->gain_bytes = gain_of(estimate_exact(bytes));
+}
+
+/* Pages that the program gives back itself are faulted in again at other sites, which are innocent.
+ */
+static const struct stack_group *first_to_blame(const GPtrArray *groups,
+                                                const struct finding *finding)
+{
+	EACH (const struct stack_group, group, groups)
+		if (finding->cause == CAUSE_REFAULTS && group->heaviest->source->trims &&
+		    group->measures[SITE_COST].sum >= finding->cost / 20)
+			return group;
+	return groups->len ? groups->pdata[0] : NULL;
 }
 
 static void find_site(struct profile *profile, const GPtrArray *all, struct finding *finding)
@@ -153,7 +166,7 @@ static void find_site(struct profile *profile, const GPtrArray *all, struct find
 	const enum site_measure measure = measure_of_cause(profile, finding);
 	g_autoptr(GPtrArray) stacks = stacks_of_cause(profile, all, finding);
 	g_autoptr(GPtrArray) groups = group_stacks(stacks, label_by_site, measure);
-	const struct stack_group *first = groups->len ? groups->pdata[0] : NULL;
+	const struct stack_group *first = first_to_blame(groups, finding);
 	double whole = 0;
 	EACH (const struct stack_group, group, groups)
 		whole += fmax(group->measures[measure].sum, 0);
@@ -186,16 +199,39 @@ static bool has_likely_setting(const struct profile *profile, const struct findi
 	                                cause == CAUSE_HELD_IN_ARENAS || cause == CAUSE_HUGE_PAGES);
 }
 
+/* Threads that were given too few arenas queue whatever they allocate. */
+static bool is_due_to_setting(const struct finding *finding)
+{
+	return finding->cause == CAUSE_CONTENTION &&
+	       strcasestr(finding->process->settings, "arena_max=");
+}
+
 static void find_setting(const struct profile *profile, struct finding *finding)
 {
-	if (finding->process && has_likely_setting(profile, finding))
+	if (finding->process && (has_likely_setting(profile, finding) || is_due_to_setting(finding)))
 		finding->setting = setting_for(profile, finding->process, finding->cause);
-	if (!finding->setting || (finding->remedy && finding->site.share >= least_site_share))
+	if (!finding->setting || (finding->remedy && finding->site.share >= least_site_share &&
+	                          !is_due_to_setting(finding)))
 		return;
 	finding->remedy = REMEDY_SETTING;
 	finding->gain_ns = finding->gain_bytes = (struct estimate){0};
 	*(finding->cause < CAUSE_GROWTH ? &finding->gain_ns : &finding->gain_bytes) =
 	        gain_of(estimate_exact(finding->cost));
+}
+
+/* A buffer that grows in steps also rises and peaks, which is the same problem seen again. */
+static void drop_symptoms(GArray *findings)
+{
+	const char *regrown = NULL;
+	EACH_VALUE (const struct finding, finding, findings)
+		if (finding->remedy == REMEDY_RESERVE && !regrown)
+			regrown = finding->site.label;
+	for (guint i = findings->len; regrown && i--;) {
+		const struct finding *finding = &g_array_index(findings, struct finding, i);
+		if (finding->remedy == REMEDY_BOUND && !process_has_died(finding->process) &&
+		    !finding->footprint->memory.is_window && g_str_equal(finding->site.label, regrown))
+			g_array_remove_index(findings, i);
+	}
 }
 
 GArray *find_remedies(struct profile *profile)
@@ -207,5 +243,6 @@ GArray *find_remedies(struct profile *profile)
 			find_site(profile, stacks, finding);
 		find_setting(profile, finding);
 	}
+	drop_symptoms(findings);
 	return findings;
 }

@@ -52,12 +52,12 @@ const struct setting allocator_settings[] = {
 	/* A stall is often the merging of all the blocks in the fast bins at once. */
 	{"glibc", "no fast bins", STALLS, {{"GLIBC_TUNABLES", "glibc.malloc.mxfast=0"}},
 	 "slower frees of small blocks", .reach = ANY_THREAD},
+	{"glibc", "more arenas", CONTENTION, {{"GLIBC_TUNABLES", "glibc.malloc.arena_max=4096"}},
+	 more_cached, .reach = MANY_THREADS},
 	{"glibc", "larger cache", SMALL_CALLS | CONTENTION,
 	 {{"GLIBC_TUNABLES", "glibc.malloc.tcache_count=4096"}}, more_cached, .reach = ANY_THREAD},
 	{"glibc", "cache large blocks", SMALL_CALLS | SLOW_CALLS | CONTENTION,
 	 {{"GLIBC_TUNABLES", "glibc.malloc.tcache_max=1048576"}}, more_cached, .first_glibc = "2.42"},
-	{"glibc", "more arenas", CONTENTION, {{"GLIBC_TUNABLES", "glibc.malloc.arena_max=4096"}},
-	 more_cached, .reach = MANY_THREADS},
 	/* This is the default, but setting it stops the trim and mmap thresholds from rising. */
 	{"glibc", "trim early", HELD_AT_TOP | HELD_IN_GAPS,
 	 {{"GLIBC_TUNABLES", "glibc.malloc.trim_threshold=131072"}}, more_faults, .reach = ANY_THREAD},

@@ -72,11 +72,15 @@ void find_time_causes(GArray *findings, const struct profile *profile)
 	const double slow_ns = slow_calls_ns(profile), blocked_ns = (double)threads->blocked_ns;
 	const bool is_contended = profile->threads > profile->processes->len && blocked_ns > 0;
 	find_faults(findings, profile, is_contended ? fmax(slow_ns - 2 * blocked_ns, 0) : slow_ns);
-	if ((double)profile->allocations >= many_calls)
-		add_time(findings, profile, CAUSE_SMALL_CALLS,
-		         profile->allocator.best.value - slow_ns, least_time_share);
+	/* A lock that is so often fought over slows the calls that do not sleep on it too. */
+	const double all_ns = profile->allocator.best.value;
+	const bool is_queue = is_contended && blocked_ns >= all_ns / 4;
+	if ((double)profile->allocations >= many_calls && !is_queue)
+		add_time(findings, profile, CAUSE_SMALL_CALLS, all_ns - fmax(slow_ns, blocked_ns),
+		         least_time_share);
 	if (is_contended)
-		add_time(findings, profile, CAUSE_CONTENTION, blocked_ns, least_time_share / 2);
+		add_time(findings, profile, CAUSE_CONTENTION, is_queue ? all_ns : blocked_ns,
+		         least_time_share / 2);
 	/* One long pause matters at a smaller share than a steady cost does. */
 	const struct stall *slowest = profile->stalls->len ? (void *)profile->stalls->data : NULL;
 	/* Mapping and unmapping large blocks is slow, and belongs to the refaults that follow. */

@@ -105,6 +105,7 @@ NOINLINE size_t first_touch_end(struct thread *thread, word address, uint64_t no
                                 struct block *block)
 {
 	struct record_extent pages;
+	extent_check_latest(thread);
 	heap_remove_block(thread, address, now, block, &pages);
 	if (!block->site)
 		return 0;

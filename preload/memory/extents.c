@@ -29,12 +29,17 @@ static uint64_t missing_bytes(const struct record_extent *extent)
 	       rise_between(MOST_COUNTED_BYTES, extent->size);
 }
 
-void extent_count(struct thread *thread, struct record_extent *draft, uint64_t from)
+void extent_check_latest(struct thread *thread)
 {
 	struct record_extent *const latest = OBJECT_AT(struct record_extent, thread->latest_extent);
 	thread->latest_extent = 0;
 	if (latest)
 		extent_check(thread->residency, latest);
+}
+
+void extent_count(struct thread *thread, struct record_extent *draft, uint64_t from)
+{
+	extent_check_latest(thread);
 	if (!record->touch.is_measured ||
 	    !find_absent(thread->residency, from, draft->to, &draft->absent))
 		draft->absent = (struct absent_pages){0};

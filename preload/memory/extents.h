@@ -9,6 +9,8 @@
 #include "memory/ranges.h"
 #include "state/thread.h"
 
+/* A new block has usually been filled by the time that its thread allocates or frees another. */
+void extent_check_latest(struct thread *thread);
 /* Fills in the `absent` and `missing` of a draft, of which nothing below `from` is absent. */
 void extent_count(struct thread *thread, struct record_extent *draft, uint64_t from);
 

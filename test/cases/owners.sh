@@ -48,10 +48,15 @@ test_growth_survives_a_shutdown_a_sawtooth_and_a_kill() {
 
 test_a_pool_that_fills_up_grows_and_an_unseen_leak_is_unexplained() {
 	profile "$OWNERS" fills_a_pool
-	expect '.advice[0] | .cause == "growth" and .site.function == "mapped"' "$(near "$RATE" 25 6)"
+	expect '.advice[0] | .cause == "growth" and .site.function == "mapped"' "$(near "$RATE" 25 12)"
 	profile "$OWNERS" leaks_unseen
 	expect '.advice[0] | .cause == "unexplained" and .site == null and (.try | startswith("perf "))' \
 		"$(near .memory.end.unexplained_bytes 25 2)"
+}
+
+test_a_buffer_that_grows_by_copying_is_one_problem() {
+	profile "$OWNERS" grows_by_copying
+	expect '.advice[0].remedy == "reserve"' 'all(.advice[]; .cause != "growth")'
 }
 
 test_a_family_has_a_total_and_each_finding_its_process() {

@@ -199,6 +199,16 @@ SCENARIO(fills_a_pool)
 	}
 }
 
+SCENARIO(grows_by_copying)
+{
+	for (int step = 0; step < STEPS; step++) {
+		wait_for_step(step);
+		void *const old = kept;
+		kept = touched((size_t)(step + 1) * STEP_BYTES / 2);
+		free(old);
+	}
+}
+
 /* A file that is mapped privately and written to has no site. */
 SCENARIO(leaks_unseen)
 {

@@ -44,9 +44,9 @@ static char *time_text(const struct profile *profile, const struct finding *find
 		                       cost.text, slowest->line.op,
 		                       AS_TIME(slowest->line.duration_ns));
 	default:
-		return g_strdup_printf("%" PRIu64 " threads wait for each other's locks inside the "
-		                       "allocator, for about %s in all.",
-		                       profile->threads, cost.text);
+		return g_strdup_printf("Threads fight over the allocator's locks, which costs about "
+		                       "%s. They sleep on them for %s.",
+		                       cost.text, AS_TIME(profile->observation.blocked_ns));
 	}
 }
 
@@ -182,6 +182,8 @@ static const char *change_at_site(const struct finding *finding)
 	if (finding->remedy == REMEDY_REUSE)
 		return "frees its blocks and soon allocates them again: keep them, or move it out "
 		       "of the loop";
+	if (finding->cause == CAUSE_COPIES)
+		return "allocated most of it: keep what is written apart from what is only read";
 	if (finding->remedy == REMEDY_GROUP)
 		return "makes the long-lived blocks: allocate them together, or copy them once the "
 		       "rest are freed";
@@ -189,9 +191,7 @@ static const char *change_at_site(const struct finding *finding)
 		return finding->cause == CAUSE_GROWTH ? of_growth[finding->site.kind]
 		                                      : "holds it all at once: work in pieces, or "
 		                                        "put a limit on the queue";
-	return finding->cause == CAUSE_COPIES
-	               ? "allocated most of it: keep what is written apart from what is only read"
-	               : NULL;
+	return NULL;
 }
 
 char *remedy_text(const struct finding *finding, size_t widest_name)
@@ -202,10 +202,10 @@ char *remedy_text(const struct finding *finding, size_t widest_name)
 	const char *change = change_at_site(finding);
 	g_autofree char *site =
 	        finding->site.label ? shortened_name(finding->site.label, widest_name) : NULL;
-	if (site && change)
-		g_string_printf(text, "%s %s.", site, change);
-	else if (finding->remedy == REMEDY_SETTING)
+	if (finding->remedy == REMEDY_SETTING)
 		g_string_printf(text, "Try the setting \"%s\".", finding->setting->label);
+	else if (site && change)
+		g_string_printf(text, "%s %s.", site, change);
 	else if (finding->cause == CAUSE_HUGE_PAGES)
 		g_string_assign(text, "Turn them off with prctl(PR_SET_THP_DISABLE), or "
 		                      "madvise(MADV_NOHUGEPAGE) on sparse blocks.");
@@ -213,14 +213,13 @@ char *remedy_text(const struct finding *finding, size_t widest_name)
 		g_string_printf(text, "%s has %.0f%% of it.", site, 100 * finding->site.share);
 	if (gain.known)
 		g_string_append_printf(
-		        text, " That would save about %s.",
-		        human(finding->gain_ns.known ? UNIT_NS : UNIT_BYTES, gain.value).text);
+		        text, " That would save about %s%s.",
+		        human(finding->gain_ns.known ? UNIT_NS : UNIT_BYTES, gain.value).text,
+		        gain.value > finding->cost ? ", with the site's other costs" : "");
+	if (finding->setting && finding->remedy != REMEDY_SETTING)
+		g_string_append_printf(text, " The setting \"%s\" also helps.", finding->setting->label);
 	if (finding->setting)
-		g_string_append_printf(text,
-		                       finding->remedy == REMEDY_SETTING
-		                               ? " The price is %s."
-		                               : " A setting also helps, whose price is %s.",
-		                       finding->setting->price);
+		g_string_append_printf(text, " Its price is %s.", finding->setting->price);
 	return g_strchug(g_string_free(text, false));
 }
 

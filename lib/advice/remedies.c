@@ -124,7 +124,8 @@ static void find_time_remedy(const struct profile *profile, struct finding *find
 	const double turnover =
 	        sums[SITE_BYTES].sum / fmax(fmax(sums[SITE_PEAK].sum, mean_bytes), 1);
 	if (finding->site.trims)
-		finding->gain_ns = gain_of(estimate_exact(fmax(finding->cost, sums[SITE_COST].sum)));
+		finding->gain_ns =
+		        gain_of(estimate_exact(fmax(finding->cost, sums[SITE_COST].sum)));
 	else if (regrown_share(group, SITE_COST) >= 0.5)
 		finding->remedy = REMEDY_RESERVE;
 	else if (turnover >= several_times)
@@ -208,7 +209,8 @@ static bool is_due_to_setting(const struct finding *finding)
 
 static void find_setting(const struct profile *profile, struct finding *finding)
 {
-	if (finding->process && (has_likely_setting(profile, finding) || is_due_to_setting(finding)))
+	if (finding->process &&
+	    (has_likely_setting(profile, finding) || is_due_to_setting(finding)))
 		finding->setting = setting_for(profile, finding->process, finding->cause);
 	if (!finding->setting || (finding->remedy && finding->site.share >= least_site_share &&
 	                          !is_due_to_setting(finding)))
@@ -229,7 +231,8 @@ static void drop_symptoms(GArray *findings)
 	for (guint i = findings->len; regrown && i--;) {
 		const struct finding *finding = &g_array_index(findings, struct finding, i);
 		if (finding->remedy == REMEDY_BOUND && !process_has_died(finding->process) &&
-		    !finding->footprint->memory.is_window && g_str_equal(finding->site.label, regrown))
+		    !finding->footprint->memory.is_window &&
+		    g_str_equal(finding->site.label, regrown))
 			g_array_remove_index(findings, i);
 	}
 }

@@ -44,9 +44,10 @@ static char *time_text(const struct profile *profile, const struct finding *find
 		                       cost.text, slowest->line.op,
 		                       AS_TIME(slowest->line.duration_ns));
 	default:
-		return g_strdup_printf("Threads fight over the allocator's locks, which costs about "
-		                       "%s. They sleep on them for %s.",
-		                       cost.text, AS_TIME(profile->observation.blocked_ns));
+		return g_strdup_printf(
+		        "Threads fight over the allocator's locks, which costs about "
+		        "%s. They sleep on them for %s.",
+		        cost.text, AS_TIME(profile->observation.blocked_ns));
 	}
 }
 
@@ -217,7 +218,8 @@ char *remedy_text(const struct finding *finding, size_t widest_name)
 		        human(finding->gain_ns.known ? UNIT_NS : UNIT_BYTES, gain.value).text,
 		        gain.value > finding->cost ? ", with the site's other costs" : "");
 	if (finding->setting && finding->remedy != REMEDY_SETTING)
-		g_string_append_printf(text, " The setting \"%s\" also helps.", finding->setting->label);
+		g_string_append_printf(text, " The setting \"%s\" also helps.",
+		                       finding->setting->label);
 	if (finding->setting)
 		g_string_append_printf(text, " Its price is %s.", finding->setting->price);
 	return g_strchug(g_string_free(text, false));

@@ -34,7 +34,7 @@ START_TEST(shell_case)
 }
 END_TEST
 
-void add_case_suites(SRunner *runner, const char *directory)
+void each_case_suite(const char *directory, void (*run)(const char *name, Suite *suite))
 {
 	g_autoptr(GPtrArray) files = list_directory(directory, NULL);
 	cases = g_ptr_array_new();
@@ -42,7 +42,8 @@ void add_case_suites(SRunner *runner, const char *directory)
 		g_autofree char *text = NULL;
 		if (!g_str_has_suffix(file, ".sh") || !g_file_get_contents(file, &text, NULL, NULL))
 			continue;
-		Suite *suite = suite_create(g_intern_string(strrchr(file, '/') + 1));
+		const char *const name = strrchr(file, '/') + 1;
+		Suite *suite = suite_create(name);
 		for (const char *at = text; (at = strstr(at, "\ntest_")); at++) {
 			g_ptr_array_add(cases, g_strdup(file));
 			g_ptr_array_add(cases, g_strndup(at + 1, strcspn(at + 1, "(")));
@@ -52,6 +53,6 @@ void add_case_suites(SRunner *runner, const char *directory)
 			                    (int)cases->len - 1);
 			suite_add_tcase(suite, one);
 		}
-		srunner_add_suite(runner, suite);
+		run(name, suite);
 	}
 }

@@ -8,7 +8,8 @@
 Suite *estimator_suite(void);
 Suite *format_suite(void);
 Suite *merge_suite(void);
+Suite *names_suite(void);
 Suite *proc_suite(void);
 Suite *race_suite(void);
-/* One suite for each shell file in the directory. */
-void add_case_suites(SRunner *runner, const char *directory);
+/* Makes a suite of each shell file in the directory, and gives it to `run`. */
+void each_case_suite(const char *directory, void (*run)(const char *name, Suite *suite));

@@ -70,24 +70,70 @@ static size_t length_of(const char *text)
 	return (size_t)g_utf8_strlen(text, -1);
 }
 
+/* These patterns match brackets with all that is nested in them. */
+#define ANGLES "(<(?:->|[^<>]|(?-1))*+>)"
+#define PARENTHESES "(\\((?:[^()]|(?-1))*+\\))"
+
+/* Each is applied to a name that is too long, again and again until it fits. */
+struct abridgement {
+	const char *pattern, *replacement;
+	GRegex *regex;
+};
+
+static struct abridgement of_noise[] = {
+        {"\\(anonymous namespace\\)::|\\[abi:\\w+\\]|(?<=std::)(__cxx11|__1)::", "", NULL},
+        {"\\{lambda" PARENTHESES "(#\\d+\\})(::operator\\(\\))?", "{lambda\\2", NULL},
+        {"(?<=\\w|>)" PARENTHESES "( const)?::", "::", NULL},
+        /* In Rust's <Type as Trait>::method and <impl Trait for Type>::method the type says most.
+         */
+        {"^<((?:[^<> ]|(?<=mut|dyn) |" ANGLES ")++)(?: as (?:[^<>]|" ANGLES ")++)?>::", "\\1::",
+         NULL},
+        {"<impl (?:(?:[^<> ]|" ANGLES ")++ for )?((?:[^<>]|" ANGLES ")++)>::", "\\2::", NULL},
+        {0}};
+
+#define OUTER_SCOPE "^(" ELLIPSIS "::)?+[^:]+::"
+#define NAMED "(?!operator\\(\\)|[{$'(<])"
+
+/* A closure has no name of its own, so the function around it stays. */
+static struct abridgement of_context[] = {
+        {"(::\\{[^:]*\\})(::\\{[^: ]*\\})", "\\1", NULL},
+        {OUTER_SCOPE "(?=(?:[^: ]+::)*" NAMED "[^: ]+::)", ELLIPSIS "::", NULL},
+        {OUTER_SCOPE "(?=(?:[^: ]+::)*(?!operator|(new|from|default|clone)\\b)" NAMED ")",
+         ELLIPSIS "::", NULL},
+        {" \\([^()" ELLIPSIS "]+(:\\d+\\))", " (" ELLIPSIS "\\1", NULL},
+        {0}};
+
+/* Takes the name, and returns a new one. */
+static char *abridged(char *name, struct abridgement *steps, size_t width)
+{
+	for (struct abridgement *step = steps; step->pattern; step++) {
+		if (!step->regex)
+			step->regex = g_regex_new(step->pattern, 0, 0, NULL);
+		while (length_of(name) > width && g_regex_match(step->regex, name, 0, NULL)) {
+			g_autofree char *longer = name;
+			name = g_regex_replace(step->regex, longer, -1, 0, step->replacement, 0,
+			                       NULL);
+			if (!name)
+				return g_steal_pointer(&longer);
+		}
+	}
+	return name;
+}
+
 char *shortened_name(const char *text, size_t width)
 {
 	enum { DEEPEST_KEPT = 3 };
-	g_autofree char *valid = g_utf8_make_valid(text, -1);
-	g_autofree char *name = g_strdup(valid);
+	g_autofree char *plain = abridged(g_utf8_make_valid(text, -1), of_noise, width);
+	g_autofree char *name = g_strdup(plain);
 	for (int depth = DEEPEST_KEPT; depth >= 0 && length_of(name) > width; depth--) {
 		g_free(name);
-		name = without_deep_arguments(valid, depth);
+		name = without_deep_arguments(plain, depth);
 	}
+	name = abridged(name, of_context, width);
 	const size_t length = length_of(name);
 	if (length <= width)
 		return g_steal_pointer(&name);
-	/* The function and its file come last, so more of the end is kept. */
-	const char *scope =
-	        strstr(g_utf8_offset_to_pointer(name, (glong)(length - width + 1)), "::");
-	if (scope)
-		return g_strconcat(ELLIPSIS, scope, NULL);
-	const size_t head = width / 4, tail = width - head - 1;
+	const size_t head = width / 2, tail = width - head - 1;
 	g_autofree char *start = g_utf8_substring(name, 0, (glong)head);
 	return g_strconcat(start, ELLIPSIS, g_utf8_offset_to_pointer(name, (glong)(length - tail)),
 	                   NULL);

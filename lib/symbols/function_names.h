@@ -9,8 +9,8 @@ char *demangled_name(const char *name);
 /* Returns the length of an ELF symbol's name, less the suffix that marks a compiler's clone. */
 size_t length_without_clone_suffix(const char *symbol);
 /* Returns a new string of at most `width` characters, which must be 1 or more. It leaves out
- * template arguments, from the innermost on, then outer namespaces, and then the middle of the
- * text. */
+ * parameters and traits, then template arguments from the innermost on, then outer scopes, and then
+ * the file of a "(file:line)". Only if that is not enough does it cut the middle of the text. */
 char *shortened_name(const char *text, size_t width);
 
 /* `list` is of globs, separated by bars. It is split on first use, into `*globs`. */

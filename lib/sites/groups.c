@@ -17,7 +17,9 @@ static int heavier_group(const void *left, const void *right, void *rank)
 {
 	const struct stack_group *a = *(void *const *)left, *b = *(void *const *)right;
 	const enum site_measure measure = *(enum site_measure *)rank;
-	const int order = COMPARE(b->measures[measure].sum, a->measures[measure].sum);
+	int order = COMPARE(b->measures[measure].sum, a->measures[measure].sum);
+	if (!order && measure == SITE_RESIDENT_GROWTH)
+		order = COMPARE(b->measures[SITE_GROWTH].sum, a->measures[SITE_GROWTH].sum);
 	return order ? order : strcmp(a->label, b->label);
 }
 
@@ -64,6 +66,19 @@ GPtrArray *held_stacks(const GPtrArray *stacks, const struct footprint *footprin
 		measures[HELD_PER_SECOND] = (struct weighted){holding->bytes_per_s, 0};
 		measures[HELD_BRIEFLY] =
 		        (struct weighted){holding_is_brief(holding) ? holding->peak_bytes : 0, 0};
+		g_ptr_array_add(copies, copy);
+	}
+	return copies;
+}
+
+GPtrArray *summable_stacks(const GPtrArray *stacks)
+{
+	GPtrArray *copies = g_ptr_array_new_with_free_func(g_free);
+	EACH (const struct stack, stack, stacks) {
+		struct stack *copy = g_memdup2(stack, sizeof *stack);
+		for (size_t i = 0; i < SITE_MEASURES && stack->source->kind != SITE_HEAP; i++)
+			if (i != SITE_RESIDENT && i != SITE_RESIDENT_GROWTH)
+				copy->measures[i] = (struct weighted){0};
 		g_ptr_array_add(copies, copy);
 	}
 	return copies;

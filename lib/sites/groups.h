@@ -26,6 +26,9 @@ GPtrArray *held_stacks(const GPtrArray *stacks, const struct footprint *footprin
 #define HELD_AT_END SITE_LIVE
 #define HELD_PER_SECOND SITE_RESIDENT_GROWTH
 #define HELD_BRIEFLY SITE_PEAK
+/* Returns copies that may be summed across kinds: those not of the heap keep only resident bytes.
+ */
+GPtrArray *summable_stacks(const GPtrArray *stacks);
 /* Ranks by allocator time and first touch where time was measured, and by bytes elsewhere. */
 enum site_measure default_rank(const struct profile *profile);
 

@@ -178,7 +178,7 @@ test_long_names_are_short_in_text_and_whole_in_json() {
 		has out '^ *table<…>::operator<< .* 700 '
 		has out '^ *table<…>::operator<< .* 300 '
 		has out ' very_[a-z_]*…[a-z_]*_long'
-		lacks out 'column_of|(very_){12}'
+		lacks out 'column_of|(very_){15}'
 	done
 }
 

@@ -85,6 +85,35 @@ test_sites_survive_sigkill() {
 	holds sites.json 'site("churn"; "allocations") == 123456'
 }
 
+test_the_order_of_sites_decides_their_callers_and_columns() {
+	profile WALLPROF_STACKS=all "$PROGRAMS/page" leaks
+	for order in bytes calls; do
+		wallprof sites --wrappers --sort $order logs >out
+		has out "^shared_by_three_callers .* with_the_most_$order$"
+	done
+	sites --sort growth logs
+	holds sites.json '[.[:3][].frames[].function | select(test("^(leak|map_)"))] == ["leak", "map_pages", "leak_addresses"]' \
+		'site("leak_addresses"; "resident_growth_bytes") < site("leak_addresses"; "growth_bytes") / 100'
+	wallprof sites --sort bytes --view top-down --function map_pages logs >out
+	lacks out scenario_leaks
+	for view in flat top-down; do
+		for order in time:allocator calls:allocations at-exit:exit 'growth:resident growth'; do
+			script -qec "stty cols 80; NO_COLOR=1 '$BUILD/wallprof' sites --view $view --sort ${order%:*} logs" /dev/null | tr -d '\r' >out
+			between 40 "$(LC_ALL=C.UTF-8 wc -L <out)" 80
+			same "$(grep -c '^call' out)" 1
+			has out "^call.* ${order#*:}"
+			lacks out '\.\.\.'
+		done
+	done
+}
+
+test_the_summary_of_bare_logs_has_rss_over_time_and_each_process() {
+	profile sh -c '"$0" leaks; true' "$PROGRAMS/page"
+	wallprof summary logs >out
+	has out '^RSS +▁.*█  up to (7|8)[0-9.]+ MiB'
+	has out '^page +[0-9]+ +8[0-9.]+ MiB +[0-9.]+ MiB/s'
+}
+
 test_rust_names_are_demangled() {
 	needs_rustc
 	echo '#[inline(never)] fn fill() -> Vec<u8> { vec![1; 9_000_000] }

@@ -3,6 +3,9 @@
 
 #include "blocks.h"
 
+#include <signal.h>
+#include <sys/mman.h>
+
 #define SITE __attribute__((noinline)) static
 
 static void *volatile kept;
@@ -45,11 +48,11 @@ SITE void load(void)
 
 SITE void request(int number)
 {
-	WALLPROF_SPIKE("request", 20000);
+	WALLPROF_SPIKE("request", 55000);
 	parse();
 	leak();
 	WALLPROF_BLOCKED("database");
-	nap(number == 7 ? 30 : 8);
+	nap(number == 7 ? 70 : 40);
 }
 
 SCENARIO(server)
@@ -62,6 +65,50 @@ SCENARIO(server)
 	}
 	WALLPROF_IDLE();
 	nap(10);
+}
+
+SITE void shared_by_three_callers(int count, size_t size)
+{
+	for (int i = 0; i < count; i++)
+		kept = malloc(size);
+}
+
+#define DEFINE_CALLER(name, count, size)                                                           \
+	SITE void name(void)                                                                       \
+	{                                                                                          \
+		shared_by_three_callers(count, size);                                              \
+		kept = NULL;                                                                       \
+	}
+DEFINE_CALLER(with_the_heaviest_stack, 3, 1000)
+DEFINE_CALLER(with_the_most_bytes, 2, 1000)
+DEFINE_CALLER(with_the_most_calls, 100, 1)
+
+SITE void leak_addresses(void)
+{
+	kept = malloc(8 * MIB);
+}
+
+SITE void map_pages(void)
+{
+	touch(mmap(NULL, MIB / 4, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+	      MIB / 4, PAGE);
+}
+
+/* It leaks 64 MiB of blocks, 16 of mappings and 512 that it never touches. An argument kills it. */
+SCENARIO(leaks)
+{
+	with_the_heaviest_stack();
+	with_the_most_bytes();
+	with_the_most_bytes();
+	with_the_most_calls();
+	for (int i = 0; i < 64; i++) {
+		leak();
+		leak_addresses();
+		map_pages();
+		nap(16);
+	}
+	if (argument)
+		raise(SIGKILL);
 }
 
 #line 1 "<img src=x onerror=alert(2)>.c"

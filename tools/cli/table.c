@@ -13,6 +13,7 @@ struct table {
 	GPtrArray *cells; /* the titles, then each row */
 	GArray *figures;  /* a struct figure for each cell, up to the last that has one */
 	guint columns;
+	guint under; /* Unless it is 0, this column is printed under each row. */
 	bool right_aligned[COLUMN_LIMIT];
 	int widths[COLUMN_LIMIT]; /* 0 while a column has nothing but its title */
 };
@@ -110,6 +111,33 @@ guint table_columns(const Table *table)
 	return table->columns;
 }
 
+int table_column_width(const Table *table, guint column)
+{
+	return table->widths[column] ? table->widths[column] + (column ? GAP : 0) : 0;
+}
+
+void table_hide_column(Table *table, guint column)
+{
+	table->widths[column] = 0;
+}
+
+void table_replace(Table *table, guint column, table_rewriter *rewrite, int width)
+{
+	table->widths[column] = text_width(table->cells->pdata[column]);
+	for (guint i = table->columns + column; i < table->cells->len; i += table->columns) {
+		g_autofree char *old = table->cells->pdata[i];
+		table->cells->pdata[i] = rewrite(old, width);
+		table->widths[column] =
+		        MAX(table->widths[column], text_width(table->cells->pdata[i]));
+	}
+}
+
+void table_move_under(Table *table, guint column)
+{
+	table->under = column;
+	table_hide_column(table, column);
+}
+
 struct table_cell table_cell(const Table *table, guint row, guint column)
 {
 	const guint index = row * table->columns + column;
@@ -170,6 +198,10 @@ static void print_panel(const Table *table, const struct panel *panel, FILE *out
 			fprintf(out, "\n%s%s%s\n", style(out, BOLD), line->str, style(out, PLAIN));
 		else
 			fprintf(out, "%s\n", line->str);
+		if (row && table->under && has_cells(table, row, table->under, table->under + 1))
+			fprintf(out, "  %s %s\n", (const char *)table->cells->pdata[table->under],
+			        (const char *)
+			                table->cells->pdata[row * table->columns + table->under]);
 	}
 }
 

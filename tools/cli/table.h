@@ -32,6 +32,15 @@ void table_print(const Table *table, FILE *out);
 void table_print_within(const Table *table, int width, FILE *out);
 void table_print_markdown(const Table *table, FILE *out);
 
+/* These make a full table narrower. A column's width includes the gap before it. */
+int table_column_width(const Table *table, guint column);
+void table_hide_column(Table *table, guint column);
+/* Gives each cell of the column a line of its own under its row, after the column's title. */
+void table_move_under(Table *table, guint column);
+/* Returns a new, printable string. */
+typedef char *table_rewriter(const char *text, int width);
+void table_replace(Table *table, guint column, table_rewriter *rewrite, int width);
+
 /* These read a table back, for a format that lays it out by itself. Row 0 has the titles. */
 struct table_cell {
 	const char *text; /* It is null in a column that is left out. */

@@ -41,6 +41,16 @@ static bool is_wanted(const struct stack *stack)
 	return in_stage && has_function;
 }
 
+G_GNUC_PRINTF(1, 2) static void print_note(const char *template, ...)
+{
+	va_list arguments;
+	va_start(arguments, template);
+	g_autofree char *text = g_strdup_vprintf(template, arguments);
+	va_end(arguments);
+	g_autofree char *lines = wrapped(text, terminal_width(stdout), 4, INT_MAX);
+	fputs(lines, stdout);
+}
+
 static void print_notes(const struct site_view *shown)
 {
 	const struct estimate kept = runtime_bytes(shown);
@@ -48,15 +58,13 @@ static void print_notes(const struct site_view *shown)
 	if (kept.value > 0 || hints->len)
 		putchar('\n');
 	if (kept.value > 0)
-		printf(RUNTIME_MARK
-		       " Kept until exit by the C and C++ runtimes, and not leaked: %s.\n",
-		       human_estimate(UNIT_BYTES, kept).text);
+		print_note(RUNTIME_MARK
+		           " Kept until exit by the C and C++ runtimes, and not leaked: %s.",
+		           human_estimate(UNIT_BYTES, kept).text);
 	if (hints->len)
 		puts("Some sites have no name or no line.");
-	EACH (const char, hint, hints) {
-		g_autofree char *text = printable(hint);
-		printf("  %s\n", text);
-	}
+	EACH (const char, hint, hints)
+		print_note("  %s", hint);
 }
 
 static int sites(char **paths)
@@ -71,8 +79,10 @@ static int sites(char **paths)
 		die("--view is for text; JSON lists whole stacks");
 	if (chosen == SIZES && (stage || function))
 		die("--view sizes is of the whole program, and takes no --stage or --function");
-	const enum site_measure rank = ranks[choose("--sort", sort, RANKS)];
+	enum site_measure rank = ranks[choose("--sort", sort, RANKS)];
 	g_autoptr(Profile) profile = load_or_die(paths, (struct read_options){0});
+	if (rank == SITE_GROWTH && profile->heap.has_resident)
+		rank = SITE_RESIDENT_GROWTH;
 	g_autoptr(GPtrArray) all = profile_stacks(profile, NAME_ALL_FRAMES);
 	g_autoptr(GPtrArray) stacks = g_ptr_array_new();
 	EACH (struct stack, stack, all) {
@@ -82,13 +92,14 @@ static int sites(char **paths)
 	}
 	const struct site_view shown = {.profile = profile,
 	                                .stacks = stacks,
-	                                .by_node = chosen == NODES,
 	                                .rank = sort ? rank : default_rank(profile),
 	                                .top = row_limit(top, !json, USUAL_ROWS)};
 	if (json)
 		print_json(json_of_stacks(&shown));
-	else if (chosen == FLAT || chosen == NODES)
+	else if (chosen == FLAT)
 		print_sites(&shown, stdout);
+	else if (chosen == NODES)
+		print_sites_by_node(&shown, stdout);
 	else if (chosen == SIZES)
 		print_sizes(profile, stdout);
 	else

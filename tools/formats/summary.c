@@ -1,7 +1,13 @@
 #include "formats/summary.h"
 
-#include "formats/advice.h"
 #include "formats/sites.h"
+
+const char *cause_title(const struct profile *profile, const struct finding *finding)
+{
+	const bool is_in_calls = finding->cause == CAUSE_FIRST_TOUCH &&
+	                         profile->headline.first_touch.value < finding->cost / 2;
+	return is_in_calls ? "faults in calls" : cause_names[finding->cause];
+}
 
 static void print_advice(const struct view *view, struct profile *profile, FILE *out)
 {
@@ -13,8 +19,8 @@ static void print_advice(const struct view *view, struct profile *profile, FILE 
 		g_autofree char *command = advice_command(
 		        profile, finding, &(struct subject){.logs = view->logs}, width);
 		g_autofree char *lines = wrapped(text, width, 0, INT_MAX);
-		fprintf(out, "\n%sadvice: %s%s\n%s", style(out, BOLD), cause_names[finding->cause],
-		        style(out, PLAIN), lines);
+		fprintf(out, "\n%sadvice: %s%s\n%s", style(out, BOLD),
+		        cause_title(profile, finding), style(out, PLAIN), lines);
 		if (setting)
 			fprintf(out, "  %s\n", setting);
 		fprintf(out, "  %s\n", command);

@@ -1,7 +1,9 @@
 #include "formats/text.h"
 
+#include "log/text.h"
 #include "profile/estimate.h"
 #include "profile/memory.h"
+#include "profile/trend.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -141,6 +143,54 @@ Table *memory_table(const struct profile *profile)
 		return table;
 	add_split(table, "peak", rss_parts_of(profile, &largest->memory.peak));
 	add_split(table, "end", rss_parts_of(profile, &largest->memory.end));
+	return table;
+}
+
+char *process_title(const struct log_process *process)
+{
+	g_autofree char *name = printable(base_name(process->exe));
+	return g_strdup_printf("%s (pid %" PRIu64 ")", name, process->pid);
+}
+
+static int larger_footprint(const void *left, const void *right)
+{
+	const struct footprint *a = *(void *const *)left, *b = *(void *const *)right;
+	const int order = COMPARE(b->memory.rss_bytes, a->memory.rss_bytes);
+	return order ? order : COMPARE(a->process->pid, b->process->pid);
+}
+
+GPtrArray *largest_footprints(const struct profile *profile, guint top)
+{
+	g_autoptr(GPtrArray) all = g_ptr_array_new();
+	EACH (struct footprint, footprint, profile->footprints)
+		if (footprint->process && footprint->memory.rss_bytes)
+			g_ptr_array_add(all, footprint);
+	g_ptr_array_sort(all, larger_footprint);
+	GPtrArray *chosen = g_ptr_array_new();
+	EACH (struct footprint, footprint, all)
+		if (!top || chosen->len < (footprint_growth(footprint) ? 2 * top : top))
+			g_ptr_array_add(chosen, footprint);
+	return chosen;
+}
+
+Table *processes_table(const struct profile *profile, guint top)
+{
+	Table *table = table_new("processes|pid>|peak RSS>|steady growth>|end");
+	if (!profile_has_family(profile))
+		return table;
+	g_autoptr(GPtrArray) footprints = largest_footprints(profile, top);
+	EACH (const struct footprint, footprint, footprints) {
+		const struct trend *growth = footprint_growth(footprint);
+		table_add(table, base_name(footprint->process->exe));
+		table_add_format(table, "%" PRIu64, footprint->process->pid);
+		table_add_exact(table, UNIT_BYTES, (double)footprint->memory.rss_bytes);
+		if (growth)
+			table_add_format(table, "%s/s", AS_BYTES(growth->per_s));
+		else
+			table_add(table, footprint->history->len ? "none" : "not measured");
+		table_set_figure(table, UNIT_BYTES, estimate_exact(growth ? growth->per_s : 0));
+		table_add(table, process_has_died(footprint->process) ? "killed or crashed" : "");
+	}
 	return table;
 }
 
@@ -352,14 +402,30 @@ static void print_sparkline(const char *label, enum unit unit, const char *per,
 	fprintf(out, "  up to %s%s\n", human(unit, highest).text, per);
 }
 
+enum { FEWEST_POINTS = 8, COLUMNS = 44 };
+
+static void print_history(const struct profile *profile, FILE *out)
+{
+	const struct footprint *largest = profile->largest;
+	double levels[TREND_POINTS], sizes[COLUMNS] = {0};
+	if (largest->history->len < 2)
+		return;
+	resample(largest->history, LEVEL_RSS, period_of(largest).ns, levels);
+	for (size_t i = 0; i < TREND_POINTS; i++)
+		sizes[i * COLUMNS / TREND_POINTS] =
+		        fmax(sizes[i * COLUMNS / TREND_POINTS], levels[i]);
+	fprintf(out,
+	        "\n%stimeline    0 to %s, of pid %" PRIu64 ", without files or brief peaks%s\n",
+	        style(out, BOLD), AS_TIME(largest->memory.wall_ns), largest->process->pid,
+	        style(out, PLAIN));
+	print_sparkline("RSS", UNIT_BYTES, "", sizes, COLUMNS, out);
+}
+
 static void print_timeline(const struct profile *profile, FILE *out)
 {
-	enum { FEWEST_POINTS = 8, COLUMNS = 44 };
 	const struct log_timeline *points = (const void *)profile->timeline->data;
 	const guint count = profile->timeline->len, columns = MIN(count, COLUMNS);
 	double shares[COLUMNS], rates[COLUMNS], sizes[COLUMNS], live[COLUMNS];
-	if (count < FEWEST_POINTS)
-		return;
 	for (guint column = 0, i = 0; column < columns; column++) {
 		const double start_ns = i ? (double)points[i - 1].end_ns : 0;
 		struct log_timeline sum = {0};
@@ -382,15 +448,22 @@ static void print_timeline(const struct profile *profile, FILE *out)
 
 void print_tables(const struct view *view, const struct profile *profile, FILE *out)
 {
+	enum { TOP_PROCESSES = 5 };
 	struct view half = *view; /* Names fill two tables. */
 	half.top -= view->top / 2;
 	g_autoptr(GPtrArray) names = view_names(&half, profile);
 	print_and_free(memory_table(profile), out);
+	print_and_free(processes_table(profile, view->top ? TOP_PROCESSES : 0), out);
 	print_tree(view, profile, out);
 	print_and_free(names_table(names, profile), out);
 	print_and_free(durations_table(names), out);
 	print_counters(view, profile, out);
-	print_timeline(profile, out);
+	/* A timeline is of one window, and a history of them all. */
+	if (profile->timeline->len >= FEWEST_POINTS &&
+	    profile->processes->len <= profile_image_count(profile))
+		print_timeline(profile, out);
+	else if (profile->largest->process)
+		print_history(profile, out);
 	print_and_free(stalls_table(view, profile), out);
 }
 

@@ -12,11 +12,16 @@ void print_tables(const struct view *view, const struct profile *profile, FILE *
  * and `names` are a view's. The tree has a row for each node, and then may have one for wallprof.
  */
 Table *memory_table(const struct profile *profile);
+Table *processes_table(const struct profile *profile, guint top);
 Table *tree_table(const GPtrArray *nodes, const struct profile *profile);
 Table *names_table(const GPtrArray *names, const struct profile *profile);
 Table *durations_table(const GPtrArray *names);
 Table *counters_table(const struct view *view, const struct profile *profile, guint *left_out);
 Table *stalls_table(const struct view *view, const struct profile *profile);
+/* Returns those of the `top` largest processes, or of all for 0, and of as many more that grow. */
+GPtrArray *largest_footprints(const struct profile *profile, guint top);
+/* Returns a new, printable string. */
+char *process_title(const struct log_process *process);
 void print_warnings(const struct profile *profile, FILE *out);
 /* Returns the word that marks a node of this kind, or null for an ordinary one. */
 const char *kind_mark(enum kind kind);

@@ -10,7 +10,7 @@
 #include <math.h>
 
 /* A line is kept for the blank one that sets the verdict apart from the program's output. */
-enum { WIDTH = 78, LINES = 23, MOST_ROWS = 3, INDENT = 2, WIDEST_NAME = 38, HEADING_LINES = 2 };
+enum { WIDTH = 78, LINES = 23, MOST_ROWS = 3, INDENT = 2, WIDEST_NAME = 56, HEADING_LINES = 2 };
 
 static int count_lines(const char *text)
 {
@@ -174,6 +174,11 @@ static int print_places(const struct site_view *view, stack_labeller *label_of, 
 		}
 		shown++;
 	}
+	/* A whole name is worth more than a second figure. */
+	if (table_column_width(table, 0) + table_column_width(table, 1) +
+	            table_column_width(table, 2) >
+	    WIDTH)
+		table_hide_column(table, 2);
 	table_print_within(table, WIDTH, out);
 	return shown;
 }
@@ -208,7 +213,7 @@ static void print_where(struct profile *profile, const struct finding *finding, 
 
 /* Workers are often killed in the normal course, so a death matters if it is that of a large
  * process. */
-static const struct footprint *notable_death(const struct profile *profile)
+const struct footprint *notable_death(const struct profile *profile)
 {
 	const struct footprint *dead = NULL;
 	EACH (const struct footprint, footprint, profile->footprints)

@@ -8,3 +8,5 @@
 #include <stdio.h>
 
 void print_verdict(struct profile *profile, const struct subject *subject, FILE *out);
+/* Returns the killed or crashed process that the verdict opens with, or null. */
+const struct footprint *notable_death(const struct profile *profile);

@@ -94,10 +94,20 @@ test_the_report_works_in_chromium() {
 	WALLPROF_STACKS=all "$BUILD/wallprof" run -q -o logs -- sh -c '"$0" server; "$1" names; true' './<img src=exe>' "$PROGRAMS/scopes"
 	wallprof summary --top 0 logs >summary.txt
 	wallprof spikes logs >spikes.txt
-	wallprof sites --top 0 --sort bytes logs >sites-bytes.txt
-	wallprof sites --top 0 logs >sites.txt
 	wallprof sites --top 0 --view top-down logs >top-down.txt
 	wallprof report -o report.html logs
+	mv logs report
+	exits 137 profile WALLPROF_STACKS=all sh -c '"$0" top; "$1" leaks killed' "$PROGRAMS/memory" "$PROGRAMS/page"
+	mv logs killed
+	profile "$PROGRAMS/memory" pinned
+	mv logs pinned
+	for name in killed pinned; do wallprof report -o $name.html $name; done
+	for name in report killed pinned; do
+		wallprof sites --top 0 $name >$name-cost.txt
+		for order in time calls bytes peak at-exit short-lived first-touch growth pinned resident; do
+			"$BUILD/wallprof" sites --top 0 --sort $order $name >$name-$order.txt 2>err
+		done
+	done
 	wallprof report -o stored.html "$STORED"
 	wallprof report -o headerless.html "$ROOT/test/logs/headerless-sampled.log"
 	echo 'wall.profile stage=long bucket=other total_ns=1110000000000 exclusive_ns=1110000000000 inclusive_ns=0 calls=0 mode=4' >long.log

@@ -56,7 +56,7 @@ async function click(selector, label) {
 }
 
 async function press(...keys) {
-  const codes = { Tab: 9, Enter: 13, ArrowLeft: 37, ArrowRight: 39 };
+  const codes = { Tab: 9, Enter: 13, ArrowLeft: 37, ArrowRight: 39, ArrowDown: 40 };
   for (const key of keys) {
     const typed = key === "Enter" ? "\r" : key.length === 1 ? key : "";
     await send("Input.dispatchKeyEvent", { type: "keyDown", key, text: typed, windowsVirtualKeyCode: codes[key] });
@@ -107,11 +107,12 @@ async function frameFigure(name) {
 
 const checks = {
   async "the verdict and the headline are the summary's"() {
-    const [, time, share, interval] = summary.match(/^allocator +(.*), (.*) of working time \(95% interval (.*)\)/m);
-    assert.equal(await text("#verdict p"), `The allocator cost ${time}, or ${share} of working time (likely ${interval}).`);
+    assert.equal(await text("#verdict p"), `The allocator cost ${summary.match(/^allocator +(.*)/m)[1]}.`);
     const verdict = await text("#verdict"), advice = [...summary.matchAll(/^advice: (.*)\n(.*)\n +(.*)/gm)];
     assert(advice.some(([, cause]) => cause === "growth"));
-    for (const line of advice.flatMap((match) => match.slice(1))) assert(verdict.includes(line), line);
+    for (const sentence of advice.flatMap((match) => match.slice(1)).flatMap((line) => line.split(". ")))
+      assert(verdict.includes(sentence), sentence);
+    assert((await texts("#verdict .tag")).includes("bound"));
     const cards = await texts("#headline dd");
     assert.equal(cards[0], printedFigure(summary, "stage tree", "process", "allocator"));
     for (const line of [`first touch  ${cards[2]}, in ${cards[3]}`, `${cards[4]} allocations ${cards[5]}`, `peak ${cards[6]}, ${cards[7]}`])
@@ -120,7 +121,7 @@ const checks = {
   },
 
   async "the tables are the summary's"() {
-    const titles = { memory: "RSS", stages: "stage tree", names: "name", durations: "duration of", counters: "counter" };
+    const titles = { memory: summary.match(/^RSS of pid \d+/m)[0], processes: "processes", stages: "stage tree", names: "name", durations: "duration of", counters: "counter" };
     for (const id of ["names", "counters"]) await showAll(id);
     for (const id in titles) assert.deepEqual(await shownTable(id), printedTable(summary, titles[id]));
     const rows = await shownTable("stages");
@@ -129,18 +130,91 @@ const checks = {
     assert(rows.find(([name]) => name === "serve").includes("1.28M"));
   },
 
-  async "all sites are sorted, and not only those that are shown"() {
-    const byCost = printedTable(printed("sites"), "call site").slice(1);
-    assert(byCost.findIndex(([name]) => name.startsWith("reserve ")) > 200);
-    await click("#sites th button", "bytes");
-    const [, ...rows] = await shownTable("sites");
-    assert.match(rows[0][0], /^churn /);
-    assert.match(rows[1][0], /^reserve /);
-    assert.deepEqual(rows.slice(0, 3).map(([name]) => name), printedTable(printed("sites-bytes"), "call site").slice(1, 4).map(([name]) => name));
-    await open("stored.html");
-    await open("report.html");
-    await showAll("sites");
-    assert.deepEqual((await shownTable("sites")).slice(1), byCost);
+  async "sites sort as on the command line, also those that are not shown"() {
+    const orders = { "of work": "cost", allocator: "time", "first touch": "first-touch", allocations: "calls", bytes: "bytes",
+      "short-lived": "short-lived", resident: "resident", "at peak": "peak", "not freed at exit": "at-exit",
+      "resident growth": "growth", pinned: "pinned" };
+    for (const page of ["report", "killed", "pinned"]) {
+      await open(`${page}.html`);
+      const wanted = (order) => printedTable(printed(`${page}-${order}`), "call site").slice(1);
+      await click("#sites th button", "bytes");
+      assert.deepEqual((await shownTable("sites")).slice(1), wanted("bytes").slice(0, 15));
+      await showAll("sites");
+      for (const title of (await texts("#sites th button")).filter((each) => each in orders)) {
+        await click("#sites th button", title);
+        assert.deepEqual((await shownTable("sites")).slice(1), wanted(orders[title]), `${page} by ${title}`);
+      }
+    }
+  },
+
+  async "other tables keep the summary's rows, in the order of their figures"() {
+    const scales = { ns: 1, µs: 1e3, ms: 1e6, s: 1e9, k: 1e3, M: 1e6, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30 };
+    const valueOf = (figure) => (parseFloat(figure) || 0) * (scales[figure.match(/^\+?[\d.]+ ?([a-zµ]+)/i)?.[1]] ?? 1);
+    const titles = { processes: "processes", stages: "stage tree", names: "name", durations: "duration of", counters: "counter", stalls: "slowest calls" };
+    for (const [id, title] of Object.entries(titles)) {
+      const siblings = id === "stages" ? `tr:has([style*="--depth: 1;"])` : "tr";
+      await showAll(id);
+      for (const column of await texts(`#${id} th:not(.text) button`)) {
+        await click(`#${id} th button`, column);
+        assert.deepEqual((await shownTable(id)).sort(), printedTable(summary, title).sort());
+        // These figures show an upper end, or none.
+        const figures = (await texts(`#${id} ${siblings} td[data-title="${column}"]`)).filter((each) => !/^[<-]/.test(each)).map(valueOf);
+        assert.deepEqual(figures, [...figures].sort((a, b) => b - a), `${id} by ${column}`);
+      }
+    }
+  },
+
+  async "a killed process comes first, with its owners over time"() {
+    await open("killed.html");
+    assert.match(await text("#verdict p"), /^page \(pid \d+\) was killed/);
+    const most = async (id) => (await texts(`#${id} figcaption span`)).map((each) => parseFloat(each.match(/up to (.*)/)[1]));
+    const [rss, blocks, mappings] = await most("owners");
+    assert(Math.abs(rss - 80) < 8 && Math.abs(blocks - 64) < 8 && Math.abs(mappings - 16) < 4, `${[rss, blocks, mappings]}`);
+    assert.deepEqual((await shownTable("owners")).slice(1, 3).map(([name]) => name.split(" ")[0]), ["leak", "map_pages"]);
+    assert.deepEqual((await texts("#family figcaption span")).slice(0, 2).map((each) => each.split(" ")[0]), ["memory", "page"]);
+    await focus("#owners select");
+    await press("ArrowDown");
+    assert((await most("owners"))[0] > 90);
+    assert.deepEqual((await texts("#flame button")).filter((name) => /^(leak|map_pages|temporary)/.test(name)), ["leak", "map_pages"]);
+    await click("#choices label", "resident");
+    assert((await texts("#flame button")).includes("map_pages"));
+    await click("#choices label", "bytes");
+    assert(!(await texts("#flame button")).includes("map_pages"));
+  },
+
+  async "the graph opens on what pins memory"() {
+    await open("pinned.html");
+    assert.equal(await text("label:has([name=by]:checked)"), "pinned");
+    assert(await inPage(() => [...document.querySelectorAll("#flame button")].some(({ frame }) => frame.name === "pin" && frame.width > 0.9)));
+  },
+
+  async "Escape undoes one zoom, and search finds a name from the table"() {
+    await open("killed.html");
+    await click("#choices label", "bytes");
+    const address = () => inPage(() => location.hash), before = [];
+    for (const name of ["main", "leak_addresses"]) {
+      before.unshift(await address());
+      await click("#flame button", name);
+    }
+    for (const wanted of before) {
+      await press("Escape");
+      assert.equal(await address(), wanted);
+    }
+    for (const copied of [(await texts("#sites td.name")).find((name) => name.startsWith("leak_addresses")), "…::leak_ad…sses (…:3)"]) {
+      await press("/");
+      await send("Input.insertText", { text: copied });
+      assert.deepEqual(await texts("#flame .match"), ["leak_addresses"]);
+      await press("Tab");
+    }
+  },
+
+  async "the status line keeps off the controls, and a key shows intervals"() {
+    await inPage(() => document.getElementById("choices").scrollIntoView({ block: "end" }));
+    assert(await inPage(() => document.querySelector(".status").getBoundingClientRect().top >= document.getElementById("choices").getBoundingClientRect().bottom));
+    const ends = () => inPage(() => getComputedStyle(document.querySelector("#sites [data-ends]"), "::after").content);
+    assert.equal(await ends(), "none");
+    await press("i");
+    assert.match(await ends(), /\d.* to \d/);
   },
 
   async "sorting keeps the stage tree a tree"() {
@@ -180,7 +254,7 @@ const checks = {
 
   async "the charts are of the busy process, and have axes"() {
     const most = (label) => summary.match(new RegExp(`^${label} +[▁-█]+  (up to [^/\n]*)`, "m"))[1];
-    assert.deepEqual(await texts("figcaption span"), [`RSS: ${most("RSS")}`, `live heap: ${most("live heap")}`,
+    assert.deepEqual(await texts(":is(#heap, #share, #rate) figcaption span"), [`RSS: ${most("RSS")}`, `live heap: ${most("live heap")}`,
       `in calls: ${most("allocator")}`, `allocations a second: ${most("allocations")}`]);
     // The program ends with 224 MiB of blocks, and the shell that waits for it has next to none.
     assert.deepEqual(await texts("#heap .y"), ["0", "64.0 MiB", "128 MiB", "192 MiB", "256 MiB"]);
@@ -233,6 +307,13 @@ const checks = {
     await screenshot("narrow");
     assert.deepEqual(await inPage(() => [document.documentElement, ...document.querySelectorAll(".scroll, td, th")]
       .filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.textContent.slice(0, 40))), []);
+    const crowded = () => [...document.querySelectorAll(".wide td + td > span")].filter((span) => {
+      const left = span.parentElement.previousElementSibling.lastElementChild?.getBoundingClientRect(), box = span.getBoundingClientRect();
+      return box.width && left?.width && left.bottom > box.top && box.left - left.right < 10;
+    }).map((span) => span.textContent);
+    assert.deepEqual(await inPage(crowded), []);
+    await open("killed.html");
+    await screenshot("narrow-killed");
   },
 
   async "text has a contrast of 4.5 to 1 in both themes"() {

@@ -1,11 +1,25 @@
 #include "report/charts.h"
 
-#include "cli/units.h"
+#include "formats/text.h"
+#include "profile/trend.h"
 
 #include <math.h>
 
 /* A point has too few looks for a share of its own, so points are pooled, as in the summary. */
-enum { POOLED_STEPS = 44, Y_TICKS = 5, X_TICKS = 6 };
+enum { POOLED_STEPS = 44, Y_TICKS = 5, X_TICKS = 6, TOP_PROCESSES = 4, PROCESS_STEPS = 128 };
+
+/* A value holds until the end of its step, and is NaN where it was not measured. */
+struct line {
+	const char *name;
+	double values[];
+};
+
+struct chart {
+	enum unit unit;
+	guint steps;
+	double *ends_ns;
+	GPtrArray *lines;
+};
 
 /* Gives NaN for what was not measured. */
 typedef double step_reader(const struct log_timeline *step, double length_ns);
@@ -84,39 +98,129 @@ static json_t *json_of_ticks(enum unit unit, double distance, double length)
 	return ticks;
 }
 
-/* The list of series ends with one that has no name. */
-static json_t *json_of_chart(const GArray *steps, enum unit unit, const struct series *list)
+static struct chart chart_new(enum unit unit, guint steps)
 {
-	double highest = 0, end_ns = 1;
-	for (guint i = 0; i < steps->len; i++) {
-		end_ns = fmax(end_ns, (double)g_array_index(steps, struct log_timeline, i).end_ns);
-		for (const struct series *series = list; series->name; series++)
-			highest = fmax(highest, value_at(series, steps, i));
-	}
-	if (steps->len < 2 || highest <= 0 || !isfinite(highest))
-		return json_null();
-	const double distance = tick_distance(unit, highest / Y_TICKS);
-	const double top = ceil(highest / distance) * distance;
-	json_t *chart = json_object();
-	set_json(chart, "x",
-	         json_of_ticks(UNIT_NS, tick_distance(UNIT_NS, end_ns / X_TICKS), end_ns));
-	set_json(chart, "y", json_of_ticks(unit, distance, top));
-	json_t *moments = set_json(chart, "moments", json_array());
-	EACH_VALUE (const struct log_timeline, step, steps)
-		append_json(moments, json_of_place(UNIT_NS, (double)step->end_ns, end_ns));
-	json_t *all = set_json(chart, "series", json_array());
-	for (const struct series *series = list; series->name; series++) {
-		g_autoptr(json_t) values = json_array();
-		double most = NAN;
-		for (guint i = 0; i < steps->len; i++) {
-			append_json(values, json_of_place(unit, value_at(series, steps, i), top));
-			most = fmax(most, value_at(series, steps, i));
-		}
-		if (!isnan(most))
-			append_json(all, json_pack("{ss ss sO}", "name", series->name, "most",
-			                           human(unit, most).text, "values", values));
-	}
+	return (struct chart){unit, steps, g_new(double, steps),
+	                      g_ptr_array_new_with_free_func(g_free)};
+}
+
+static struct chart even_chart(guint steps, double ns)
+{
+	const struct chart chart = chart_new(UNIT_BYTES, steps);
+	for (guint i = 0; i < steps; i++)
+		chart.ends_ns[i] = ns * (i + 1) / steps;
 	return chart;
+}
+
+/* Returns the line's values, for the caller to fill in. */
+static double *add_line(const struct chart *chart, const char *name)
+{
+	struct line *line = g_malloc(sizeof *line + chart->steps * sizeof *line->values);
+	line->name = g_intern_string(name);
+	g_ptr_array_add(chart->lines, line);
+	return line->values;
+}
+
+static double most_of(const struct chart *chart, const struct line *line)
+{
+	double most = NAN;
+	for (guint i = 0; i < chart->steps; i++)
+		most = fmax(most, line->values[i]);
+	return most;
+}
+
+/* The chart is freed. */
+static json_t *json_of_chart(struct chart chart)
+{
+	g_autofree double *ends_ns = chart.ends_ns;
+	g_autoptr(GPtrArray) lines = chart.lines;
+	double highest = 0, end_ns = 1;
+	for (guint i = 0; i < chart.steps; i++)
+		end_ns = fmax(end_ns, ends_ns[i]);
+	EACH (const struct line, line, lines)
+		highest = fmax(highest, most_of(&chart, line));
+	if (chart.steps < 2 || highest <= 0 || !isfinite(highest))
+		return json_null();
+	const double distance = tick_distance(chart.unit, highest / Y_TICKS);
+	const double top = ceil(highest / distance) * distance;
+	json_t *object = json_object();
+	set_json(object, "x",
+	         json_of_ticks(UNIT_NS, tick_distance(UNIT_NS, end_ns / X_TICKS), end_ns));
+	set_json(object, "y", json_of_ticks(chart.unit, distance, top));
+	json_t *moments = set_json(object, "moments", json_array());
+	for (guint i = 0; i < chart.steps; i++)
+		append_json(moments, json_of_place(UNIT_NS, ends_ns[i], end_ns));
+	json_t *all = set_json(object, "series", json_array());
+	EACH (const struct line, line, lines) {
+		g_autoptr(json_t) values = json_array();
+		const double most = most_of(&chart, line);
+		for (guint i = 0; i < chart.steps; i++)
+			append_json(values, json_of_place(chart.unit, line->values[i], top));
+		if (!isnan(most))
+			append_json(all, json_pack("{ss ss sO}", "name", line->name, "most",
+			                           human(chart.unit, most).text, "values", values));
+	}
+	return object;
+}
+
+/* The list of series ends with one that has no name. */
+static json_t *json_of_timeline(const GArray *steps, enum unit unit, const struct series *list)
+{
+	const struct chart chart = chart_new(unit, steps->len);
+	for (guint i = 0; i < steps->len; i++)
+		chart.ends_ns[i] = (double)g_array_index(steps, struct log_timeline, i).end_ns;
+	for (const struct series *series = list; series->name; series++) {
+		double *values = add_line(&chart, series->name);
+		for (guint i = 0; i < steps->len; i++)
+			values[i] = value_at(series, steps, i);
+	}
+	return json_of_chart(chart);
+}
+
+/* Adds a level of a process that lived from `start_ns` of the chart's time, for `ns`. */
+static void add_history(const struct chart *chart, const char *name, const GArray *history,
+                        size_t level, double start_ns, double ns)
+{
+	double levels[TREND_POINTS];
+	if (!history->len || ns <= 0)
+		return;
+	resample(history, level, ns, levels);
+	double *values = add_line(chart, name);
+	for (guint i = 0; i < chart->steps; i++) {
+		const double age = (chart->ends_ns[i] - start_ns) / ns;
+		const bool is_alive = age > 0 && (!i || chart->ends_ns[i - 1] < start_ns + ns);
+		values[i] = is_alive ? levels[lround(fmin(age, 1) * (TREND_POINTS - 1))] : NAN;
+	}
+}
+
+json_t *report_owners_chart(const struct footprint *footprint)
+{
+	const double ns = period_of(footprint).ns;
+	const struct chart chart = even_chart(TREND_POINTS - 1, ns);
+	add_history(&chart, "RSS without files", footprint->history, LEVEL_RSS, 0, ns);
+	add_history(&chart, "blocks in use", footprint->owners, LEVEL_BLOCKS, 0, ns);
+	add_history(&chart, "mappings and stacks", footprint->owners, LEVEL_MAPPINGS, 0, ns);
+	return json_of_chart(chart);
+}
+
+static json_t *json_of_processes(const struct profile *profile)
+{
+	if (!profile_has_family(profile))
+		return json_null();
+	g_autoptr(GPtrArray) footprints = largest_footprints(profile, TOP_PROCESSES);
+	uint64_t first_ns = UINT64_MAX;
+	double ns = 0;
+	EACH (const struct footprint, footprint, footprints)
+		first_ns = MIN(first_ns, footprint->start_ns);
+	EACH (const struct footprint, footprint, footprints)
+		ns = fmax(ns, (double)(footprint->start_ns - first_ns) + period_of(footprint).ns);
+	const struct chart chart = even_chart(PROCESS_STEPS, ns);
+	EACH (const struct footprint, footprint, footprints) {
+		g_autofree char *title = process_title(footprint->process);
+		add_history(&chart, title, footprint->history, LEVEL_RSS,
+		            (double)(footprint->start_ns - first_ns), period_of(footprint).ns);
+	}
+	return json_of_chart(chart);
 }
 
 json_t *report_charts(const struct profile *profile)
@@ -125,8 +229,8 @@ json_t *report_charts(const struct profile *profile)
 	static const struct series share[] = {{"in calls", share_of}, {0}};
 	static const struct series rate[] = {{"allocations a second", rate_of}, {0}};
 	g_autoptr(GArray) steps = pooled(profile->timeline, POOLED_STEPS);
-	return json_pack("{so so so}", "memory",
-	                 json_of_chart(profile->timeline, UNIT_BYTES, memory), "share",
-	                 json_of_chart(steps, UNIT_SHARE, share), "rate",
-	                 json_of_chart(steps, UNIT_COUNT, rate));
+	return json_pack(
+	        "{so so so so}", "heap", json_of_timeline(profile->timeline, UNIT_BYTES, memory),
+	        "share", json_of_timeline(steps, UNIT_SHARE, share), "rate",
+	        json_of_timeline(steps, UNIT_COUNT, rate), "family", json_of_processes(profile));
 }

@@ -1,4 +1,4 @@
-/* The report page's charts of the timeline. A place on an axis is a fraction of its length.
+/* The report page's charts over time. A place on an axis is a fraction of its length.
  *
  * A chart is {"x", "y", "moments", "series"}. The first three are lists of [place, text]: the ticks
  * of each axis, and the end of each step. A series has a name, its most, and [place, text] or null
@@ -7,5 +7,6 @@
 
 #include "formats/json.h"
 
-/* Returns the charts "memory", "share" and "rate", each null if it has nothing to show. */
+/* Returns the charts "heap", "share", "rate" and "family", each null if it has nothing to show. */
 json_t *report_charts(const struct profile *profile);
+json_t *report_owners_chart(const struct footprint *footprint);

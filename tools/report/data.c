@@ -3,25 +3,21 @@
 #include "formats/sites.h"
 #include "formats/spikes.h"
 #include "formats/text.h"
+#include "formats/verdict.h"
 #include "report/charts.h"
+#include "report/ends.h"
 #include "report/flames.h"
 #include "report/overview.h"
 
-enum { NODES_SHOWN = 2000, MOST_HINTS = 3 };
+enum { NODES_SHOWN = 2000, MOST_HINTS = 3, PROCESSES_SHOWN = 500, OWNERS_SHOWN = 16 };
 
-/* A cell is its text, or [text, number], or [text, number, the estimate and its interval]. */
+/* A cell is its text, or [text, number], or [text, number, the ends of its interval]. */
 static json_t *json_of_cell(struct table_cell cell)
 {
-	const struct estimate figure = cell.figure;
-	if (!figure.known || !*cell.text)
+	if (!cell.figure.known || !*cell.text)
 		return json_of_text(cell.text);
-	json_t *array = json_pack("[s o]", cell.text, json_of_real(figure.value));
-	if (figure.low < figure.high)
-		append_json(array, json_sprintf("%s, with a 95%% interval of %s to %s",
-		                                human(cell.unit, figure.value).text,
-		                                human(cell.unit, figure.low).text,
-		                                human(cell.unit, figure.high).text));
-	return array;
+	return json_pack("[s o o*]", cell.text, json_of_real(cell.figure.value),
+	                 json_of_ends(cell.unit, cell.figure));
 }
 
 /* The table is freed. */
@@ -72,13 +68,42 @@ static json_t *json_of_tree(const struct view *view, const struct profile *profi
 	return table;
 }
 
+/* Lists each row as [its index, its caller], in the order that `sites` has for this rank. */
+static json_t *json_of_order(const GPtrArray *stacks, GHashTable *rows, enum site_measure rank)
+{
+	json_t *order = json_array();
+	g_autoptr(GPtrArray) groups = group_stacks(stacks, label_by_site, rank);
+	EACH (const struct stack_group, group, groups) {
+		/* The only caller of a row is in its cells already. */
+		g_autofree char *caller = group->stacks->len > 1 ? main_caller(group, rank) : NULL;
+		g_autofree char *safe = caller ? printable(caller) : NULL;
+		append_json(order,
+		            json_pack("[i s*]",
+		                      GPOINTER_TO_INT(g_hash_table_lookup(rows, group->label)),
+		                      safe));
+	}
+	return order;
+}
+
 /* Every site is there, since any of them may come first in some column. */
 static json_t *json_of_sites(const struct profile *profile, const GPtrArray *stacks)
 {
 	const struct site_view view = {
 	        .profile = profile, .stacks = stacks, .rank = default_rank(profile)};
-	json_t *table = json_of_table(sites_table(&view));
 	g_autoptr(GPtrArray) groups = group_stacks(stacks, label_by_site, view.rank);
+	g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
+	for (guint i = 0; i < groups->len; i++)
+		g_hash_table_insert(rows, ((struct stack_group *)groups->pdata[i])->label,
+		                    GINT_TO_POINTER(i));
+	Table *cells = sites_table(&view);
+	json_t *orders = json_object();
+	for (enum site_measure rank = 0; rank < SITE_MEASURES; rank++) {
+		const char *title = table_cell(cells, 0, site_column(rank)).text;
+		if (site_column(rank) && title)
+			set_json(orders, title, json_of_order(stacks, rows, rank));
+	}
+	json_t *table = json_of_table(cells);
+	set_json(table, "orders", orders);
 	for (guint i = 0; i < groups->len; i++) {
 		g_autofree char *name =
 		        printable(((const struct stack_group *)groups->pdata[i])->label);
@@ -122,16 +147,44 @@ static json_t *json_of_spike_tables(const struct view *view, const struct profil
 	return list;
 }
 
+/* The process that the verdict is about comes first. */
+static json_t *json_of_owners(const struct profile *profile, const GPtrArray *stacks,
+                              const GArray *findings)
+{
+	g_autoptr(GPtrArray) footprints = largest_footprints(profile, OWNERS_SHOWN);
+	const struct footprint *first = notable_death(profile);
+	EACH_VALUE (const struct finding, finding, findings)
+		first = first ? first : finding->footprint;
+	if (first && first->process) {
+		g_ptr_array_remove(footprints, (void *)first);
+		g_ptr_array_insert(footprints, 0, (void *)first);
+	}
+	json_t *list = json_array();
+	EACH (const struct footprint, footprint, footprints) {
+		if (!footprint->history->len)
+			continue;
+		json_t *table = append_json(
+		        list, json_of_table(holdings_table(profile, stacks, footprint)));
+		g_autofree char *title = process_title(footprint->process);
+		set_text(table, "title", title);
+		set_json(table, "chart", report_owners_chart(footprint));
+	}
+	return list;
+}
+
 json_t *report_data(struct profile *profile, char **logs)
 {
 	const struct view view = {.top = NODES_SHOWN};
 	g_autoptr(GPtrArray) stacks = profile_stacks(profile, NAME_ALL_FRAMES);
 	g_autoptr(GPtrArray) names = view_names(&view, profile);
+	g_autoptr(GArray) findings = find_remedies(profile);
 	json_t *data = json_object();
-	set_json(data, "overview", report_overview(profile, logs));
+	set_json(data, "overview", report_overview(profile, findings, logs));
 	set_json(data, "charts", report_charts(profile));
-	set_json(data, "flames", report_flames(profile, stacks));
+	set_json(data, "flames", report_flames(profile, stacks, findings));
 	set_json(data, "memory", json_of_table(memory_table(profile)));
+	set_json(data, "processes", json_of_table(processes_table(profile, PROCESSES_SHOWN)));
+	set_json(data, "owners", json_of_owners(profile, stacks, findings));
 	set_json(data, "stages", json_of_tree(&view, profile));
 	set_json(data, "sites", json_of_sites(profile, stacks));
 	set_json(data, "names", json_of_table(names_table(names, profile)));

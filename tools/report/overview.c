@@ -1,9 +1,10 @@
 #include "report/overview.h"
 
-#include "formats/advice.h"
-#include "formats/text.h"
+#include "formats/summary.h"
+#include "formats/verdict.h"
 #include "log/text.h"
 #include "profile/memory.h"
+#include "report/ends.h"
 
 #include <math.h>
 
@@ -32,21 +33,35 @@ static json_t *json_of_subtitle(const struct profile *profile)
 	return json_of_sentence("%s", text->str);
 }
 
-static json_t *json_of_causes(struct profile *profile, char **logs)
+static json_t *json_of_gain(const struct finding *finding)
 {
-	const size_t widest_name = 60;
+	const enum unit unit = finding->gain_ns.known ? UNIT_NS : UNIT_BYTES;
+	const struct estimate gain =
+	        finding->gain_ns.known ? finding->gain_ns : finding->gain_bytes;
+	json_t *ends = json_of_ends(unit, gain);
+	return ends ? ends : json_null();
+}
+
+static json_t *json_of_causes(const struct profile *profile, const GArray *findings, char **logs)
+{
+	const size_t widest_name = 120;
 	json_t *list = json_array();
-	g_autoptr(GArray) findings = find_remedies(profile);
 	EACH_VALUE (const struct finding, finding, findings) {
 		g_autofree char *text = evidence_text(profile, finding),
-		                *remedy = remedy_text(finding, widest_name);
+		                *change = remedy_text(finding, widest_name);
+		g_autofree char *process = finding->process && profile_has_family(profile)
+		                                   ? process_title(finding->process)
+		                                   : NULL;
 		g_autofree char *setting = advice_setting(finding);
 		g_autofree char *command =
 		        advice_command(profile, finding, &(struct subject){.logs = logs}, INT_MAX);
 		json_t *object = append_json(list, json_object());
-		set_text(object, "cause", cause_names[finding->cause]);
+		set_text(object, "cause", cause_title(profile, finding));
 		set_json(object, "text", json_of_sentence("%s", text));
-		set_json(object, "site", *remedy ? json_of_sentence("%s", remedy) : json_null());
+		set_text(object, "process", process);
+		set_text(object, "remedy", finding->remedy ? remedy_names[finding->remedy] : NULL);
+		set_json(object, "change", json_of_sentence("%s", change));
+		set_json(object, "gain", json_of_gain(finding));
 		set_text(object, "setting", setting);
 		set_text(object, "command", command);
 	}
@@ -58,9 +73,10 @@ static void add_card(json_t *cards, const char *label, enum unit unit, struct es
                      json_t *note)
 {
 	append_json(cards,
-	            json_pack("{ss ss sO}", "label", label, "figure",
+	            json_pack("{ss ss so* sO}", "label", label, "figure",
 	                      figure.known ? human_estimate(unit, figure).text : NOT_MEASURED,
-	                      "note", figure.known ? note : json_null()));
+	                      "ends", json_of_ends(unit, figure), "note",
+	                      figure.known ? note : json_null()));
 	json_decref(note);
 }
 
@@ -95,24 +111,33 @@ static json_t *json_of_cards(const struct profile *profile)
 	uint64_t rss_bytes = profile->largest->memory.rss_bytes;
 	EACH (const struct log_process, each, profile->processes)
 		rss_bytes = MAX(rss_bytes, each->rss_bytes);
-	g_autofree char *peak = peak_rss_text(profile);
+	g_autofree char *largest = several && profile->largest->process
+	                                   ? process_title(profile->largest->process)
+	                                   : NULL;
 	add_card(cards, "Peak RSS", UNIT_BYTES,
 	         known_if(rss_bytes, estimate_exact((double)rss_bytes)),
-	         several && profile->largest->process ? json_string(peak) : json_null());
+	         largest ? json_sprintf("in %s", largest) : json_null());
+	if (largest)
+		add_card(cards, "All processes", UNIT_BYTES,
+		         estimate_exact((double)profile->total_peak_bytes),
+		         json_string("resident at once, with shared pages counted once"));
 	return cards;
 }
 
-json_t *report_overview(struct profile *profile, char **logs)
+json_t *report_overview(const struct profile *profile, const GArray *findings, char **logs)
 {
 	g_autofree char *title = profile_title(profile), *cost = headline_sentence(profile);
 	json_t *object = json_object();
 	set_json(object, "title", json_of_sentence("%s", title));
 	set_json(object, "subtitle", json_of_subtitle(profile));
+	const struct footprint *dead = notable_death(profile);
+	g_autofree char *death = dead ? death_text(dead) : NULL;
+	set_json(object, "death", death ? json_of_sentence("%s", death) : json_null());
 	set_json(object, "cost", json_of_sentence("%s.", cost));
 	json_t *remarks = set_json(object, "remarks", json_array());
 	if (profile->blind_spot && !profile->work_is_unseen)
 		append_json(remarks, json_of_sentence("Blind spot: %s.", profile->blind_spot));
-	const json_t *causes = set_json(object, "causes", json_of_causes(profile, logs));
+	const json_t *causes = set_json(object, "causes", json_of_causes(profile, findings, logs));
 	if (!json_array_size(causes) && profile->headline.share.known && !profile->work_is_unseen) {
 		g_autofree char *sentence = no_advice_text(profile);
 		append_json(remarks, json_string(sentence));

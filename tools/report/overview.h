@@ -3,4 +3,4 @@
 
 #include "formats/json.h"
 
-json_t *report_overview(struct profile *profile, char **logs);
+json_t *report_overview(const struct profile *profile, const GArray *findings, char **logs);

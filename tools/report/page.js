@@ -22,21 +22,29 @@ function figureOf(text) {
 
 // The overview
 
-function causeOf({ cause, text, site, setting, command }, index) {
-  const item = (term, ...content) => (content[0] ? [make("dt", {}, term), make("dd", {}, ...content)] : []);
-  const code = (line) => line && make("code", {}, line);
-  return make("dl", {}, ...item(index ? "Also" : "Likely cause", make("span", { className: "tag" }, cause), " ", text),
-    ...item("Largest site", site), ...item("Try", code(setting)), ...item("Next", code(command)));
+// The ends of a figure's interval are shown on demand.
+function withEnds(element, ends) {
+  if (ends) Object.assign(element, { title: `95% interval: ${ends}` }).dataset.ends = ends;
+  return element;
 }
 
-function drawOverview({ title, subtitle, cost, remarks, causes, cards, warnings }) {
+function causeOf({ cause, text, process, remedy, change, gain, setting, command }, index) {
+  const item = (term, content, tag) => (content
+    ? [make("dt", {}, term), make("dd", {}, tag && make("span", { className: "tag" }, tag), tag && " ", content)] : []);
+  const code = (line) => line && make("code", {}, line);
+  return make("dl", {}, ...item(index ? "Also" : "Likely cause", text, cause), ...item("Process", process),
+    ...item(remedy ? "Change" : "Where", change, remedy), ...item("Likely gain", gain),
+    ...item("Setting", code(setting)), ...item("Next", code(command)));
+}
+
+function drawOverview({ title, subtitle, death, cost, remarks, causes, cards, warnings }) {
   document.title = `wallprof: ${title}`;
   byId("title").append(title);
   byId("subtitle").append(subtitle);
-  byId("verdict").append(...[cost, ...remarks].map((text) => make("p", {}, text)), ...causes.map(causeOf));
-  for (const { label, figure, note } of cards)
+  byId("verdict").append(...[death, cost, ...remarks].filter(Boolean).map((text) => make("p", {}, text)), ...causes.map(causeOf));
+  for (const { label, figure, ends, note } of cards)
     byId("headline").append(make("div", {}, make("dt", {}, label),
-      make("dd", { className: figure === "not measured" ? "unknown" : "" }, ...figureOf(figure)), make("dd", {}, note)));
+      withEnds(make("dd", { className: figure === "not measured" ? "unknown" : "" }, ...figureOf(figure)), ends), make("dd", {}, note)));
   for (const warning of warnings) byId("warnings").append(make("li", {}, warning));
 }
 
@@ -56,8 +64,9 @@ function nameCell(row, caller) {
 }
 
 function cellOf(cell, column, hasBars) {
-  if (!column.numeric) return make("td", { className: "text" }, cell);
-  const element = make("td", { title: (Array.isArray(cell) && cell[2]) || "" }, ...figureOf(textOf(cell)));
+  const element = column.numeric ? make("td", {}, ...figureOf(textOf(cell))) : make("td", { className: "text" }, cell);
+  if (cell) element.dataset.title = column.title;
+  if (Array.isArray(cell)) withEnds(element, cell[2]);
   if (hasBars && Array.isArray(cell) && /^[\d.]+%$/.test(cell[0])) {
     element.className = "share";
     element.style.setProperty("--share", Math.min(cell[1], 1));
@@ -76,33 +85,44 @@ function sortedRows(rows, compare) {
   return flatten(open[0]);
 }
 
-function sortingHead(column, index, onSort) {
+// Call sites come with the order and the callers that `wallprof sites` has for each column.
+function orderedRows({ columns, rows, orders }, index, ascends) {
+  const { title, numeric } = columns[index], order = orders?.[title];
+  const ascending = (a, b) => (numeric ? numberOf(a) - numberOf(b) : a.localeCompare(b));
+  if (!order) return sortedRows(rows, (a, b) => (ascends ? 1 : -1) * ascending(a.cells[index], b.cells[index]));
+  const ranked = order.map(([row, caller]) => ({ ...rows[row], caller }));
+  return ascends ? ranked.reverse() : ranked;
+}
+
+function sortingHead(column, onSort) {
   const [first, second] = column.numeric ? ["descending", "ascending"] : ["ascending", "descending"];
-  const ascending = (a, b) => (column.numeric ? numberOf(a) - numberOf(b) : a.localeCompare(b));
   const onclick = ({ target }) => {
     const head = target.parentElement, order = head.getAttribute("aria-sort") === first ? second : first;
     for (const each of head.parentElement.children) each.removeAttribute("aria-sort");
     head.setAttribute("aria-sort", order);
-    onSort((a, b) => (order === "ascending" ? 1 : -1) * ascending(a.cells[index], b.cells[index]));
+    onSort(order === "ascending");
   };
   return make("button", { type: "button", onclick }, column.title);
 }
 
+const ROOMY_COLUMNS = 8;
+
 // All rows are sorted, and then the first `limit` are shown.
-function tableOf({ columns: all, rows, notes }, { limit = 25, wide = false, sorts = true } = {}) {
+function tableOf(source, { limit = 25, wide = false, sorts = true } = {}) {
+  const { columns: all, rows, notes } = source;
   const hasCallers = all.at(-1).title === "mostly from", columns = hasCallers ? all.slice(0, -1) : all;
   const body = make("tbody"), more = make("button", { type: "button", className: "more" });
   let ordered = rows;
   const fill = () => {
     body.replaceChildren();
     for (const row of ordered.slice(0, limit))
-      body.append(make("tr", {}, nameCell(row, hasCallers && row.cells.at(-1)),
+      body.append(make("tr", {}, nameCell(row, row.caller ?? (hasCallers && row.cells.at(-1))),
         ...columns.slice(1).map((column, i) => cellOf(row.cells[i + 1], column, wide))));
     more.hidden = limit >= rows.length;
     more.textContent = `Show more (${limit} of ${rows.length} rows)`;
   };
-  const onSort = (compare) => {
-    ordered = sortedRows(rows, compare);
+  const sortBy = (index) => (ascends) => {
+    ordered = orderedRows(source, index, ascends);
     fill();
   };
   more.onclick = () => {
@@ -110,9 +130,9 @@ function tableOf({ columns: all, rows, notes }, { limit = 25, wide = false, sort
     fill();
   };
   const heads = columns.map((column, i) => make("th", { scope: "col", className: column.numeric ? "" : i ? "text" : "text name" },
-    sorts ? sortingHead(column, i, onSort) : column.title));
+    sorts ? sortingHead(column, sortBy(i)) : column.title));
   const table = make("table", { className: wide ? "wide" : "" }, make("thead", {}, make("tr", {}, ...heads)), body);
-  table.style.setProperty("--figures", columns.length - 1);
+  table.classList.toggle("crowded", wide && columns.length > ROOMY_COLUMNS);
   fill();
   return [make("div", { className: "scroll" }, table), more, ...notes.map(hint)];
 }
@@ -157,8 +177,12 @@ function stepsOf(values, moments, colour) {
   return [shape("path", { class: `area ${colour}`, d: area }), shape("path", { class: `line ${colour}`, d: line })];
 }
 
-function chartOf({ x, y, moments, series }) {
-  const colourOf = ({ name }) => (name === "RSS" ? "rss" : "live");
+const COLOURS = ["live", "mapped", "held", "files", "pink", "olive", "red", "rss"];
+
+// RSS is grey, as the whole that the other lines are parts of.
+function chartOf({ x, y, moments, series }, missing = "not measured") {
+  const parts = series.filter(({ name }) => !name.startsWith("RSS"));
+  const colourOf = (each) => COLOURS.at(parts.indexOf(each));
   const cursor = shape("path", { class: "cursor" }), caption = make("figcaption", { ariaLive: "polite" });
   const picture = shape("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true },
     shape("path", { d: y.slice(1).map(([place]) => `M0 ${1 - place}H1`).join("") }),
@@ -169,7 +193,7 @@ function chartOf({ x, y, moments, series }) {
   let step;
   const pointAt = (index) => {
     step = index;
-    const reading = (each) => (step < 0 ? `up to ${each.most}` : each.values[step]?.[1] ?? "not measured");
+    const reading = (each) => (step < 0 ? `up to ${each.most}` : each.values[step]?.[1] ?? missing);
     caption.replaceChildren(...series.map((each) => make("span", { className: `swatch ${colourOf(each)}` }, `${each.name}: ${reading(each)}`)),
       step < 0 ? "" : `at ${moments[step][1]}`);
     cursor.setAttribute("d", step < 0 ? "" : `M${moments[step][0]} 0V1`);
@@ -189,18 +213,31 @@ function chartOf({ x, y, moments, series }) {
   return [make("figure", {}, caption, plot)];
 }
 
+function ownersOf(processes) {
+  const shown = make("div", { className: "pair" }), options = processes.map(({ title }) => make("option", {}, title));
+  const choice = make("select", { ariaLabel: "Process", hidden: processes.length < 2 }, ...options);
+  choice.onchange = () => {
+    const owners = processes[choice.selectedIndex];
+    shown.replaceChildren(...(owners.chart ? chartOf(owners.chart) : []), make("div", {},
+      ...(owners.rows.length ? tableOf(owners, { limit: 5 }) : [hint("Its owners were not measured, or are too small to list.")])));
+  };
+  choice.onchange();
+  return [choice, shown, hint("Brief peaks, and any time between windows, are smoothed over. Owners are estimated from samples, and may lag. " +
+    "The rest of RSS is held by the allocator, is static data, or was there before wallprof.")];
+}
+
 // The flame graph. The address says which graph is shown and how it is zoomed, so Back works.
 
 const ROW_HEIGHT = 22, NARROWEST_FRAME = 0.001;
-const { graphs, names } = data.flames, choices = byId("choices");
-const flame = { of: null, by: null, frames: [], zoomed: null, shown: [] };
+const { graphs, names, ofCause } = data.flames, choices = byId("choices");
+const flame = { of: null, by: null, frames: [], zoomed: null, visited: new Set(), shown: [], matches: new Set() };
 
 function framesOf(graph) {
   const open = [];
-  return graph.map(([depth, name, width, figure, share, look], index) => {
+  return graph.map(([depth, name, width, figure, share, look, ends], index) => {
     const parent = open[depth - 1], before = parent?.children.at(-1);
     const left = before ? before.left + before.width : parent?.left ?? 0;
-    open[depth] = { index, depth, name: names[name], left, width, figure, share, look, parent, children: [] };
+    open[depth] = { index, depth, name: names[name], left, width, figure, share, look, ends, parent, children: [] };
     parent?.children.push(open[depth]);
     return open[depth];
   });
@@ -208,10 +245,8 @@ function framesOf(graph) {
 
 // The first graph is that of the likely cause, or else of the stages if the program has any.
 function firstGraph() {
-  const ofCause = { refaults: "first-touch", "first-touch": "first-touch", growth: "growth", held: "live", mapped: "peak" };
-  const cause = data.overview.causes[0]?.cause, hasStages = data.stages.rows.some((row) => row.depth);
-  const wanted = [...(cause ? [["stacks", ofCause[cause] ?? "allocator"]] : []), ...(hasStages ? [["stages", "time"]] : []),
-    ["stacks", "allocator"], ["stacks", "bytes"]];
+  const hasStages = data.stages.rows.some((row) => row.depth);
+  const wanted = [["stacks", ofCause], ...(hasStages ? [["stages", "time"]] : []), ["stacks", "cost"], ["stacks", "allocator"], ["stacks", "bytes"]];
   return wanted.find(([of, by]) => graphs[of][by]?.length) ?? ["stages", "time"];
 }
 
@@ -222,7 +257,10 @@ function readAddress() {
   if (isNew) Object.assign(flame, { of, by, frames: framesOf(graphs[of][by] ?? []) });
   const zoomed = flame.frames[Number(zoom)] ?? flame.frames[0];
   if (!isNew && zoomed === flame.zoomed) return;
-  flame.zoomed = zoomed;
+  // These are the zooms on the way in, which Escape goes back through.
+  const visited = new Set([zoomed]);
+  for (let frame = zoomed; frame; frame = frame.parent) if (flame.visited.has(frame)) visited.add(frame);
+  Object.assign(flame, { zoomed, visited });
   byId("sampled").hidden = of !== "stacks";
   for (const input of choices.elements.of) Object.assign(input, { checked: input.value === of, disabled: !Object.keys(graphs[input.value]).length });
   for (const input of choices.elements.by) Object.assign(input, { checked: input.value === by, disabled: !graphs[of][input.value] });
@@ -235,19 +273,32 @@ function show(of, by, frame) {
 }
 
 const zoomTo = (frame) => show(flame.of, flame.by, frame);
-const matches = (frame) => byId("search").value !== "" && frame.name.toLowerCase().includes(byId("search").value.toLowerCase());
+const matches = (frame) => flame.matches.has(frame);
 const matchedWidth = (frame) => (matches(frame) ? frame.width : frame.children.reduce((sum, child) => sum + matchedWidth(child), 0));
 const describe = (frame) => `${frame.name}: ${frame.figure} (${frame.share} of the graph)`;
+const statusOf = (frame) => describe(frame) + (frame.ends ? `, with a 95% interval of ${frame.ends}` : "");
+
+// A name that was copied from a table may be shortened, and may go on with a line, a tag or a caller.
+function framesMatching(search) {
+  const text = search.trim().toLowerCase(), name = text.replace(/( \(.*| \[[a-z-]+\].*|\smostly from .*)$/s, "");
+  const words = new RegExp(name.match(/[\p{L}\p{N}_]+/gu)?.join(".*?") ?? "^$", "u");
+  const tests = [(each) => each.includes(text), (each) => each === name, (each) => each.includes(name), (each) => words.test(each)];
+  for (const test of name ? tests : []) {
+    const found = flame.frames.filter((frame) => test(frame.name.toLowerCase()));
+    if (found.length) return found;
+  }
+  return [];
+}
 
 // Frames of time are warm and frames of memory are cool, in a shade that follows the name.
 function hueOf(name) {
   const shade = [...name].reduce((sum, character) => (sum * 31 + character.codePointAt(0)) % 997, 0) % 32;
   if (name === "(allocator)") return 335;
-  return (["time", "allocator", "first-touch"].includes(flame.by) ? 6 : 185) + shade;
+  return (["time", "cost", "allocator", "first-touch"].includes(flame.by) ? 6 : 185) + shade;
 }
 
 function frameButton(frame, left, width) {
-  const explain = () => (byId("detail").textContent = describe(frame));
+  const explain = () => (byId("detail").textContent = statusOf(frame));
   const button = make("button", { type: "button", title: describe(frame), ariaLabel: describe(frame), tabIndex: -1, frame,
     className: frame.look, onpointerenter: explain, onclick: () => zoomTo(frame) }, frame.name);
   // The graph is one stop for Tab, which returns to the frame that was left.
@@ -270,11 +321,12 @@ function drawFlame() {
     frame.children.forEach(place);
   };
   flame.shown = [];
+  flame.matches = new Set(framesMatching(byId("search").value));
   for (let frame = zoomed?.parent; frame; frame = frame.parent) buttons.prepend(frameButton(frame, 0, 1));
   if (zoomed) place(zoomed);
   byId("flame").replaceChildren(buttons);
   byId("flame").style.height = `${flame.shown.reduce((rows, frame) => Math.max(rows, frame.depth + 1), 0) * ROW_HEIGHT}px`;
-  byId("detail").textContent = zoomed ? describe(zoomed) : "No sample had any of this.";
+  byId("detail").textContent = zoomed ? statusOf(zoomed) : "No sample had any of this.";
   byId("matched").value = zoomed && byId("search").value ? `${(100 * matchedWidth(flame.frames[0])).toFixed(1)}% of the graph matches` : "";
   if (zoomed) zoomed.button.tabIndex = 0;
   if (focused) (flame.shown.includes(focused) ? focused : zoomed)?.button.focus();
@@ -284,14 +336,15 @@ function moveInFlame(event) {
   const { frame } = event.target, row = flame.shown.filter((each) => each.depth === frame.depth);
   const moves = { ArrowUp: frame.parent, ArrowDown: frame.children.find((child) => flame.shown.includes(child)),
     ArrowLeft: row[row.indexOf(frame) - 1], ArrowRight: row[row.indexOf(frame) + 1], Home: row[0], End: row.at(-1) };
-  // Zooming out passes over callers that would give the same picture.
-  let wider = flame.zoomed;
-  while (wider.parent && wider.width === flame.zoomed.width) wider = wider.parent;
-  while (wider.parent?.width === wider.width) wider = wider.parent;
-  if (event.key === "Escape") zoomTo(wider);
   if (!(event.key in moves) || event.altKey) return;
   event.preventDefault();
   moves[event.key]?.button.focus();
+}
+
+function undoZoom() {
+  let wider = flame.zoomed?.parent;
+  while (wider?.parent && !flame.visited.has(wider)) wider = wider.parent;
+  if (wider) zoomTo(wider);
 }
 
 function goToMatch(event) {
@@ -325,8 +378,12 @@ byId("search").onkeydown = goToMatch;
 byId("reset-zoom").onclick = () => zoomTo(flame.frames[0]);
 byId("flame").onkeydown = moveInFlame;
 window.onhashchange = readAddress;
+byId("intervals").onclick = () => (byId("intervals").ariaPressed = document.body.classList.toggle("intervals"));
 document.onkeydown = (event) => {
-  if (event.key !== "/" || event.target === byId("search")) return;
+  if (event.target.matches("#search, select") || event.ctrlKey || event.metaKey) return;
+  if (event.key === "Escape") undoZoom();
+  if (event.key.toLowerCase() === "i") byId("intervals").click();
+  if (event.key !== "/") return;
   event.preventDefault();
   byId("search").select();
   byId("search").focus();
@@ -335,8 +392,12 @@ document.onkeydown = (event) => {
 drawOverview(data.overview);
 readAddress();
 section("memory", data.memory.rows.length, () => splitOf(data.memory), "Not measured in these logs.");
-section("heap", data.charts.memory, () => [...chartOf(data.charts.memory),
-  hint("The live heap is estimated from samples, and counts pages that were never touched.")], "Not measured. A timeline is recorded under wallprof run.");
+section("owners", data.owners.length, () => ownersOf(data.owners));
+section("family", data.charts.family, () => [...chartOf(data.charts.family, "not running"),
+  hint("RSS without files, of the largest processes and those that grow. Pages that they share count in each.")]);
+section("processes", data.processes.rows.length, () => tableOf(data.processes, { limit: 8 }));
+section("heap", data.charts.heap, () => [...chartOf(data.charts.heap),
+  hint("This is of the one process or window that allocated most. The live heap is estimated from samples, and counts pages that were never touched.")]);
 for (const id of ["share", "rate"]) section(id, data.charts[id], () => chartOf(data.charts[id]));
 section("sites", data.sites.rows.length, () => tableOf(data.sites, { limit: 15, wide: true }), "No call stacks were recorded.");
 section("stages", true, () => [...tableOf(data.stages, { limit: 100, wide: true }),

@@ -281,8 +281,9 @@ const statusOf = (frame) => describe(frame) + (frame.ends ? `, with a 95% interv
 // A name that was copied from a table may be shortened, and may go on with a line, a tag or a caller.
 function framesMatching(search) {
   const text = search.trim().toLowerCase(), name = text.replace(/( \(.*| \[[a-z-]+\].*|\smostly from .*)$/s, "");
-  const words = new RegExp(name.match(/[\p{L}\p{N}_]+/gu)?.join(".*?") ?? "^$", "u");
-  const tests = [(each) => each.includes(text), (each) => each === name, (each) => each.includes(name), (each) => words.test(each)];
+  const words = name.match(/[\p{L}\p{N}_]+/gu) ?? [name];
+  const hasWords = (each) => words.reduce((from, word) => (each.includes(word, from) ? each.indexOf(word, from) + word.length : Infinity), 0) < Infinity;
+  const tests = [(each) => each.includes(text), (each) => each === name, (each) => each.includes(name), hasWords];
   for (const test of name ? tests : []) {
     const found = flame.frames.filter((frame) => test(frame.name.toLowerCase()));
     if (found.length) return found;

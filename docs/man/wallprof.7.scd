@@ -36,7 +36,7 @@ error, and the default is used.
 
 *WALLPROF_PERIOD*
 	Mean calls for each timed sample. The default, *auto*, holds a time
-	budget, and alone looks for the frees that stall.
+	budget.
 
 *WALLPROF_STACKS*
 	*sampled* (default); *all*, which makes sites and the heap exact; or *off*,
@@ -69,12 +69,6 @@ _wallprof.PID.N.record_
 	written. It lies in the first place that can take it: the directory that
 	WALLPROF_OUT names, or wallprof-UID under $TMPDIR, /tmp or /dev/shm. If
 	the log cannot be written the record stays, for *wallprof recover*.
-
-# NOTES
-
-The library is not marked as fit for shadow stacks, so glibc turns them off in a
-process that preloads it. On aarch64, a loader that is set to enforce the
-guarded control stack or BTI refuses to start the program.
 
 # SEE ALSO
 

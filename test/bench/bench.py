@@ -308,7 +308,7 @@ def patterns():
         return ratio(in_turns(contenders, rounds(3)), "wallprof")
 
     table(["slowdown", *sizes], [[pattern, *(slowdown(pattern, size) for size in sizes.values())]
-                                 for pattern in ("churn", "append", "append in turns", "swing")])
+                                 for pattern in ("churn", "append", "append in turns", "swing", "map")])
 
 
 @section
@@ -330,30 +330,38 @@ def first_touch():
     slowdowns({"native": ["env"], "wallprof": preload(), "no stacks, first touch or heap": preload("STACKS=off")}, rounds(5))
 
 
+def with_busy_cores(command):
+    with contextlib.ExitStack() as neighbours:
+        for _ in range(os.cpu_count()):
+            neighbours.enter_context(started(["sh", "-c", "while :; do :; done"], settle=0))
+        return printed(command)
+
+
+def with_stops(command):
+    clear_logs()
+    process = subprocess.Popen(command, cwd=LOGS, process_group=0, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        for sent in (signal.SIGSTOP, signal.SIGCONT):
+            time.sleep(random.uniform(0.01, 0.03))
+            os.killpg(process.pid, sent)
+    return float(process.stdout.read())
+
+
 @section
 def coverage():
-    rows = []
-    for pattern in ("constant", "heavy", "periodic", "contended"):
-        row = [pattern]
-        for busy in (0, os.cpu_count()):
-            neighbours = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(busy)]
-            try:
-                for wrapper in (preload(), RUN):
-                    covered, widths, biases, count = 0, [], [], rounds(100)
-                    for _ in range(count):
-                        truth = printed([*wrapper, f"{PROGRAMS}/delays", pattern])
-                        found = summary()["allocator"]["time_ns"]
-                        covered += found["low"] <= truth <= found["high"]
-                        widths.append((found["high"] - found["low"]) / 2 / truth)
-                        biases.append(found["estimate"] / truth - 1)
-                    row.append(f"{100 * covered // count}% (±{100 * statistics.median(widths):.0f}%, "
-                               f"off by {100 * statistics.median(biases):+.0f}%)")
-            finally:
-                for neighbour in neighbours:
-                    neighbour.kill()
-                    neighbour.wait()
-        rows.append(row)
-    table(["covered", "bare", "run", "bare, busy cores", "run, busy cores"], rows)
+    def cell(pattern, condition):
+        covered, widths, biases, count = 0, [], [], rounds(100)
+        for turn in range(count):
+            truth = condition([*(RUN if turn % 2 else preload()), f"{PROGRAMS}/delays", pattern])
+            found = summary()["allocator"]["time_ns"]
+            covered += found["low"] <= truth <= found["high"]
+            widths.append((found["high"] - found["low"]) / 2 / truth)
+            biases.append(found["estimate"] / truth - 1)
+        return f"{covered / count:.0%} (±{statistics.median(widths):.0%}, off by {statistics.median(biases):+.0%})"
+
+    conditions = {"alone": printed, "with busy cores": with_busy_cores, "stopped now and then": with_stops}
+    table(["covered", *conditions], [[pattern, *(cell(pattern, condition) for condition in conditions.values())]
+                                     for pattern in ("constant", "heavy", "periodic", "stalls", "sleeps", "contended")])
 
 
 def stack_key(functions, offset):

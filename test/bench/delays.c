@@ -1,6 +1,6 @@
 /* An allocator that spends known time, as a library (-DPLUGIN), and a program that uses it.
- * `delays constant|heavy|periodic|contended` prints the nanoseconds that the allocator spent, by
- * its own account: time on a CPU, and time waiting for its lock. */
+ * `delays PATTERN` prints the nanoseconds that the allocator spent, by its own
+ * account: time on a CPU, and time waiting for its lock. */
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-enum pattern { NONE, CONSTANT, HEAVY, PERIODIC, CONTENDED, PATTERNS };
+enum pattern { NONE, CONSTANT, HEAVY, PERIODIC, STALLS, SLEEPS, CONTENDED, PATTERNS };
 
 void set_pattern(enum pattern chosen);
 uint64_t spent_by_thread(void);
@@ -80,8 +80,12 @@ __attribute__((noinline)) static void delay(void)
 		spent += wait_and_hold(clock);
 	else if (pattern == HEAVY)
 		spent += spin((state >> 33) % 100 ? 500 : 50000, &clock);
+	else if (pattern == STALLS)
+		spent += spin(++calls % 7000 ? 100 : 10000000, &clock);
+	else if (pattern == PERIODIC)
+		spent += spin(++calls % 64 ? 500 : 32000, &clock);
 	else
-		spent += spin(pattern == CONSTANT ? 2000 : ++calls % 64 ? 500 : 32000, &clock);
+		spent += spin(2000, &clock);
 	spent += edge_ns;
 }
 
@@ -112,9 +116,13 @@ void *malloc(size_t size)
 
 #else
 
+static int sleeps;
+
 static void *work(void *total)
 {
 	for (int i = 0; i < 40000; i++) {
+		if (sleeps && i % 200 == 0)
+			nanosleep(&(struct timespec){.tv_nsec = 500000}, NULL);
 		void *volatile block = malloc(24);
 		(void)block;
 		/* At random, or two threads would fall into step. */
@@ -127,8 +135,8 @@ static void *work(void *total)
 
 int main(int argc, char **argv)
 {
-	static const char *const names[PATTERNS] = {"", "constant", "heavy", "periodic",
-	                                            "contended"};
+	static const char *const names[PATTERNS] = {"",       "constant", "heavy",    "periodic",
+	                                            "stalls", "sleeps",   "contended"};
 	enum pattern pattern = CONTENDED;
 	uint64_t total = 0;
 	pthread_t other;
@@ -137,6 +145,7 @@ int main(int argc, char **argv)
 	if (argc != 2 || pattern == NONE)
 		return 2;
 	set_pattern(pattern);
+	sleeps = pattern == SLEEPS;
 	const int contended =
 	        pattern == CONTENDED && pthread_create(&other, NULL, work, &total) == 0;
 	work(&total);

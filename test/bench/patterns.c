@@ -1,6 +1,7 @@
 /* patterns PATTERN BYTES ROUNDS: nothing but one pattern of blocks. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { LIVE = 16 };
 
@@ -32,6 +33,17 @@ static void swing(size_t size, long rounds)
 		blocks[0] = realloc(blocks[0], i % 2 ? size : size / 2);
 }
 
+/* The program maps memory for itself, writes to one page, and unmaps it. */
+static void map(size_t size, long rounds)
+{
+	for (long i = 0; i < rounds; i++) {
+		blocks[0] = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		                 -1, 0);
+		blocks[0][0] = 1;
+		munmap(blocks[0], size);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 4)
@@ -42,6 +54,8 @@ int main(int argc, char **argv)
 		churn(size, rounds);
 	else if (strcmp(argv[1], "swing") == 0)
 		swing(size, rounds);
+	else if (strcmp(argv[1], "map") == 0)
+		map(size, rounds);
 	else
 		append(size, rounds, strcmp(argv[1], "append") == 0 ? 1 : LIVE);
 	return 0;

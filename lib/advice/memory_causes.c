@@ -38,8 +38,8 @@ static void add(GArray *findings, struct finding finding)
 		return;
 	}
 	finding.processes = ++rival->processes;
-	if (finding.bytes_per_s != rival->bytes_per_s ? finding.bytes_per_s > rival->bytes_per_s
-	                                              : finding.cost > rival->cost)
+	const bool rises = finding.bytes_per_s > 0, rival_rises = rival->bytes_per_s > 0;
+	if (rises != rival_rises ? rises : finding.cost > rival->cost)
 		*rival = finding;
 }
 
@@ -135,6 +135,29 @@ static bool is_loading(const struct profile *profile, const struct footprint *fo
 	       (kept < bytes / 4 && widely_pinned_bytes(profile) > bytes / 4);
 }
 
+/* A worker's RSS rises as it comes to use the shared memory of its family, whose size is fixed. */
+static bool is_joining_shared_memory(const struct footprint *footprint, const struct trend *trend)
+{
+	double own_per_s = 0, shared_per_s = 0;
+	EACH_VALUE (const struct holding, holding, footprint->holdings) {
+		if (holding->site->inherited && holding->site->kind == SITE_SHARED)
+			shared_per_s += holding->bytes_per_s;
+		else
+			own_per_s += fmax(holding->bytes_per_s, 0);
+	}
+	return shared_per_s > own_per_s && own_per_s < trend->per_s / 3;
+}
+
+/* A rise need not have begun with the run, so it is no more than the sites that grow have held. */
+static double most_grown_bytes(const struct footprint *footprint)
+{
+	double bytes = 0;
+	EACH_VALUE (const struct holding, holding, footprint->holdings)
+		bytes += holding->bytes_per_s > 0 ? fmax(holding->peak_bytes, holding->end_bytes)
+		                                  : 0;
+	return bytes;
+}
+
 /* Returns whether it found any. Growth that no site has is the allocator's, or else unexplained. */
 static bool find_growth(GArray *findings, const struct profile *profile,
                         const struct footprint *footprint)
@@ -145,7 +168,7 @@ static bool find_growth(GArray *findings, const struct profile *profile,
 	        (double)memory->wall_ns * (process_has_died(footprint->process) ? 2 : 1);
 	const double bytes = trend ? trend->rise * (memory->is_window ? 1 : 2) : 0;
 	if (bytes < least_bytes / (memory->is_window ? 4 : 2) || life_ns < shortest_life_ns ||
-	    is_loading(profile, footprint, bytes))
+	    is_loading(profile, footprint, bytes) || is_joining_shared_memory(footprint, trend))
 		return false;
 	const struct rss_parts end = rss_parts_of(profile, &memory->end);
 	const double owned_per_s =
@@ -160,6 +183,8 @@ static bool find_growth(GArray *findings, const struct profile *profile,
 	        cause == CAUSE_GROWTH || cause == CAUSE_UNEXPLAINED
 	                ? fmin(bytes, (double)memory->rss_bytes + (double)memory->end.swap_bytes)
 	                : end.held.value);
+	if (owned_per_s >= trend->per_s / 3 && footprint->holdings->len)
+		finding.cost = fmin(finding.cost, fmax(most_grown_bytes(footprint), trend->rise));
 	finding.bytes_per_s = trend->per_s;
 	add(findings, finding);
 	return true;

@@ -9,7 +9,7 @@ enum { FIRST_PRICED_PAGES = 1024, MOST_PAGES_PER_PRICE = 8192, PRICE_REST_NS = 1
 enum { FIRST_PRICED_HUGE = 16, MOST_HUGE_PER_PRICE = 128 };
 
 static struct {
-	uint64_t timed_at;
+	uint64_t timed_at, spent;
 	struct lock lock;
 	struct price {
 		double due, weights; /* It is timed again when this much has been touched. */
@@ -48,8 +48,9 @@ void fault_prices_update(double more_pages, double more_huge)
 	const double pages = touch->heap.pages.sum + touch->mapped.pages.sum + more_pages;
 	if ((pages < prices.small.due && more_huge == 0) || !lock_try(&prices.lock))
 		return;
+	const uint64_t start = clock_now();
 	/* Soon after a timing, the next would get the same pages back, still in the cache. */
-	if (pages >= prices.small.due && clock_ns(clock_now() - prices.timed_at) > PRICE_REST_NS)
+	if (pages >= prices.small.due && clock_ns(start - prices.timed_at) > PRICE_REST_NS)
 		time_small_pages(pages);
 	prices.huge.due -= more_huge;
 	if (prices.huge.due < 0) {
@@ -59,7 +60,13 @@ void fault_prices_update(double more_pages, double more_huge)
 		add_timing(&touch->huge_ticks, &prices.huge, pages_time_huge_fault(),
 		           GREATER(prices.huge.due, pages_since));
 	}
+	prices.spent += clock_now() - start;
 	lock_release(&prices.lock);
+}
+
+uint64_t fault_prices_spent(void)
+{
+	return prices.spent;
 }
 
 void fault_prices_after_fork(void)

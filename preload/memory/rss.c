@@ -4,6 +4,7 @@
 #include "base/side_stack.h"
 #include "base/system.h"
 #include "memory/extents.h"
+#include "memory/fault_prices.h"
 #include "memory/live_blocks.h"
 #include "record/census.h"
 #include "record/history.h"
@@ -12,6 +13,8 @@
 #include <sys/single_threaded.h>
 
 enum { FIRST_SAMPLE_NS = 8000000, SAMPLES_PER_AGE = 2 * HISTORY_STEPS, REST_PER_SAMPLE = 400 };
+/* So much rest can be saved up, so that one costly census leaves no gap in a history. */
+enum { CREDIT_NS = 1000000000 };
 /* A peak is worth a census once it has risen by this fraction, and is over once it has fallen so.
  */
 enum { PEAK_FRACTION = 20, LEAST_FALL_BYTES = 1 << 20 };
@@ -22,8 +25,10 @@ struct rss_watch rss_watch = {.due = UINT64_MAX, .least_fall_bytes = __builtin_i
 
 static struct {
 	bool is_counting;
-	uint64_t most_bytes;    /* This was system_most_rss_bytes() at the latest census. */
-	uint64_t unowned_bytes; /* This much had no owner when RSS was last known. */
+	uint64_t paid_until;
+	uint64_t most_bytes;          /* This was system_most_rss_bytes() at the latest census. */
+	uint64_t unowned_bytes;       /* This much had no owner when RSS was last known. */
+	uint64_t least_unowned_bytes; /* This is its least since all extents were checked. */
 	struct rss_reading reading;
 	struct looked {
 		uint64_t most_bytes, since;
@@ -109,9 +114,21 @@ void rss_sample(struct thread *thread)
 	rss_watch.due = start + LESSER(gap, clock_ticks(1e9));
 	if (record->state != RECORD_RUNNING)
 		return;
+	const uint64_t priced = fault_prices_spent();
 	count_alone(thread, extents_sweep);
-	const uint64_t cost = thread_charge_probe(thread, clock_now() - start);
-	rss_watch.due = GREATER(rss_watch.due, start + REST_PER_SAMPLE * cost);
+	/* RSS that rises with no owner is in extents that the sweep has not yet come to. */
+	state.least_unowned_bytes = LESSER(state.least_unowned_bytes, state.unowned_bytes);
+	if ((double)(state.unowned_bytes - state.least_unowned_bytes) >
+	    2 * rss_watch.least_fall_bytes) {
+		count_alone(thread, extents_check_all);
+		state.least_unowned_bytes = state.unowned_bytes;
+	}
+	/* The timing of faults has a pace of its own. */
+	const uint64_t cost = rise_between(fault_prices_spent() - priced,
+	                                   thread_charge_probe(thread, clock_now() - start));
+	state.paid_until = GREATER(state.paid_until, rise_between(clock_ticks(CREDIT_NS), start)) +
+	                   REST_PER_SAMPLE * cost;
+	rss_watch.due = GREATER(rss_watch.due, state.paid_until);
 }
 
 /* The kernel's peak may be that of an earlier image or window, so what was asked for counts too. */

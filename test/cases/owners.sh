@@ -74,6 +74,13 @@ test_a_family_has_a_total_and_each_finding_its_process() {
 	done
 }
 
+test_a_worker_that_comes_to_use_shared_memory_does_not_leak() {
+	profile "$OWNERS" shared_pool
+	expect 'all(.advice[]; .cause != "growth")'
+	profile "$OWNERS" shared_pool leak >pid
+	expect "$LEAKS" ".advice[0].pid == $(cat pid)"
+}
+
 test_workers_in_turn_hold_one_peak() {
 	profile "$OWNERS" workers_in_turn
 	sites

@@ -248,6 +248,27 @@ SCENARIO(workers)
 		;
 }
 
+/* One worker comes to use a shared pool. With an argument another leaks, slower but for longer. */
+SCENARIO(shared_pool)
+{
+	char *pool = mapped(32 * MIB, MAP_SHARED | MAP_ANONYMOUS, -1);
+	if (argument && fork() == 0) {
+		dprintf(1, "%d\n", getpid());
+		scenario_leaks("");
+		exit(0);
+	}
+	if (fork() == 0) {
+		for (int step = 0; step < STEPS / 2; step++) {
+			wait_for_step(step);
+			touch(pool + (size_t)step * 2 * STEP_BYTES, 2 * (size_t)STEP_BYTES, PAGE);
+			churn(1, 10);
+		}
+		exit(0);
+	}
+	while (wait(NULL) > 0)
+		;
+}
+
 SCENARIO(workers_in_turn)
 {
 	for (int worker = 0; worker < 4; worker++) {

@@ -123,8 +123,7 @@ static bool is_loading(const struct profile *profile, const struct footprint *fo
                        double bytes)
 {
 	const double longest_load_ns = 3e9, wall_ns = (double)footprint->memory.wall_ns;
-	if (!footprint->blocks.is_steady || footprint->memory.is_window ||
-	    process_has_died(footprint->process))
+	if (footprint->memory.is_window || process_has_died(footprint->process))
 		return false;
 	double kept = 0;
 	EACH_VALUE (const struct holding, holding, footprint->holdings)
@@ -132,7 +131,8 @@ static bool is_loading(const struct profile *profile, const struct footprint *fo
 	const double allocating_ns = profile->headline.time.value + profile->probe_ns;
 	return (wall_ns < longest_load_ns && allocating_ns > wall_ns / 3 &&
 	        allocating_ns > (double)profile->cpu_ns / 2) ||
-	       (kept < bytes / 4 && widely_pinned_bytes(profile) > bytes / 4);
+	       (footprint->blocks.is_steady && footprint->holdings->len && kept < bytes / 4 &&
+	        widely_pinned_bytes(profile) > bytes / 4);
 }
 
 /* A worker's RSS rises as it comes to use the shared memory of its family, whose size is fixed. */

@@ -13,7 +13,7 @@ host_name = $(BUILD)/hosts/$(basename $(notdir $(1)))
 TEST_PROGRAMS := $(foreach source,$(HOST_SOURCES),$(call host_name,$(source))) \
 	$(addprefix $(BUILD)/programs/,scopes contexts lives gated heap operators first.so second.so) \
 	$(addprefix $(BUILD)/programs/,children extensions interruptions sandbox trims tunable) \
-	$(addprefix $(BUILD)/programs/,causes memory owners page server ticks touches unaware walks)
+	$(addprefix $(BUILD)/programs/,causes embedder memory owners page server ticks touches unaware walks)
 
 define BUILD_HOST
 @mkdir -p $@.d
@@ -126,7 +126,7 @@ $(BUILD)/lint/%.ok: % $(HEADERS) .clang-tidy $(BUILD)/generated/pprof.pb-c.c
 	@touch $@
 
 # Each folder may call only those after it.
-PRELOAD_LAYERS := inject entry hooks runtime mappings alloc memory scopes stacks state sample store base record log
+PRELOAD_LAYERS := inject entry hooks runtime python mappings alloc memory scopes stacks state sample store base record log
 CLI_LAYERS := commands attach inject tune launch recover observe report export formats cli \
 	compare advice sites symbols reader profile proc record log
 

@@ -44,6 +44,7 @@ struct finding {
 	/* A cause of memory has these. */
 	const struct footprint *footprint;
 	double bytes_per_s; /* It is 0 unless the memory rises steadily. */
+	bool is_in_pools;   /* What is held is free space in Python's pools, and not malloc's. */
 	guint processes;    /* This many have the same cause. */
 
 	/* find_remedies() fills these in. */

@@ -73,9 +73,16 @@ const struct log_split *worse_split(const struct profile *profile,
 	               : end;
 }
 
+static bool is_in_pools(const struct log_split *split, double held)
+{
+	return (double)split->pool_free_bytes > held / 2;
+}
+
 static enum cause kind_of_held(const struct log_memory *memory, const struct log_split *split,
                                double held)
 {
+	if (is_in_pools(split, held))
+		return CAUSE_HELD_IN_GAPS;
 	if ((double)memory->top_bytes >= held / 2)
 		return CAUSE_HELD_AT_TOP;
 	/* With one thread beside the main one, fewer arenas would change little. */
@@ -186,6 +193,8 @@ static bool find_growth(GArray *findings, const struct profile *profile,
 	if (owned_per_s >= trend->per_s / 3 && footprint->holdings->len)
 		finding.cost = fmin(finding.cost, fmax(most_grown_bytes(footprint), trend->rise));
 	finding.bytes_per_s = trend->per_s;
+	finding.is_in_pools =
+	        cause == CAUSE_HELD_IN_GAPS && is_in_pools(&memory->end, end.held.value);
 	add(findings, finding);
 	return true;
 }
@@ -226,9 +235,11 @@ static void find_in_process(GArray *findings, const struct profile *profile,
 	const bool is_held = wasted.low >= least_bytes &&
 	                     is_large(profile, wasted.value - inherited) &&
 	                     !is_teardown(profile, footprint, &parts);
+	struct finding held =
+	        finding_of(footprint, kind_of_held(memory, split, parts.held.value), wasted.value);
+	held.is_in_pools = is_in_pools(split, parts.held.value);
 	if (is_held)
-		add(findings, finding_of(footprint, kind_of_held(memory, split, parts.held.value),
-		                         wasted.value));
+		add(findings, held);
 	const guint before = findings->len;
 	const double peak_bytes = find_peak(findings, profile, footprint);
 	/* A peak that the allocator never gave back costs for the rest of the run, so that comes

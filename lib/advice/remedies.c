@@ -16,7 +16,7 @@ static bool is_held(enum cause cause)
 
 static bool is_pinned(const struct profile *profile, const struct finding *finding)
 {
-	return finding->cause != CAUSE_HELD_AT_TOP &&
+	return finding->cause != CAUSE_HELD_AT_TOP && !finding->is_in_pools &&
 	       widely_pinned_bytes(profile) >= finding->cost / 4;
 }
 
@@ -24,6 +24,8 @@ enum site_measure measure_of_cause(const struct profile *profile, const struct f
 {
 	if (finding->cause < CAUSE_GROWTH)
 		return SITE_COST;
+	if (finding->is_in_pools)
+		return HELD_AT_PEAK;
 	if (is_held(finding->cause))
 		return is_pinned(profile, finding) ? SITE_PINNED : SITE_PEAK;
 	if (!profile->heap.has_resident)
@@ -48,7 +50,7 @@ static bool belongs_to(const struct finding *finding, const struct stack *stack)
 {
 	const enum site_kind kind = stack->source->kind;
 	if (finding->cause < CAUSE_GROWTH || is_held(finding->cause))
-		return kind == SITE_HEAP;
+		return kind == (finding->is_in_pools ? SITE_PYTHON : SITE_HEAP);
 	if (finding->cause == CAUSE_PEAK)
 		return stack->measures[HELD_BRIEFLY].sum > 0;
 	return finding->cause != CAUSE_MAPPED || kind == SITE_MMAP;
@@ -177,7 +179,8 @@ static void find_site(struct profile *profile, const GPtrArray *all, struct find
 	    !first->heaviest->source->depth)
 		return;
 	const struct stack *stack = first->heaviest;
-	finding->site = (struct place){.label = profile_string(profile, first->label),
+	g_autofree char *title = group_title(first);
+	finding->site = (struct place){.label = profile_string(profile, title),
 	                               .symbol = stack_frame(stack, stack->site)->symbol,
 	                               .kind = stack->source->kind,
 	                               .trims = stack->source->trims,
@@ -209,7 +212,7 @@ static bool is_due_to_setting(const struct finding *finding)
 
 static void find_setting(const struct profile *profile, struct finding *finding)
 {
-	if (finding->process &&
+	if (finding->process && !finding->is_in_pools &&
 	    (has_likely_setting(profile, finding) || is_due_to_setting(finding)))
 		finding->setting = setting_for(profile, finding->process, finding->cause);
 	if (!finding->setting || (finding->remedy && finding->site.share >= least_site_share &&

@@ -1,6 +1,8 @@
 #include "compare/site_changes.h"
 
+#include "log/text.h"
 #include "sites/groups.h"
+#include "sites/python_sites.h"
 #include "sites/site_estimate.h"
 
 #include <math.h>
@@ -16,7 +18,7 @@ static const struct site_metric {
 
 static bool is_skipped(GHashTable *wrappers, const struct named_frame *frame)
 {
-	return frame &&
+	return frame && !is_python_frame(frame) &&
 	       (frame->in_runtime || g_hash_table_contains(wrappers, frame->symbol.function));
 }
 
@@ -44,9 +46,16 @@ static void share_wrappers(GPtrArray *const stacks[SIDES])
 /* One function's sums on both sides. */
 struct site_pair {
 	const char *label;
+	GHashTable *lines; /* Each line of a Python function has its change in bytes here. */
 	bool present[SIDES];
 	struct weighted measures[SIDES][SITE_MEASURES];
 };
+
+static void pair_free(void *pair)
+{
+	g_hash_table_unref(((struct site_pair *)pair)->lines);
+	g_free(pair);
+}
 
 /* Returns how many runs a side's sum of `measure` is worth. */
 static double runs_behind(const struct comparison *comparison, enum side side,
@@ -90,6 +99,22 @@ static double cost_change_ns(const struct comparison *comparison, const struct s
 	            pair->measures[BASE][cost].sum / runs_behind(comparison, BASE, cost));
 }
 
+/* An edit moves lines, so a Python function is compared whole. It goes by the line that changed
+ * most. */
+static const char *name_of(const struct site_pair *pair)
+{
+	const char *name = pair->label;
+	double most = -1;
+	g_autoptr(GList) lines =
+	        g_list_sort(g_hash_table_get_keys(pair->lines), (GCompareFunc)strcmp);
+	for (const GList *line = lines; line; line = line->next) {
+		const double change = fabs(*(double *)g_hash_table_lookup(pair->lines, line->data));
+		name = change > most ? line->data : name;
+		most = fmax(most, change);
+	}
+	return name;
+}
+
 static void add_pair(struct comparison *comparison, const struct site_pair *pair)
 {
 	for (size_t i = 0; i < COUNT_OF(site_metrics); i++) {
@@ -97,7 +122,7 @@ static void add_pair(struct comparison *comparison, const struct site_pair *pair
 		if (pair->measures[BASE][measure].sum == 0 && pair->measures[NEW][measure].sum == 0)
 			continue;
 		struct change *change = comparison_change(comparison, ROW_SITE,
-		                                          site_metrics[i].metric, pair->label);
+		                                          site_metrics[i].metric, name_of(pair));
 		change->site_cost_ns = cost_change_ns(comparison, pair);
 		for (enum side side = BASE; side < SIDES; side++) {
 			figure_add(&change->sides[side],
@@ -108,15 +133,34 @@ static void add_pair(struct comparison *comparison, const struct site_pair *pair
 	}
 }
 
-static void add_to_pairs(GHashTable *pairs, enum side side, const struct stack *stack)
+static void add_to_line(struct site_pair *pair, const struct stack *stack, double bytes)
 {
-	g_autofree char *label = label_across_builds(stack);
+	g_autofree char *line = label_by_site(stack);
+	if (!g_hash_table_contains(pair->lines, line))
+		g_hash_table_insert(pair->lines, g_strdup(line), g_new0(double, 1));
+	*(double *)g_hash_table_lookup(pair->lines, line) += bytes;
+}
+
+static void add_to_pairs(const struct comparison *comparison, GHashTable *pairs, enum side side,
+                         const struct stack *stack)
+{
+	const struct named_frame *frame = stack_frame(stack, stack->site);
+	g_autofree char *label =
+	        is_python_frame(frame)
+	                ? g_strjoin(" ", frame->symbol.function, base_name(frame->symbol.file),
+	                            site_kind_names[stack->source->kind], NULL)
+	                : label_across_builds(stack);
 	struct site_pair *pair = g_hash_table_lookup(pairs, label);
 	if (!pair) {
 		pair = g_new0(struct site_pair, 1);
 		pair->label = label;
+		pair->lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 		g_hash_table_insert(pairs, g_steal_pointer(&label), pair);
 	}
+	if (is_python_frame(frame))
+		add_to_line(pair, stack,
+		            (side == NEW ? 1 : -1) * stack->measures[SITE_BYTES].sum /
+		                    runs_behind(comparison, side, SITE_BYTES));
 	pair->present[side] = true;
 	measures_add(pair->measures[side], stack->measures);
 }
@@ -131,11 +175,13 @@ void add_site_changes(struct comparison *comparison)
 	GPtrArray *const stacks[SIDES] = {base, new};
 	share_wrappers(stacks);
 	g_autoptr(GHashTable) by_label =
-	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pair_free);
 	for (enum side side = BASE; side < SIDES; side++)
 		EACH (const struct stack, stack, stacks[side])
-			if (stack->source->kind == SITE_HEAP)
-				add_to_pairs(by_label, side, stack);
+			if (stack->source->kind == SITE_HEAP ||
+			    (stack->source->kind == SITE_PYTHON &&
+			     is_python_frame(stack_frame(stack, stack->site))))
+				add_to_pairs(comparison, by_label, side, stack);
 	g_autoptr(GPtrArray) pairs = sorted_values(by_label, NULL);
 	EACH (const struct site_pair, pair, pairs)
 		add_pair(comparison, pair);

@@ -214,6 +214,7 @@ struct log_touch {
 struct log_split {
 	uint64_t rss_bytes, allocator_bytes, mapped_bytes, file_bytes, arena_bytes;
 	uint64_t stack_bytes, static_bytes, shared_bytes, swap_bytes;
+	uint64_t pool_free_bytes; /* This much of `allocator_bytes` is free in Python's pools. */
 	struct weighted live;
 };
 

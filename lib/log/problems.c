@@ -22,6 +22,7 @@ const char *const problem_codes[PROBLEMS] = {
         [PROBLEM_SANDBOX] = "sandbox",
         [PROBLEM_CLOCK] = "clock",
         [PROBLEM_SETTING] = "setting",
+        [PROBLEM_PYTHON] = "python",
         [PROBLEM_LEFT_OUT] = "left-out",
         [PROBLEM_DESCRIPTORS] = "descriptors",
         [PROBLEM_MISSED_CHILDREN] = "missed-children",

@@ -28,6 +28,7 @@ enum problem {
 	PROBLEM_SANDBOX,
 	PROBLEM_CLOCK,
 	PROBLEM_SETTING,
+	PROBLEM_PYTHON,      /* Its frames or its small objects were not measured. */
 	PROBLEM_LEFT_OUT,    /* A window lacks a process that `wallprof attach` could not hold. */
 	PROBLEM_DESCRIPTORS, /* It lacks one for want of a file descriptor. */
 	PROBLEM_MISSED_CHILDREN, /* It may lack short-lived ones. */

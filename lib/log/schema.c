@@ -192,6 +192,7 @@ static const struct log_key touch_keys[] = {
 #define PART(moment, member) NAMED(#moment "_" #member, memory, moment.member, VALUE_UNSIGNED, 0)
 #define SPLIT(moment) PART(moment, rss_bytes), PART(moment, allocator_bytes), \
 	PART(moment, mapped_bytes), PART(moment, file_bytes), PART(moment, arena_bytes), \
+	PART(moment, pool_free_bytes), \
 	PART(moment, stack_bytes), PART(moment, static_bytes), PART(moment, shared_bytes), PART(moment, swap_bytes), \
 	WEIGHTED_AS(0, #moment "_live_bytes", #moment "_live_var", memory, moment.live)
 static const struct log_key memory_keys[] = {

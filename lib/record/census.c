@@ -125,18 +125,22 @@ static struct log_split owned_parts(const struct census *census)
 	const struct record *record = census->view->record;
 	const struct weighted *const resident = record->heap.resident;
 	const uint64_t arenas = real_bytes(census, census->regions[REGION_ARENA]);
+	const uint64_t pools = real_bytes(census, census->regions[REGION_POOLS]);
+	const struct weighted objects = resident[SITE_PYTHON];
 	return (struct log_split){
 	        .allocator_bytes = rise_between(census->in_brk, real_bytes(census, census->brk)) +
-	                           arenas + real_bytes(census, census->regions[REGION_ALLOCATOR]) +
+	                           arenas + pools +
+	                           real_bytes(census, census->regions[REGION_ALLOCATOR]) +
 	                           round_unsigned(record->heap.mapped_blocks),
 	        .arena_bytes = arenas,
+	        .pool_free_bytes = rise_between(round_unsigned(objects.sum), pools),
 	        .mapped_bytes = round_unsigned(resident[SITE_MMAP].sum),
 	        .shared_bytes = round_unsigned(resident[SITE_SHARED].sum),
 	        .stack_bytes = round_unsigned(resident[SITE_STACK].sum),
 	        .static_bytes = real_bytes(census, census->regions[REGION_STATIC]) +
 	                        record->memory.own_bytes,
-	        .live = {GREATER(resident[SITE_HEAP].sum, 0),
-	                 GREATER(resident[SITE_HEAP].variance, 0)}};
+	        .live = {GREATER(resident[SITE_HEAP].sum + objects.sum, 0),
+	                 GREATER(resident[SITE_HEAP].variance + objects.variance, 0)}};
 }
 
 uint64_t census_owned_bytes(const struct census *census)

@@ -28,7 +28,7 @@
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 11, /* Raise this when the layout changes. */
+	RECORD_REVISION = 12, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
@@ -196,9 +196,10 @@ struct record_module {
 	char build_id[68];
 };
 
-/* The exported function that holds a frame, in a module that has no file. */
+/* The name of a frame in a module that has no file. Only an interpreter's frames have lines. */
 struct record_symbol {
-	record_offset next, function;
+	record_offset next, function, file;
+	uint32_t line;
 	uint64_t offset;
 };
 
@@ -297,6 +298,7 @@ enum region_owner {
 	REGION_UNUSED,
 	REGION_ALLOCATOR,
 	REGION_ARENA,
+	REGION_POOLS, /* An interpreter keeps its small objects here. */
 	REGION_STATIC,
 	REGION_FILE,
 	REGION_OWNERS

@@ -157,13 +157,17 @@ static void render_names(struct rendering *r)
 		                                .path = record_text(view, module->path),
 		                                .build = TERMINATED_COPY(module->build_id)};
 		log_write(&r->out, LOG_MODULE, &line);
-		RECORD_EACH (const struct record_symbol, symbol, view, module->symbols, next)
+		RECORD_EACH (const struct record_symbol, symbol, view, module->symbols, next) {
+			const char *file = record_text(view, symbol->file);
 			log_write(&r->out, LOG_SYMBOL,
 			          &(struct log_symbol){.module = module->id,
 			                               .offset = symbol->offset,
 			                               .function =
 			                                       record_text(view, symbol->function),
-			                               .file = ""});
+			                               .file = file,
+			                               .line = symbol->line,
+			                               .origin = file});
+		}
 	}
 	RECORD_EACH (const struct record_name, name, view, view->record->names, next) {
 		const struct record_module *module =

@@ -2,6 +2,7 @@
 
 #include "log/text.h"
 #include "profile/memory.h"
+#include "sites/python_sites.h"
 
 #include <inttypes.h>
 
@@ -115,6 +116,12 @@ char *label_by_site(const struct stack *stack)
 	const int folders = (int)(base_name(qualifier) - qualifier);
 	return g_strdup_printf("%s (%.*s%s:%" PRIu64 ")%s", symbol->function, folders, qualifier,
 	                       base_name(symbol->file), symbol->line, note);
+}
+
+char *group_title(const struct stack_group *group)
+{
+	g_autofree char *through = site_went_through(group->heaviest);
+	return g_strconcat(group->label, through ? " in " : NULL, through, NULL);
 }
 
 char *label_across_builds(const struct stack *stack)

@@ -34,6 +34,8 @@ enum site_measure default_rank(const struct profile *profile);
 
 /* These label a stack with its call site's function, and with that function, file and line. */
 stack_labeller label_by_function, label_by_site;
+/* Returns the group's label as a new string, with what its Python line mostly went through. */
+char *group_title(const struct stack_group *group);
 /* Offsets change with every build, so this gives a site without a name its nearest named caller. */
 stack_labeller label_across_builds;
 stack_labeller label_by_node, label_by_all_frames;

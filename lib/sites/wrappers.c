@@ -1,5 +1,6 @@
 #include "sites/wrappers.h"
 
+#include "sites/python_sites.h"
 #include "symbols/function_names.h"
 
 #include <math.h>
@@ -186,6 +187,7 @@ static bool skip_one_layer(const GPtrArray *stacks)
 
 void skip_wrappers(const GPtrArray *stacks)
 {
+	g_autoptr(GPtrArray) native = g_ptr_array_new();
 	EACH (struct stack, stack, stacks) {
 		/* Every frame may be a known wrapper, as when a lambda is inlined into std::thread.
 		 * The first one outside the runtime is then the best. */
@@ -194,8 +196,10 @@ void skip_wrappers(const GPtrArray *stacks)
 			first++;
 		stack->site = first < stack->frames->len ? first : 0;
 		skip_known_wrappers(stack, 0);
+		if (!find_python_site(stack, is_known_wrapper))
+			g_ptr_array_add(native, stack);
 	}
 	for (int layer = 0; layer < LAYER_LIMIT; layer++)
-		if (!skip_one_layer(stacks))
+		if (!skip_one_layer(native))
 			break;
 }

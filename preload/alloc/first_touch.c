@@ -151,13 +151,12 @@ bool first_touch_in_window(struct thread *thread, struct cell *cell, word block,
 	       absent.count;
 }
 
-/* A small block is taken to be used, so its page is charged at once. */
-void first_touch_charge_page(struct thread *thread, struct record_site *site)
+void first_touch_charge_pages(struct record_site *site, uint64_t count, double chance)
 {
-	struct record_extent page = {.absent.count = 1, .chance = thread->window.chance};
+	struct record_extent pages = {.absent.count = count, .chance = chance};
 	fault_prices_update(0, 0);
 	if (!live_blocks_lock())
 		return;
-	extent_charge(record, site, &page, &(struct absent_pages){0}, page_bytes());
+	extent_charge(record, site, &pages, &(struct absent_pages){0}, page_bytes());
 	live_blocks_unlock();
 }

@@ -17,7 +17,8 @@ size_t first_touch_end(struct thread *thread, word address, uint64_t now, struct
 
 /* Few small blocks own a page, so their samples would say little. Instead a sample opens a window
  * of one page's worth of small requests, which all take the slow path. This is told of each small
- * request there, and returns whether it owns an absent page. first_touch_charge_page() follows. */
+ * request there, and returns whether it owns an absent page. If so, it is charged at once. */
 bool first_touch_in_window(struct thread *thread, struct cell *cell, word block, size_t size,
                            bool is_sampled);
-void first_touch_charge_page(struct thread *thread, struct record_site *site);
+/* Charges pages that are taken to be used, and were found with the given chance. */
+void first_touch_charge_pages(struct record_site *site, uint64_t count, double chance);

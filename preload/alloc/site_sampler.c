@@ -27,7 +27,7 @@ enum {
 static struct density {
 	uint32_t doublings, samples;
 	uint64_t since;
-} small_density, large_density;
+} small_density, large_density, pooled_density;
 static uint64_t time_sampled_since;
 
 static void adapt(struct density *density, uint64_t now)
@@ -107,6 +107,16 @@ double sample_bytes(struct thread *thread, struct cell *cell, size_t size, uint6
 	return chance;
 }
 
+double sample_pooled(struct thread *thread, struct countdown *countdown, size_t size, uint64_t now)
+{
+	if (config.stacks == STACKS_ALL) {
+		countdown->left = 0;
+		return 1;
+	}
+	adapt(&pooled_density, now);
+	return count_down(thread, &pooled_density, &countdown->left, &countdown->period, size);
+}
+
 double sample_time(struct thread *thread, double ticks, uint64_t now)
 {
 	const double age_ns = clock_ns(now - GREATER(time_sampled_since, record->since));
@@ -124,5 +134,5 @@ void site_sampler_restart_time(uint64_t now)
 
 void site_sampler_after_fork(void)
 {
-	small_density = large_density = (struct density){0};
+	small_density = large_density = pooled_density = (struct density){0};
 }

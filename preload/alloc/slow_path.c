@@ -183,7 +183,7 @@ static void charge_site(struct call *call)
 		call->thread->latest_block =
 		        (struct latest_block){site, call->block.size, call->block.born};
 	if (call->owns_page)
-		first_touch_charge_page(call->thread, call->block.site);
+		first_touch_charge_pages(site, 1, call->thread->window.chance);
 	if (call->block.address)
 		first_touch_begin(call->thread, &call->block, call->resident, call->has_faulted,
 		                  true);

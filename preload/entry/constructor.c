@@ -4,7 +4,9 @@
 #include "base/elf_module.h"
 #include "entry/fast_path.h"
 #include "hooks/wrap.h"
+#include "python/python.h"
 #include "record/injection.h"
+#include "store/modules.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -30,6 +32,11 @@ void __gmon_start__(void)
 	if (!environ || is_injected())
 		return;
 	at_new_modules();
+	const struct link_map *const map = modules_map_of(__builtin_return_address(0));
+	if (map && thread_enter()) {
+		python_notice_module(map);
+		thread_leave();
+	}
 }
 
 __attribute__((constructor)) static void construct(void)
@@ -38,6 +45,7 @@ __attribute__((constructor)) static void construct(void)
 		return;
 	at_new_modules();
 	thread_run_aside(pinning_prepare);
+	thread_run_aside(python_notice_all_modules);
 }
 
 /* ASan refuses to start behind a preload unless it is told not to mind. */

@@ -5,6 +5,7 @@
 #include "entry/fast_path.h"
 #include "log/text.h"
 #include "log/writer.h"
+#include "python/python.h"
 #include "record/injection.h"
 #include "runtime/process.h"
 #include "store/mapping.h"
@@ -203,6 +204,8 @@ static int serve_request(struct dl_phdr_info *info, size_t size, void *data)
 	const bool on = request->on && !request->problem;
 	if (on && !route_count)
 		find_routes();
+	if (on)
+		python_notice_all_modules();
 	char names[sizeof identity.unrouted];
 	struct writer missed = WRITER(names);
 	route_modules(on, &missed);

@@ -3,41 +3,13 @@
 #include "alloc/real_allocator.h"
 #include "base/elf_module.h"
 #include "base/system.h"
+#include "mappings/call.h"
 #include "memory/regions.h"
-#include "memory/rss.h"
-#include "sample/budget.h"
-#include "scopes/context.h"
 #include "store/modules.h"
 #include "store/store.h"
 
 #include <linux/magic.h>
 #include <sys/vfs.h>
-
-struct call {
-	struct thread *thread;
-	uint64_t start;
-};
-
-static bool begin_call(struct call *call)
-{
-	call->thread = fork_page.owns_state && rss_watch.due != UINT64_MAX ? thread_enter() : NULL;
-	if (!call->thread)
-		return false;
-	call->start = clock_now();
-	thread_read_schedule_if_due(call->thread, call->start);
-	context_follow_stage(call->thread, call->start);
-	return true;
-}
-
-static void end_call(const struct call *call, bool was_sampled)
-{
-	const uint64_t now = clock_now();
-	const uint64_t cost = thread_charge_probe(call->thread, now - call->start);
-	if (was_sampled)
-		budget_spend(clock_ns(cost));
-	rss_sample_if_due(call->thread, now);
-	thread_leave();
-}
 
 /* An allocator's constructor may run before wallprof has found it. */
 static bool is_allocators(const void *caller)

@@ -62,7 +62,8 @@ bool regions_set(uintptr_t from, uintptr_t to, enum region_owner owner)
 		add(old.from, from, old.kind);
 		add(to, old.to, old.kind);
 	}
-	for (int side = 0; side < 2 && owner == REGION_ALLOCATOR; side++) {
+	for (int side = 0; side < 2 && (owner == REGION_ALLOCATOR || owner == REGION_POOLS);
+	     side++) {
 		const uintptr_t edge = side ? to : from - 1;
 		struct range *const neighbour = ranges_find(&regions.ranges, edge, edge + 1);
 		if (!neighbour || neighbour->kind != owner)
@@ -76,13 +77,19 @@ bool regions_set(uintptr_t from, uintptr_t to, enum region_owner owner)
 	return had_owner;
 }
 
-bool regions_hold(uintptr_t address)
+enum region_owner regions_owner(uintptr_t address)
 {
 	if (!lock_take(&regions.lock))
-		return true;
-	const bool is_held = ranges_find(&regions.ranges, address, address + 1);
+		return REGION_ALLOCATOR;
+	const struct range *const range = ranges_find(&regions.ranges, address, address + 1);
+	const enum region_owner owner = range ? range->kind : REGION_UNUSED;
 	lock_release(&regions.lock);
-	return is_held;
+	return owner;
+}
+
+bool regions_hold(uintptr_t address)
+{
+	return regions_owner(address) != REGION_UNUSED;
 }
 
 void regions_note_static_data(void)

@@ -6,6 +6,7 @@
 
 /* Gives a range to an owner, or to none with REGION_UNUSED. Returns whether any of it had one. */
 bool regions_set(uintptr_t from, uintptr_t to, enum region_owner owner);
+enum region_owner regions_owner(uintptr_t address);
 bool regions_hold(uintptr_t address);
 /* Notes the large static data of every module that is loaded. */
 void regions_note_static_data(void);

@@ -11,6 +11,7 @@
 #include "log/text.h"
 #include "log/writer.h"
 #include "memory/regions.h"
+#include "python/python.h"
 #include "runtime/log_file.h"
 #include "runtime/long_jump.h"
 #include "runtime/memory.h"
@@ -251,6 +252,7 @@ static void start_in_child(void)
 	forget_parent();
 	if (begin_record(calibration)) {
 		modules_after_fork();
+		python_after_fork();
 		memory_inherit(self.thread, &memory);
 		phase = ON;
 		self.thread->followed = followed;

@@ -9,9 +9,10 @@
 
 #include <string.h>
 
-enum { SITE_LIMIT = 1 << 16, KNOWN_WALK_LIMIT = 2 * SITE_LIMIT };
+enum { SITE_LIMIT = 1 << 16, KNOWN_WALK_LIMIT = 2 * SITE_LIMIT, SHORT_STACK_DEPTH = 8 };
 
 static uint32_t site_count, known_walks;
+static stack_walker *other_walker;
 
 struct lookup {
 	const struct cell *cell;
@@ -78,9 +79,21 @@ static uint64_t hash_of_walk(const struct lookup *lookup)
 	return hash;
 }
 
+void sites_walk_with(stack_walker *walker)
+{
+	__atomic_store_n(&other_walker, walker, __ATOMIC_RELEASE);
+}
+
+INLINE uint32_t walk(uintptr_t *addresses)
+{
+	stack_walker *const walker = __atomic_load_n(&other_walker, __ATOMIC_ACQUIRE);
+	const uint32_t room = site_count < SITE_LIMIT / 2 ? STACK_DEPTH_LIMIT : SHORT_STACK_DEPTH;
+	return walker ? walker(addresses, room) : walk_stack(addresses);
+}
+
 struct record_site *sites_find(struct thread *thread, const struct cell *cell, enum site_kind kind)
 {
-	struct lookup lookup = {cell, kind, thread->walk, walk_stack(thread->walk), NULL};
+	struct lookup lookup = {cell, kind, thread->walk, walk(thread->walk), NULL};
 	const uint64_t hash = hash_of_walk(&lookup);
 	struct record_site *const known = hash_get((uintptr_t)cell->path, hash);
 	if (known)

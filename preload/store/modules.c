@@ -15,7 +15,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { LOADED_LIMIT = 1024, MODULE_ID_LIMIT = UINT16_MAX };
+enum { LOADED_LIMIT = 1024, MODULE_ID_LIMIT = INT16_MAX };
+
+/* No return address has this bit, and no frame. */
+static const uintptr_t named_mark = UINT64_C(1) << 63;
 
 /* A slot holds a module while it is loaded, and is free when `map` is null. */
 static struct loaded {
@@ -134,6 +137,32 @@ static struct module_span span_at(uintptr_t address)
 	return span;
 }
 
+static bool add_symbol(const struct record_module *module, struct record_symbol draft)
+{
+	struct record_symbol *symbol = draft.function ? store_take(sizeof *symbol) : NULL;
+	if (!symbol)
+		return false;
+	*symbol = draft;
+	store_push(&((struct record_module *)module)->symbols, symbol, &symbol->next);
+	return true;
+}
+
+uintptr_t modules_named_frame(const char *path, struct record_symbol symbol)
+{
+	const uintptr_t owner = (uintptr_t)&record->heap.sites, hash = symbol.offset;
+	uintptr_t frame = (uintptr_t)hash_get(owner, hash);
+	if (frame || !lock_take(&modules_lock))
+		return frame;
+	const struct record_module *module = add_to_record(path, &(struct record_module){0});
+	lock_release(&modules_lock);
+	symbol.offset %= UINT64_C(1) << FRAME_OFFSET_BITS;
+	if (!module || !add_symbol(module, symbol))
+		return 0;
+	frame = named_mark | (uint64_t)module->id << FRAME_OFFSET_BITS | symbol.offset;
+	hash_put(owner, hash, (void *)frame);
+	return frame;
+}
+
 /* Nobody can name the frame later, so its exported name is kept now, once for each offset. */
 static void keep_exported_name(const struct module_span *span, uint64_t offset)
 {
@@ -141,11 +170,7 @@ static void keep_exported_name(const struct module_span *span, uint64_t offset)
 	if (hash_get((uintptr_t)module, offset) || !hash_put((uintptr_t)module, offset, module))
 		return;
 	const record_offset function = store_text(elf_function_at(span->map, offset - 1));
-	struct record_symbol *symbol = function ? store_take(sizeof *symbol) : NULL;
-	if (!symbol)
-		return;
-	*symbol = (struct record_symbol){.function = function, .offset = offset};
-	store_push(&module->symbols, symbol, &symbol->next);
+	add_symbol(module, (struct record_symbol){.function = function, .offset = offset});
 }
 
 static uint64_t frame_at(const struct module_span *span, uintptr_t address)
@@ -165,6 +190,10 @@ uint32_t modules_translate(const uintptr_t *addresses, uint32_t count, uint64_t 
 	uint32_t depth = 0, misses = 0;
 	for (uint32_t i = 0; i < count && depth < STACK_DEPTH_LIMIT; i++) {
 		const uintptr_t address = addresses[i];
+		if (address & named_mark) {
+			frames[depth++] = address & ~named_mark;
+			continue;
+		}
 		/* A return address may lie past the module's end. */
 		const uintptr_t call = address - 1;
 		struct module_span *span = recent;

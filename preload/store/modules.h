@@ -6,6 +6,9 @@
 
 #include "record/record.h"
 
+/* Gives the record an interpreter's frame, in the module `path`. The symbol's offset is a hash of
+ * its content, so all processes agree on it. Returns a stand-in for a return address, or 0. */
+uintptr_t modules_named_frame(const char *path, struct record_symbol symbol);
 /* Turns return addresses into frames, leaving out wallprof's own. Returns how many there are. */
 uint32_t modules_translate(const uintptr_t *addresses, uint32_t count, uint64_t *frames);
 /* Returns the module that holds `address`, or null. `offset` gets the address within it. */

@@ -55,6 +55,9 @@ static const char *held_text(const struct profile *profile, const struct finding
 {
 	const struct log_memory *memory = &finding->footprint->memory;
 	const bool is_glibc = finding->process && g_str_equal(finding->process->allocator, "glibc");
+	if (finding->is_in_pools)
+		return "most of it in Python's own pools, where one live object keeps a whole "
+		       "arena";
 	if (finding->cause == CAUSE_HELD_AT_TOP)
 		return memory->top_bytes > memory->arena_top_bytes
 		               ? "most of it free at the top of the heap, which malloc_trim(0) "

@@ -1,5 +1,6 @@
 #include "formats/sites.h"
 
+#include "sites/python_sites.h"
 #include "sites/site_estimate.h"
 #include "sites/wrappers.h"
 #include "symbols/function_names.h"
@@ -62,7 +63,9 @@ static char *label_by_caller(const struct stack *stack)
 {
 	for (guint i = stack->site + 1; i < stack->frames->len; i++) {
 		const struct named_frame *frame = stack_frame(stack, i);
-		if (frame_has_name(frame) && !is_known_wrapper(frame))
+		if (is_python_frame(stack_frame(stack, stack->site))
+		            ? is_python_frame(frame)
+		            : frame_has_name(frame) && !is_known_wrapper(frame))
 			return g_strdup(frame->name);
 	}
 	return g_strdup("");
@@ -114,7 +117,8 @@ Table *sites_table(const struct site_view *view)
 	Table *table = table_of_measures("call site");
 	g_autoptr(GPtrArray) groups = top_groups(view, label_by_site);
 	EACH (const struct stack_group, group, groups) {
-		g_autofree char *site = shortened_name(group->label, WIDEST_SITE);
+		g_autofree char *title = group_title(group);
+		g_autofree char *site = shortened_name(title, WIDEST_SITE);
 		g_autofree char *caller = main_caller(group, view->rank);
 		table_add(table, site);
 		add_measures(table, view, group->measures);
@@ -339,6 +343,8 @@ json_t *json_of_stacks(const struct site_view *view)
 		set_json(row, "frames", json_of_frames(group->heaviest));
 		set_text(row, "kind", site_kind_names[group->heaviest->source->kind]);
 		set_count(row, "site_frame", group->heaviest->site);
+		g_autofree char *through = site_went_through(group->heaviest);
+		set_text(row, "through", through);
 		set_json(row, "kept_by_runtime", json_boolean(group->heaviest->kept_by_runtime));
 		set_measures(row, view->profile, group->measures);
 	}

@@ -11,7 +11,7 @@ group() {
 		zlib1g-dev libprotobuf-c-dev protobuf-compiler protobuf-c-compiler scdoc dpkg-dev ;;
 	demo) echo sqlite3 ;;
 	test) echo check g++ clang libjemalloc-dev libmimalloc-dev libtcmalloc-minimal4t64/libtcmalloc-minimal4 \
-		jq python3 python3-numpy git procps ;;
+		jq python3 python3-numpy python3-greenlet libpython3-dev git procps ;;
 	lint) echo clang-format clang-tidy ;;
 	fuzz) echo clang libclang-rt-dev ;;
 	bench) echo lua5.4 valgrind heaptrack uftrace libc-devtools libc6-dbg linux-tools-generic/linux-perf \

@@ -1,0 +1,33 @@
+/* Brackets wallprof's work in a call that hands out memory, but is not one of the allocator's. The
+ * thread is busy in between, unless begin_call() returns false. */
+#pragma once
+
+#include "memory/rss.h"
+#include "sample/budget.h"
+#include "scopes/context.h"
+
+struct call {
+	struct thread *thread;
+	uint64_t start;
+};
+
+INLINE bool begin_call(struct call *call)
+{
+	call->thread = fork_page.owns_state && rss_watch.due != UINT64_MAX ? thread_enter() : NULL;
+	if (!call->thread)
+		return false;
+	call->start = clock_now();
+	thread_read_schedule_if_due(call->thread, call->start);
+	context_follow_stage(call->thread, call->start);
+	return true;
+}
+
+INLINE void end_call(const struct call *call, bool was_sampled)
+{
+	const uint64_t now = clock_now();
+	const uint64_t cost = thread_charge_probe(call->thread, now - call->start);
+	if (was_sampled)
+		budget_spend(clock_ns(cost));
+	rss_sample_if_due(call->thread, now);
+	thread_leave();
+}

@@ -43,7 +43,10 @@ static enum python_owner owner_of(const struct named_frame *frame,
 static bool is_users_native_code(const struct named_frame *frame, const struct module *interpreter)
 {
 	const struct module *module = frame->address.module;
-	return module && module != interpreter && frame->symbol.line &&
+	const bool is_interpreter = module == interpreter ||
+	                            g_str_has_prefix(frame->module, "python") ||
+	                            g_str_has_prefix(frame->module, "libpython");
+	return module && !is_interpreter && frame->symbol.line &&
 	       file_of(frame).owner == PYTHON_USER && !is_in_system_folder(module->path);
 }
 
@@ -56,7 +59,8 @@ bool find_python_site(struct stack *stack, bool (*is_wrapper)(const struct named
 		return false;
 	while (!is_python_frame(stack_frame(stack, --outermost)))
 		;
-	/* The host puts the evaluation loop just inside the frames that it runs. */
+	/* The host puts the evaluation loop just inside the frames that it runs, if there is room.
+	 */
 	for (guint i = 0; i < innermost && stack->source->kind != SITE_PYTHON; i++) {
 		if (!is_wrapper(stack_frame(stack, i)) &&
 		    is_users_native_code(stack_frame(stack, i),
@@ -77,19 +81,29 @@ bool find_python_site(struct stack *stack, bool (*is_wrapper)(const struct named
 	return true;
 }
 
+/* Returns a new string, or null unless the frame is in a library. */
+static char *package_of(const struct named_frame *frame)
+{
+	/* The standard library's extensions share this folder, which is no package. */
+	static const char extensions[] = "lib-dynload/";
+	const char *package = file_of(frame).package;
+	if (package && g_str_has_prefix(package, extensions))
+		package += strlen(extensions);
+	return package ? g_strndup(package, strcspn(package, "/.>")) : NULL;
+}
+
+/* An extension's functions seldom have names, so a Python function further in says more. */
 char *site_went_through(const struct stack *stack)
 {
+	g_autofree char *extension = NULL;
 	for (guint i = is_python_frame(stack_frame(stack, stack->site)) ? stack->site : 0; i--;) {
 		const struct named_frame *frame = stack_frame(stack, i);
-		const char *package = file_of(frame).package;
-		if (!package)
-			continue;
-		/* The standard library's extensions share a folder, which is no package. */
-		package += g_str_has_prefix(package, "lib-dynload/") ? strlen("lib-dynload/") : 0;
-		const int length = (int)strcspn(package, "/.>");
-		return is_python_frame(frame) && !is_top_level(frame)
-		               ? g_strdup_printf("%.*s.%s", length, package, frame->symbol.function)
-		               : g_strndup(package, (gsize)length);
+		g_autofree char *package = package_of(frame);
+		if (package && is_python_frame(frame))
+			return g_strconcat(package, is_top_level(frame) ? NULL : ".",
+			                   frame->symbol.function, NULL);
+		if (!extension)
+			extension = g_steal_pointer(&package);
 	}
-	return NULL;
+	return g_steal_pointer(&extension);
 }

@@ -48,6 +48,15 @@ static size_t operator_length(const char *at)
 	return 0;
 }
 
+/* Returns the length of a name such as Python's "<lambda>", which follows no template's name. */
+static size_t bracketed_name_length(const char *at, bool is_first)
+{
+	if (*at != '<' || (!is_first && !strchr(".(", at[-1])))
+		return 0;
+	const size_t length = 1 + strspn(at + 1, "abcdefghijklmnopqrstuvwxyz_. ");
+	return at[length] == '>' ? length + 1 : 0;
+}
+
 /* Puts an ellipsis for all that is nested in more than `kept_depth` angle brackets. */
 static char *without_deep_arguments(const char *text, int kept_depth)
 {
@@ -55,11 +64,12 @@ static char *without_deep_arguments(const char *text, int kept_depth)
 	int depth = 0;
 	for (size_t length; *text; text += length) {
 		length = MAX(operator_length(text), 1);
+		length = MAX(length, bracketed_name_length(text, !kept->len));
 		if (*text == '>' && depth > 0)
 			depth--;
 		if (depth <= kept_depth)
 			g_string_append_len(kept, text, (gssize)length);
-		if (*text == '<' && depth++ == kept_depth)
+		if (*text == '<' && length == 1 && depth++ == kept_depth)
 			g_string_append(kept, ELLIPSIS);
 	}
 	return g_string_free(kept, false);

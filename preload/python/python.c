@@ -25,35 +25,41 @@ static struct addresses addresses_of(const struct link_map *map)
 	return (struct addresses){start, (uintptr_t)found.dlfo_map_end - start};
 }
 
+/* The program may hold the copy of a library's variable that is in use. */
+static uintptr_t variable_of(const struct link_map *map, const char *name)
+{
+	void *const copy = elf_find(elf_program(), name);
+	return (uintptr_t)(copy ? copy : elf_find(map, name));
+}
+
 static struct interpreter describe(const struct link_map *map, const char *version)
 {
 	const struct elf_module module = elf_open(map);
 	const ElfW(Sym) *const loop = elf_symbol(&module, "_PyEval_EvalFrameDefault", NULL);
-	return (struct interpreter){
-	        .layout = layout_of(version),
-	        .is_initialized = elf_find(map, "Py_IsInitialized"),
-	        .thread_state = elf_find(map, "PyGILState_GetThisThreadState"),
-	        /* The program may hold the copy of a library's variable that is in use. */
-	        .code_type = (uintptr_t)(elf_find(elf_program(), "PyCode_Type")
-	                                         ?: elf_find(map, "PyCode_Type")),
-	        .module = addresses_of(map),
-	        .loop = {loop ? (uintptr_t)elf_address(&module, loop) : 0,
-	                 loop ? loop->st_size : 0},
-	        .wallprof = addresses_of(elf_wallprof()),
-	        .greenlet = interpreter.greenlet};
+	return (struct interpreter){.layout = layout_of(version),
+	                            .is_initialized = elf_find(map, "Py_IsInitialized"),
+	                            .thread_state = elf_find(map, "PyGILState_GetThisThreadState"),
+	                            .code_type = variable_of(map, "PyCode_Type"),
+	                            .module = addresses_of(map),
+	                            .loop = {loop ? (uintptr_t)elf_address(&module, loop) : 0,
+	                                     loop ? loop->st_size : 0},
+	                            .wallprof = addresses_of(elf_wallprof()),
+	                            .greenlet = interpreter.greenlet};
 }
 
-/* Returns null if the frames can be read. Each build is known by a function that only it has. */
+/* Returns null if the frames can be read. Some builds have a function that no other has. */
 static const char *obstacle(const struct link_map *map, const struct interpreter *found)
 {
 	if (elf_find(map, "_Py_DecRefShared"))
 		return "is a free-threaded build";
-	if (elf_find(map, "_Py_NegativeRefcount") || elf_find(map, "_Py_ForgetReference"))
+	if (elf_find(map, "_Py_NegativeRefcount"))
 		return "is a debug build";
 	if (!found->layout)
 		return "is not a release that wallprof knows";
 	if (!found->is_initialized || !found->thread_state || !found->code_type)
 		return "does not export its functions";
+	if (FIELD(uintptr_t, found->code_type, OBJECT_TYPE) != variable_of(map, "PyType_Type"))
+		return "lays its objects out in another way";
 	return interpreter_is_loaded() ? "is the second interpreter in the process" : NULL;
 }
 

@@ -235,6 +235,23 @@ def held_out():
 
 
 @section
+def python():
+    """PYTHON picks the interpreter, which needs NumPy. memray takes part if that interpreter has it."""
+    interpreter = ["env", "OPENBLAS_NUM_THREADS=1", "PYTHONHASHSEED=0", os.environ.get("PYTHON", "/usr/bin/python3")]
+    contenders = {name: OURS[name] + interpreter for name in ("native", "control", "wallprof", "wallprof run")}
+    if not subprocess.run([*interpreter, "-c", "import memray"], capture_output=True).returncode:
+        memray = [*interpreter, "-m", "memray", "run", "-q", "--aggregate"]
+        contenders |= {"memray": memray, "memray, small objects too": [*memray, "--trace-python-allocators"]}
+    rows = []
+    for name in ("arrays", "objects"):
+        job = [f"{HERE}/python_jobs.py", name]
+        count = str(int(printed([*interpreter, *job, "10"])))
+        results = in_turns({who: [*command, *job, "0", count] for who, command in contenders.items()}, rounds(1))
+        rows.append([name, *(f"{ratio(results, who):.3f}" for who in list(contenders)[1:])])
+    table(["slowdown", *list(contenders)[1:]], rows)
+
+
+@section
 def rivals():
     slowdowns({"native": ["env"], **MODES, "STACKS=all": preload("STACKS=all"), **JEMALLOC,
                "memusage": ["memusage"], "heaptrack": ["heaptrack"], "perf record -g": ["perf", "record", "-qg", "-o", "perf.data", "--"]},

@@ -39,6 +39,14 @@ test_python_frames_are_in_order_among_native_ones() {
 		join(" ") | test("^compare( libc)+ order <module>( libc)+$")'
 }
 
+test_a_users_own_native_code_stays_the_site_under_python() {
+	echo 'void *malloc(unsigned long); void *own(void) { return malloc(1 << 24); }' >own.c
+	cc -g -shared -fPIC own.c -o own.so
+	profile "$PYTHON" -c 'import ctypes; ctypes.CDLL("./own.so").own()'
+	sites
+	holds sites.json "$LARGEST"' | .frames[.site_frame].function == "own" and any(.frames[]; .file == "<string>")'
+}
+
 test_python_libraries_are_looked_through() {
 	profile /usr/bin/python3 "$PLANTED" libraries
 	sites
@@ -114,8 +122,10 @@ test_replaced_python_hooks_are_reported() {
 }
 
 test_an_unknown_python_gets_native_frames() {
-	for build in '"3.99.0 (main)"' '"3.11.0 (main)"' '"3.14.0a1 (main)"' '"3.13.1 (main)"; } void _Py_DecRefShared(void) {'; do
-		echo "int PyCode_Type; int Py_IsInitialized(void) { return 1; } long PyGILState_GetThisThreadState(void) { return 1; }
+	for build in '"3.99.0 (main)"' '"3.11.0 (main)"' '"3.14.0a1 (main)"' '"3.13.1 (main)"; } void _Py_DecRefShared(void) {' \
+		'"3.13.1 (main)"; } void _Py_NegativeRefcount(void) {'; do
+		echo "void *PyType_Type, *PyCode_Type[] = {0, &PyType_Type};
+			int Py_IsInitialized(void) { return 1; } long PyGILState_GetThisThreadState(void) { return 1; }
 			const char *Py_GetVersion(void) { return $build; } void *malloc(unsigned long);
 			int main(void) { return !malloc(1 << 20); }" | cc -rdynamic -x c - -o python
 		profile ./python

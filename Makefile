@@ -64,7 +64,7 @@ MODEL_SOURCES := $(wildcard lib/*/*.c)
 CLI_SOURCES := $(MODEL_SOURCES) $(wildcard tools/*/*.c)
 CLI_FLAGS = -isystem $(BUILD)/generated -DWALLPROF_VERSION='"$(VERSION)"' -DWALLPROF_LIBDIR='"$(LIBDIR)"' \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CLI_PACKAGES)))
-CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -liberty -lm
+CLI_LIBS = $(shell pkg-config --libs $(CLI_PACKAGES)) -liberty -lZydis -lm
 
 $(BUILD)/generated/pprof.pb-c.c: tools/export/pprof.proto | prerequisites
 	@mkdir -p $(@D)

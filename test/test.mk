@@ -12,7 +12,7 @@ HOST_SOURCES := $(wildcard test/hosts/*.c test/hosts/*.cpp)
 host_name = $(BUILD)/hosts/$(basename $(notdir $(1)))
 TEST_PROGRAMS := $(foreach source,$(HOST_SOURCES),$(call host_name,$(source))) \
 	$(addprefix $(BUILD)/programs/,scopes contexts lives gated heap operators first.so second.so) \
-	$(addprefix $(BUILD)/programs/,children extensions interruptions sandbox trims tunable) \
+	$(addprefix $(BUILD)/programs/,children extensions interruptions sandbox trims tunable linked linked.so) \
 	$(addprefix $(BUILD)/programs/,causes embedder memory owners page server ticks touches unaware walks)
 
 define BUILD_HOST
@@ -52,6 +52,16 @@ casebook: $(CASEBOOK)
 
 test-programs: $(TEST_PROGRAMS) casebook
 
+# Debian's static jemalloc, with a prefix on its public names as in Rust and Redis.
+$(BUILD)/programs/prefixed.a:
+	@mkdir -p $(@D)
+	$(call step,COPY) archive=$$($(CC) -print-file-name=libjemalloc_pic.a) && nm -g --defined-only $$archive 2>/dev/null | \
+		awk 'NF == 3 && $$3 !~ /^(je_|DW\.)/ { print $$3, "own_" $$3 }' | sort -u >$@.names && \
+		objcopy --strip-debug --redefine-syms=$@.names $$archive $@
+$(BUILD)/programs/linked $(BUILD)/programs/linked.so: test/programs/linked.c test/programs/scenario.h $(BUILD)/programs/prefixed.a
+	$(call step,CC) $(FIXTURE) -O1 $(if $(filter %.so,$@),-DPLUGIN -shared -fPIC) '-Wl,--export-dynamic-symbol=scenario_*' \
+		$(if $(filter %.so,$@),-Xlinker -Bsymbolic) $(filter-out %.h,$^) -lm -o $@
+
 # The suites and the tool that they drive are built again, with sanitizers.
 
 TEST_SOURCES := test/main.c $(wildcard test/suite_*.c) $(addprefix preload/,sample/sampler.c sample/budget.c base/random.c) \
@@ -77,7 +87,7 @@ test-interop: sanitized test-programs
 
 # Benchmarks. SECTIONS picks some.
 
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,loop hooks delays cached handoff patterns pauses pipeline forwarder.so counter.so)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,loop hooks delays cached handoff patterns pauses pipeline linked forwarder.so counter.so)
 
 $(BUILD)/bench/%.so: test/bench/%.c
 	@mkdir -p $(@D)
@@ -88,6 +98,10 @@ $(BUILD)/bench/delays: $(BUILD)/bench/delays.so
 $(BUILD)/bench/%: test/bench/%.c
 	@mkdir -p $(@D)
 	$(call step,CC) $(FIXTURE) -O2 $< $(filter %.so,$^) -Wl,-rpath,'$$ORIGIN' -o $@
+
+$(BUILD)/bench/linked: test/bench/cached.c $(BUILD)/programs/prefixed.a
+	@mkdir -p $(@D)
+	$(call step,CC) $(FIXTURE) -O2 -Dmalloc=own_malloc -Dfree=own_free $^ -lm -o $@
 
 bench: all $(BENCH_PROGRAMS) test-programs
 	python3 test/bench/bench.py $(BUILD) $(SECTIONS)
@@ -126,8 +140,8 @@ $(BUILD)/lint/%.ok: % $(HEADERS) .clang-tidy $(BUILD)/generated/pprof.pb-c.c
 	@touch $@
 
 # Each folder may call only those after it.
-PRELOAD_LAYERS := inject entry hooks runtime python mappings alloc memory scopes stacks state sample store base record log
-CLI_LAYERS := commands attach inject tune launch recover observe report export formats cli \
+PRELOAD_LAYERS := inject entry linked hooks runtime python mappings alloc memory scopes stacks state sample store base record log
+CLI_LAYERS := commands attach inject tune launch linked recover observe report export formats cli \
 	compare advice sites symbols reader profile proc record log
 
 lint: $(LINTED:%=$(BUILD)/lint/%.ok) all

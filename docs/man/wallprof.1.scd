@@ -43,6 +43,16 @@ and the exit status pass through.
 *--allocator* _NAME_|_PATH_
 	Run on glibc, jemalloc, mimalloc, tcmalloc or a library.
 
+*--entry* _LIST_
+	Further entry points of an allocator that is linked into the program:
+	names or globs, each with an optional =malloc, =calloc, =realloc,
+	=memalign, =posix_memalign or =free. Each must begin with the arguments of
+	that function, and take at most four integers or pointers.
+
+*--no-routing*
+	Leave the code of such an allocator as it is. Its calls are then not
+	measured.
+
 *-q*, *--quiet*
 	Print no verdict.
 

@@ -1,80 +1,165 @@
 #include "advice/linked_allocator.h"
 
 #include "log/text.h"
+#include "proc/safe_open.h"
 #include "profile/warnings.h"
+#include "symbols/symbol_table.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <string.h>
 #include <unistd.h>
 
-/* A prefix may come before the function's name. A stripped program still has the text. */
+/* Those without a variable are never routed. A stripped file still has the text. */
 static const struct signature {
-	const char *allocator, *function, *text;
+	const char *allocator, *function, *text, *variable;
 } signatures[] = {
-        {"jemalloc", "mallocx", "<jemalloc>: Invalid"},
-        {"mimalloc", "mi_malloc", "mimalloc: error: "},
-        {"mimalloc", "mi_malloc_aligned", NULL},
-        {"tcmalloc", "tc_malloc", "TCMALLOC_RELEASE_RATE"},
-        {"rpmalloc", "rpmalloc", NULL},
-        {"snmalloc", "sn_rust_alloc", NULL},
-        {"Go's allocator", "runtime.mallocgc", "runtime.mallocgc"},
+        {"jemalloc", "mallocx", "<jemalloc>: ", "MALLOC_CONF"},
+        {"mimalloc", "mi_free", "mimalloc: warning: ", "MIMALLOC_"},
+        {"tcmalloc", "tc_malloc", "TCMALLOC_RELEASE_RATE", "TCMALLOC_"},
+        {"rpmalloc", "rpmalloc", NULL, NULL},
+        {"snmalloc", "sn_rust_alloc", NULL, NULL},
+        {"Go's allocator", "runtime.mallocgc", "runtime.mallocgc", NULL},
 };
 
-static const char *allocator_in_symbols(Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
+static GElf_Shdr constants_of(Elf *elf, const char **bytes)
 {
-	Elf_Data *data = elf_getdata(section, NULL);
-	GElf_Sym symbol;
-	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-		const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
-		if (!name || symbol.st_shndx == SHN_UNDEF ||
-		    GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
-			continue;
-		for (size_t j = 0; j < COUNT_OF(signatures); j++) {
-			const char *function = signatures[j].function;
-			if (g_str_has_suffix(name, function) &&
-			    (g_str_equal(name, function) ||
-			     name[strlen(name) - strlen(function) - 1] == '_'))
-				return signatures[j].allocator;
+	size_t names = 0, size = 0;
+	const char *file = elf_rawfile(elf, &size);
+	GElf_Shdr header;
+	*bytes = "";
+	elf_getshdrstrndx(elf, &names);
+	for (Elf_Scn *section = NULL; file && (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_offset <= size &&
+		    header.sh_size <= size - header.sh_offset &&
+		    g_strcmp0(elf_strptr(elf, names, header.sh_name), ".rodata") == 0) {
+			*bytes = file + header.sh_offset;
+			return header;
 		}
+	}
+	return (GElf_Shdr){0};
+}
+
+static bool has_text(Elf *elf, const char *text)
+{
+	const char *bytes;
+	const size_t size = constants_of(elf, &bytes).sh_size;
+	return text && memmem(bytes, size, text, strlen(text));
+}
+
+/* jemalloc puts the prefix of its functions before its variable too, in capitals. */
+static const char *prefixed_variable(Elf *elf, const char *plain)
+{
+	const char *bytes;
+	const size_t size = constants_of(elf, &bytes).sh_size, length = strlen(plain) + 1;
+	for (const char *at = bytes; (at = memmem(at, size - (size_t)(at - bytes), plain, length));
+	     at += length) {
+		const char *start = at;
+		while (start > bytes && (g_ascii_isupper(start[-1]) || g_ascii_isdigit(start[-1]) ||
+		                         start[-1] == '_'))
+			start--;
+		if (start < at && (start == bytes || !start[-1]))
+			return start;
+	}
+	return plain;
+}
+
+GArray *linked_allocators_in(Elf *elf)
+{
+	GArray *found = g_array_new(false, false, sizeof(struct linked_allocator));
+	/* All three give memory back by madvise(), which tells them from a file that only mentions
+	 * them. CPython carries a mimalloc that its usual builds do not use. */
+	if (!has_dynamic_symbol(elf, "madvise"))
+		return found;
+	const bool is_python =
+	        has_dynamic_symbol(elf, "PyMem_SetAllocator") && has_text(elf, "PYTHONMALLOC");
+	for (const struct signature *known = signatures; known->variable; known++) {
+		if (!has_text(elf, known->text) ||
+		    (is_python && g_str_equal(known->allocator, "mimalloc")))
+			continue;
+		const struct linked_allocator allocator = {
+		        known->allocator, known->function,
+		        g_str_has_suffix(known->variable, "_")
+		                ? known->variable
+		                : prefixed_variable(elf, known->variable),
+		        has_text(elf, "ARROW_DEFAULT_MEMORY_POOL")
+		                ? "ARROW_DEFAULT_MEMORY_POOL=system sends them to malloc"
+		                : ""};
+		g_array_append_val(found, allocator);
+	}
+	return found;
+}
+
+int prefix_length(const char *symbol, const char *function)
+{
+	if (!g_str_has_suffix(symbol, function))
+		return -1;
+	const int length = (int)(strlen(symbol) - strlen(function));
+	return !length || symbol[length - 1] == '_' ? length : -1;
+}
+
+static const char *other_allocator_in(Elf *elf)
+{
+	g_autoptr(GArray) functions = listed_functions(elf);
+	for (const struct signature *known = signatures; known < signatures + COUNT_OF(signatures);
+	     known++) {
+		if (known->variable && has_dynamic_symbol(elf, "madvise"))
+			continue; /* linked_allocators_in() has judged it. */
+		EACH_VALUE (const struct listed_function, function, functions)
+			if (prefix_length(function->name, known->function) >= 0)
+				return known->allocator;
+		if (!known->variable && has_text(elf, known->text) &&
+		    has_text(elf, "runtime.gopanic"))
+			return known->allocator;
 	}
 	return NULL;
 }
 
-static const char *allocator_in(Elf *elf)
+static void note_file(struct profile *profile, struct log_process *process, const char *path)
 {
-	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
-			return allocator_in_symbols(elf, section, &header);
-	size_t size;
-	const char *bytes = elf_rawfile(elf, &size);
-	for (size_t i = 0; bytes && i < COUNT_OF(signatures); i++)
-		if (signatures[i].text &&
-		    memmem(bytes, size, signatures[i].text, strlen(signatures[i].text)))
-			return signatures[i].allocator;
-	return NULL;
+	const int fd = open_regular(AT_FDCWD, path, O_RDONLY);
+	if (fd < 0)
+		return;
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	const bool is_program = path == process->exe;
+	g_autoptr(GArray) found = linked_allocators_in(elf);
+	struct linked_allocator first = {.way_out = ""};
+	if (found->len)
+		first = g_array_index(found, struct linked_allocator, 0);
+	else if (is_program)
+		first.name = other_allocator_in(elf);
+	if (first.variable && is_program) {
+		process->allocator = first.name;
+		process->variable = profile_string(profile, first.variable);
+		process->bypassed = true;
+	}
+	if (first.name) {
+		process->linked++;
+		profile_warn(profile, 0, PROBLEM_LINKED, "%s has %s " LINKED_TEXT "%s%s%s",
+		             base_name(path), first.name,
+		             first.variable ? "only 'wallprof run' routes them, given symbols"
+		                            : "wallprof cannot route them",
+		             *first.way_out ? ". " : "", first.way_out);
+	}
+	elf_end(elf);
+	close(fd);
 }
 
 void note_linked_allocator(struct profile *profile)
 {
-	const double small_share = 0.05;
-	const struct log_process *process = profile_main_process(profile);
-	if (!process || process->bypassed || !g_str_equal(process->host, g_get_host_name()) ||
-	    !g_file_test(process->exe, G_FILE_TEST_IS_REGULAR))
-		return;
-	const int fd = open(process->exe, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd < 0)
+	struct log_process *process = (struct log_process *)profile_main_process(profile);
+	if (!process || process->linked || !g_str_equal(process->host, g_get_host_name()))
 		return;
 	elf_version(EV_CURRENT);
-	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	const char *allocator = elf_kind(elf) == ELF_K_ELF ? allocator_in(elf) : NULL;
-	elf_end(elf);
-	close(fd);
-	if (allocator)
-		profile_add_blind_spot(
-		        profile, profile->headline.share.value < small_share,
-		        "%s has %s linked in under other names than malloc, and calls to "
-		        "it are not seen",
-		        base_name(process->exe), allocator);
+	note_file(profile, process, process->exe);
+	/* A library whose allocator is in use has mapped memory. */
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	g_hash_table_add(seen, (char *)process->exe);
+	EACH (const struct site, site, profile->sites) {
+		const struct module *module = site->depth ? site->frames[0].module : NULL;
+		if (site->kind == SITE_MMAP && module && !process->bypassed &&
+		    g_hash_table_add(seen, (char *)module->path))
+			note_file(profile, process, module->path);
+	}
+	if (process->linked)
+		profile_note_unseen_allocator(profile);
 }

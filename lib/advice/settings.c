@@ -125,7 +125,17 @@ static const char *separator_of(const struct variable *variable)
 {
 	if (g_str_equal(variable->name, "GLIBC_TUNABLES"))
 		return ":";
-	return g_str_equal(variable->name, "MALLOC_CONF") ? "," : NULL;
+	return g_str_has_suffix(variable->name, "MALLOC_CONF") ? "," : NULL;
+}
+
+struct setting setting_through(const struct setting *setting, const char *variable)
+{
+	struct setting own = *setting;
+	/* The name comes from a log, and ends up in a line that is pasted into a shell. */
+	if (g_str_has_suffix(variable, own.variables[0].name) &&
+	    !variable[strspn(variable, G_CSET_A_2_Z G_CSET_DIGITS "_")])
+		own.variables[0].name = variable;
+	return own;
 }
 
 /* Returns the last of `options` that sets the same key as `option`, or null. */
@@ -224,21 +234,24 @@ const struct setting *setting_for(const struct profile *profile, const struct lo
                                   enum cause cause)
 {
 	g_auto(GStrv) environment = environment_of(process);
-	for (const struct setting *setting = allocator_settings; setting->allocator; setting++)
+	for (const struct setting *setting = allocator_settings; setting->allocator; setting++) {
+		const struct setting own = setting_through(setting, process->variable);
 		if (g_str_equal(setting->allocator, process->allocator) &&
 		    setting->causes >> cause & 1 && reaches(setting, profile, process) &&
-		    setting_is_new(setting, environment))
+		    setting_is_new(&own, environment))
 			return setting;
+	}
 	return NULL;
 }
 
 char **setting_assignments(const struct setting *setting, const struct log_process *process)
 {
 	g_auto(GStrv) before = environment_of(process);
-	g_auto(GStrv) after = with_setting(before, setting);
+	const struct setting own = setting_through(setting, process->variable);
+	g_auto(GStrv) after = with_setting(before, &own);
 	char **assignments = g_new0(char *, SETTING_VARIABLES + 1);
-	for (int i = 0; i < SETTING_VARIABLES && setting->variables[i].name; i++) {
-		const char *name = setting->variables[i].name;
+	for (int i = 0; i < SETTING_VARIABLES && own.variables[i].name; i++) {
+		const char *name = own.variables[i].name;
 		assignments[i] = g_strconcat(name, "=", g_environ_getenv(after, name), NULL);
 	}
 	return assignments;

@@ -31,6 +31,8 @@ struct setting {
 /* The best remedy for a cause comes first, and a row without an allocator ends the table. */
 extern const struct setting allocator_settings[];
 
+/* Returns the setting as a linked jemalloc takes it, in its own `variable`. That may be empty. */
+struct setting setting_through(const struct setting *setting, const char *variable);
 /* Tells whether a setting would change anything: this machine's glibc has it, and it is not in
  * force in `environment` already. */
 bool setting_is_new(const struct setting *setting, char **environment);

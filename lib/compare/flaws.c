@@ -91,6 +91,7 @@ static bool problem_spoils(enum problem problem, const struct change *change)
 		return true;
 	case PROBLEM_BYPASSED:
 	case PROBLEM_UNROUTED:
+	case PROBLEM_LINKED:
 		return metrics[change->metric].needs_calls;
 	case PROBLEM_HEAP:
 		return is_heap;

@@ -40,6 +40,8 @@ struct log_list {
 
 struct log_process {
 	const char *exe, *mode, *host, *build, *allocator, *stacks, *reason, *settings;
+	const char *variable; /* It is empty unless `allocator` is linked into a module. */
+	uint64_t linked;      /* This many allocators were found linked into modules. */
 	double version;
 	uint64_t pid, ppid, start_ns, wall_ns, cpu_ns, thread_ns, threads, cores;
 	uint64_t rss_bytes, bypassed, period, snapshot, run, status, complete;

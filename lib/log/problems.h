@@ -24,6 +24,8 @@ enum problem {
 	/* The texts of these name their subjects. */
 	PROBLEM_BYPASSED = COUNTED_PROBLEMS,
 	PROBLEM_UNROUTED,
+	PROBLEM_LINKED, /* The calls of an allocator that is linked into a module were not seen. */
+	PROBLEM_UNCHECKED, /* A module may have such an allocator. */
 	PROBLEM_INJECTED,
 	PROBLEM_SANDBOX,
 	PROBLEM_CLOCK,
@@ -41,6 +43,9 @@ enum problem {
 	PROBLEM_DERIVED,         /* It follows from the estimates, and is never logged. */
 	PROBLEMS
 };
+
+/* The host and the tool both say this after "MODULE has ALLOCATOR", and before the reason. */
+#define LINKED_TEXT "linked in, and calls to it are not seen: "
 
 extern const char *const problem_codes[PROBLEMS];
 extern const char *const problem_texts[COUNTED_PROBLEMS];

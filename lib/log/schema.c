@@ -31,6 +31,7 @@ static const struct log_key process_keys[] = {
 	KEY(process, children_cpu_ns, 0),       WEIGHTED_AS(PEAK, "heap_bytes", "heap_var", process, heap_peak),
 	KEY(process, resident_bytes, PEAK),     KEY(process, settings, 0),
 	KEY(process, status, 0),                KEY(process, image_start_ns, 0),
+	KEY(process, linked, 0),                KEY(process, variable, 0),
 	KEY(process, complete, IN_MERGED_LOG),  KEY(process, reason, IN_MERGED_LOG),
 };
 static const struct log_key merged_keys[] = {

@@ -36,9 +36,12 @@ struct rss_parts rss_parts_of(const struct profile *profile, const struct log_sp
 {
 	struct rss_parts parts = {.known = split->rss_bytes > 0, .rss = (double)split->rss_bytes};
 	parts.file = fmin((double)split->file_bytes, parts.rss);
-	parts.mapped = fmin((double)split->mapped_bytes, parts.rss - parts.file);
-	const double allocator =
-	        fmin((double)split->allocator_bytes, parts.rss - parts.file - parts.mapped);
+	const double unseen = profile->requests_are_unseen
+	                              ? fmax((double)split->allocator_bytes - split->live.sum, 0)
+	                              : 0;
+	parts.mapped = fmin((double)split->mapped_bytes + unseen, parts.rss - parts.file);
+	const double allocator = fmin((double)split->allocator_bytes - unseen,
+	                              parts.rss - parts.file - parts.mapped);
 	parts.other = parts.rss - parts.file - allocator - parts.mapped;
 
 	parts.stacks = fmin((double)split->stack_bytes, parts.other);

@@ -207,7 +207,8 @@ struct profile {
 	const struct footprint *largest; /* It has the highest peak of RSS, and is never null. */
 	uint64_t total_peak_bytes;       /* This is the most that all processes had at once. */
 	const char *blind_spot;          /* It says what work was not seen, or is null. */
-	bool work_is_unseen;             /* The blind spot hides most of the work. */
+	bool requests_are_unseen; /* So an allocator's free space cannot be told from its blocks. */
+	bool work_is_unseen;      /* The blind spot hides most of the work. */
 };
 
 struct profile *profile_new(void);

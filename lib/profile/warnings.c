@@ -63,6 +63,15 @@ static void warn_of_allocator(struct profile *profile)
 		              "or use WALLPROF_MODE=full");
 }
 
+static void set_blind_spot(struct profile *profile, bool is_most, const char *text)
+{
+	if (!profile->blind_spot || (is_most && !profile->work_is_unseen))
+		profile->blind_spot = profile_string(profile, text);
+	profile->work_is_unseen |= is_most;
+	if (is_most)
+		profile->headline.time.known = profile->headline.share.known = false;
+}
+
 void profile_add_blind_spot(struct profile *profile, bool is_most, const char *format, ...)
 {
 	va_list arguments;
@@ -70,11 +79,42 @@ void profile_add_blind_spot(struct profile *profile, bool is_most, const char *f
 	g_autofree char *text = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 	WARN(profile, "%s", text);
-	if (!profile->blind_spot || (is_most && !profile->work_is_unseen))
-		profile->blind_spot = profile_string(profile, text);
-	profile->work_is_unseen |= is_most;
-	if (is_most)
-		profile->headline.time.known = profile->headline.share.known = false;
+	set_blind_spot(profile, is_most, text);
+}
+
+/* An allocator in a library is taken to do most of the work if malloc does little. */
+void profile_note_unseen_allocator(struct profile *profile)
+{
+	const double small_share = 0.05;
+	const struct log_process *process = profile_main_process(profile);
+	const bool is_most = process && process->linked &&
+	                     (process->bypassed ||
+	                      (!*process->variable && profile->headline.share.value < small_share));
+	EACH (const struct warning, warning, profile->warnings) {
+		if (warning->problem != PROBLEM_LINKED)
+			continue;
+		/* This names the cause of the memory that was seen to come from mmap. */
+		if (!profile->work_is_unseen)
+			profile->blind_spot = NULL;
+		return set_blind_spot(profile, is_most, warning->text);
+	}
+}
+
+/* A window may free more than it asks for, and so may children that free what they inherit. */
+static void warn_of_unseen_requests(struct profile *profile, const struct log_process *process)
+{
+	const uint64_t stray_frees = 1000;
+	const uint64_t frees = profile->frees / (profile_has_family(profile) ? 2 : 1);
+	profile->requests_are_unseen = process->linked && !profile->title &&
+	                               !process->image_start_ns &&
+	                               frees > profile->allocations + stray_frees;
+	if (profile->requests_are_unseen)
+		profile_add_blind_spot(
+		        profile, true,
+		        "%s made %" PRIu64 " frees but only %" PRIu64
+		        " requests that were seen, so its allocator has further entry "
+		        "points: name them with 'wallprof run --entry'",
+		        base_name(process->exe), profile->frees, profile->allocations);
 }
 
 #define WHY_NO_LOG "it may be static or setuid, or have been started without wallprof's LD_PRELOAD"
@@ -113,7 +153,10 @@ static void warn_of_unseen_memory(struct profile *profile)
 void profile_add_warnings(struct profile *profile)
 {
 	const struct log_process *process = profile_main_process(profile);
-	if (process && process->bypassed)
+	profile_note_unseen_allocator(profile);
+	if (process)
+		warn_of_unseen_requests(profile, process);
+	if (process && process->bypassed && !profile->work_is_unseen)
 		profile_add_blind_spot(
 		        profile, true,
 		        "the allocator calls of %s are not seen, since another malloc comes "

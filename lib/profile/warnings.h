@@ -8,3 +8,5 @@ void profile_add_warnings(struct profile *profile);
  * of the work, the headline is no longer known. */
 void profile_add_blind_spot(struct profile *profile, bool is_most, const char *format, ...)
         G_GNUC_PRINTF(3, 4);
+/* Makes a blind spot of the warning, if any, that a linked allocator's calls were not seen. */
+void profile_note_unseen_allocator(struct profile *profile);

@@ -22,12 +22,20 @@ void record_seal(struct record *record)
 
 #define TERMINATED(array) ((array)[sizeof(array) - 1] == '\0')
 
+static bool are_linked_terminated(const struct record_identity *id)
+{
+	for (size_t i = 0; i < RECORD_ALLOCATORS; i++)
+		if (!TERMINATED(id->linked[i].name) || !TERMINATED(id->linked[i].variable))
+			return false;
+	return TERMINATED(id->linked_unseen);
+}
+
 bool record_is_sealed(const void *bytes, size_t size)
 {
 	const struct record *record = bytes;
 	const struct record_identity *id = &record->identity;
-	return size >= sizeof *record && id->magic == magic && id->layout == layout &&
-	       record->checksum == checksum(record) && id->mode < MODES &&
+	return size >= sizeof *record && are_linked_terminated(id) && id->magic == magic &&
+	       id->layout == layout && record->checksum == checksum(record) && id->mode < MODES &&
 	       id->stacks < STACKS_CHOICES && TERMINATED(id->host) && TERMINATED(id->allocator) &&
 	       TERMINATED(id->bypassed_by) && TERMINATED(id->unrouted) && id->page_bytes &&
 	       TERMINATED(id->build_id) && TERMINATED(id->settings) && TERMINATED(id->exe) &&

@@ -377,6 +377,16 @@ enum record_state {
 };
 
 /* The part of the header that is written once, and covered by the checksum. */
+/* Place 0 of a table of allocators stands for the one behind malloc, and the rest for linked ones.
+ */
+enum { RECORD_ALLOCATORS = 16 };
+
+struct record_linked {
+	char name[16];
+	char variable[46]; /* It holds the settings, or starts the names of those that do. */
+	uint8_t is_routed, is_in_program;
+};
+
 struct record_identity {
 	uint64_t magic, layout;
 	uint64_t start_ns; /* It counts from 1970. */
@@ -390,7 +400,9 @@ struct record_identity {
 	char host[68], allocator[64], build_id[68];
 	char bypassed_by[64]; /* This library defines the first malloc, unless the program does. */
 	char unrouted[160];   /* `wallprof attach` could not route all calls of these modules. */
-	char settings[512];   /* These are the allocator's variables, with spaces between them. */
+	struct record_linked linked[RECORD_ALLOCATORS];
+	char linked_unseen[384]; /* This is the warning of the first that is not routed. */
+	char settings[512]; /* These are the allocator's variables, with spaces between them. */
 	char exe[RECORD_PATH_BYTES], log_path[RECORD_PATH_BYTES];
 };
 
@@ -442,6 +454,7 @@ struct record {
 	uint64_t peak_rss_bytes;
 	record_offset baseline, threads, names, spikes, warnings, notes;
 	uint64_t problems[COUNTED_PROBLEMS];
+	uint64_t bytes_by_allocator[RECORD_ALLOCATORS]; /* These estimates only rank them. */
 	struct record_heap heap;
 	struct record_touch touch;
 	struct record_memory memory;

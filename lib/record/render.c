@@ -76,6 +76,8 @@ static void render_warnings(struct rendering *r)
 		               0);
 	if (r->identity->bypassed)
 		render_bypass(r);
+	if (*r->identity->linked_unseen)
+		render_warning(r, PROBLEM_LINKED, r->identity->linked_unseen, 0);
 	if (*r->identity->unrouted)
 		render_unrouted(r);
 	if (r->identity->is_injected)
@@ -90,6 +92,26 @@ static void render_warnings(struct rendering *r)
 		                              .found = record->patterns_found >> i & 1,
 		                              .called = record->patterns_called >> i & 1};
 		log_write(&r->out, LOG_WRAP, &line);
+	}
+}
+
+/* The process's allocator is the one that was asked for most. Requests may go past one in the
+ * program, so it is taken to be that if it was not routed, or if malloc was asked for little. */
+static void name_linked_allocator(const struct rendering *r, struct log_process *line)
+{
+	const uint64_t *bytes = r->view.record->bytes_by_allocator;
+	const uint64_t little = line->rss_bytes / 2;
+	uint64_t most = bytes[0];
+	for (size_t i = 1; i < RECORD_ALLOCATORS && *r->identity->linked[i].name; i++) {
+		const struct record_linked *linked = &r->identity->linked[i];
+		const bool is_unseen = linked->is_in_program && !linked->is_routed;
+		line->linked++;
+		if (is_unseen || bytes[i] > most || (linked->is_in_program && most <= little)) {
+			most = is_unseen ? UINT64_MAX : bytes[i];
+			line->allocator = linked->name;
+			line->variable = linked->variable;
+			line->bypassed |= is_unseen;
+		}
 	}
 }
 
@@ -118,6 +140,7 @@ static void render_process(struct rendering *r, record_offset threads)
 	        .build = id->build_id,
 	        .allocator = id->allocator,
 	        .settings = id->settings,
+	        .variable = "",
 	        .status = record->exit_status,
 	        .bypassed = id->bypassed,
 	        .period = id->period,
@@ -130,6 +153,7 @@ static void render_process(struct rendering *r, record_offset threads)
 		line.thread_ns += copy_cell_times(r, thread);
 		r->threads = line.threads += lives_of(r, thread);
 	}
+	name_linked_allocator(r, &line);
 	log_write(&r->out, LOG_PROCESS, &line);
 }
 

@@ -18,6 +18,7 @@ static const char standard_sources[] =
  * one of their traits to a built-in type. This is a regular expression. */
 static const char standard_namespaces[] = "^(<*|<[^:]* as )(std|__gnu_cxx|core|alloc|hashbrown)::";
 static const char wrapper_functions[] = "*operator new*|*operator delete*|*__rust_*alloc*|*__rdl_*|"
+                                        "*__rg_*alloc*|*GlobalAlloc*::*alloc*|"
                                         "xmalloc*|xcalloc|xrealloc*|xzalloc|xfree|xstr*dup|xmemdup|"
                                         "g_malloc*|g_realloc*|g_free|g_str*dup*";
 static const char likely_wrappers[] = "*malloc*|*calloc*|*realloc*|*_alloc|*mem*free";

@@ -105,9 +105,11 @@
 #define ENTRIES(X) C_ENTRIES(X) NEW_ENTRIES(X) DELETE_ENTRIES(X) EXTENSIONS(AS_ENTRY, X)
 
 #define ENTRY_ID(id, symbol, op) ENTRY_##id,
-enum entry { ENTRIES(ENTRY_ID) ENTRY_COUNT };
+enum entry { ENTRIES(ENTRY_ID) ENTRY_COUNT, ENTRY_LIMIT = 640 };
+/* The entries from here on are given out to allocators that are linked into modules. */
+#define FIRST_LINKED ENTRY_COUNT
 #define FIRST_EXTENSION ENTRY_mallocx
 #define FIRST_TRIM ENTRY_mi_collect
 
 extern HIDDEN const char *const entry_symbols[ENTRY_COUNT];
-extern HIDDEN const uint8_t entry_ops[ENTRY_COUNT];
+extern HIDDEN uint8_t entry_ops[ENTRY_LIMIT];

@@ -29,9 +29,9 @@ static uint64_t page_from(uint64_t address)
 /* mimalloc writes to the start of a block as it first hands it out. That faults a page which the
  * block before owns, unless the program has used that one to its end. Beside a huge block, one page
  * is too little to matter. */
-uint64_t first_touch_count_faults(enum op op, size_t size)
+uint64_t first_touch_count_faults(enum entry entry, size_t size)
 {
-	if (!real_allocator.is_own[ENTRY_mi_malloc] || op == OP_REALLOC ||
+	if (!entry_is_mimallocs(entry) || entry_ops[entry] == OP_REALLOC ||
 	    size < LARGE_FROM_BYTES || size >= HUGE_FROM_BYTES)
 		return 0;
 	return system_usage(RUSAGE_THREAD).minor_faults;
@@ -41,8 +41,9 @@ uint64_t first_touch_count_faults(enum op op, size_t size)
 static bool grows_into_absent(const struct residency *residency, const struct block *block)
 {
 	const uint64_t next = page_from(block->address + block->size);
-	return real_allocator.is_glibc ? block->is_mapped
-	                               : !resident_bytes(residency, next, next + page_bytes());
+	return entry_is_glibcs(block->entry)
+	               ? block->is_mapped
+	               : !resident_bytes(residency, next, next + page_bytes());
 }
 
 /* glibc makes its own system calls, so its regions are known only from the headers of blocks. */
@@ -62,7 +63,8 @@ NOINLINE void first_touch_begin(struct thread *thread, struct block *block, size
                                 bool has_faulted, bool is_new)
 {
 	const uint64_t page = page_bytes(), end = block->address + block->size;
-	if (real_allocator.is_glibc && block->site->kind == SITE_HEAP && !block->site->inherited)
+	if (entry_is_glibcs(block->entry) && block->site->kind == SITE_HEAP &&
+	    !block->site->inherited)
 		note_glibc_region(block);
 	/* The allocator faulted a page that is shared with the block before, so the one that is
 	 * shared with the next is taken to be its fault too. */
@@ -77,7 +79,7 @@ NOINLINE void first_touch_begin(struct thread *thread, struct block *block, size
 	                              .chance = block->chance};
 	/* glibc writes a header on either side of a block, so a short one has no absent page. */
 	if (record->touch.is_measured &&
-	    block->size >= (real_allocator.is_glibc ? page : LARGE_FROM_BYTES)) {
+	    block->size >= (entry_is_glibcs(block->entry) ? page : LARGE_FROM_BYTES)) {
 		/* jemalloc starts a block of several pages anywhere within a page of its own. */
 		const uint64_t start = block->address + resident;
 		const struct residency residency = pages_residency(thread->residency);
@@ -130,11 +132,11 @@ static void open_window(struct thread *thread, const struct cell *cell, size_t s
 	window->chance = chance_of_hit((double)page_bytes() / (double)cell->small_period);
 }
 
-bool first_touch_in_window(struct thread *thread, struct cell *cell, word block, size_t size,
-                           bool is_sampled)
+bool first_touch_in_window(struct thread *thread, struct cell *cell, enum entry entry, word block,
+                           size_t size, bool is_sampled)
 {
 	struct touch_window *const window = &thread->window;
-	if (real_allocator.is_glibc || !record->touch.is_measured)
+	if (entry_is_glibcs(entry) || !record->touch.is_measured)
 		return false;
 	if (config.stacks == STACKS_ALL)
 		*window = (struct touch_window){.bytes_left = (int64_t)size, .chance = 1};

@@ -17,6 +17,7 @@ static struct {
 	int (*control)(const size_t *name, size_t length, void *answer, size_t *answer_size,
 	               void *question, size_t question_size);
 	size_t name[4], length;
+	uint8_t owner;
 } jemalloc;
 
 struct reader {
@@ -30,12 +31,20 @@ struct chunk_header {
 
 void pinning_prepare(void)
 {
-	int (*const look_up)(const char *, size_t *, size_t *) =
+	int (*look_up)(const char *, size_t *, size_t *) =
 	        elf_find(real_allocator.map, "mallctlnametomib");
+	void *control = elf_find(real_allocator.map, "mallctlbymib");
+	for (uint8_t owner = 1; owner <= real_allocator.last_owner; owner++) {
+		if (real_allocator.linked[owner].mallctlbymib) {
+			look_up = real_allocator.linked[owner].mallctlnametomib;
+			control = real_allocator.linked[owner].mallctlbymib;
+			jemalloc.owner = owner;
+		}
+	}
 	jemalloc.length = COUNT_OF(jemalloc.name);
 	if (look_up && record->memory.is_measured &&
 	    look_up("experimental.utilization.batch_query", jemalloc.name, &jemalloc.length) == 0)
-		jemalloc.control = elf_find(real_allocator.map, "mallctlbymib");
+		jemalloc.control = control;
 }
 
 /* The free places in a slab are shared out among the blocks that are left in it. */
@@ -120,9 +129,12 @@ static void charge_sites(const struct reader *reader)
 			if (block->site->kind != SITE_HEAP || block->site->inherited ||
 			    random_uniform(&random) > chance)
 				continue;
-			const double bytes = jemalloc.control
-			                             ? pinned_in_jemalloc(block->address)
-			                             : pinned_in_glibc(reader, block->address);
+			double bytes = 0;
+			if (entry_is_glibcs(block->entry))
+				bytes = pinned_in_glibc(reader, block->address);
+			else if (jemalloc.control &&
+			         real_allocator.owners[block->entry] == jemalloc.owner)
+				bytes = pinned_in_jemalloc(block->address);
 			weigh(&block->site->measures[SITE_PINNED], bytes, block->chance * chance,
 			      1);
 		}
@@ -182,14 +194,12 @@ static uint64_t free_bytes_at_top(const struct reader *reader)
 void pinning_measure(const struct residency *residency)
 {
 	struct reader reader = {.residency = residency, .fd = -1};
-	if (jemalloc.control)
+	if (real_allocator.is_glibc && system_allows(SYS_pread64))
+		reader.fd = sys(openat, AT_FDCWD, "/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
+	if (jemalloc.control || reader.fd >= 0)
 		charge_sites(&reader);
-	if (!real_allocator.is_glibc || !system_allows(SYS_pread64))
-		return;
-	reader.fd = sys(openat, AT_FDCWD, "/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
 	if (reader.fd < 0)
 		return;
-	charge_sites(&reader);
 	if (record->memory.latest.split.allocator_bytes > SMALL_HEAP_BYTES) {
 		record->memory.top_bytes = free_bytes_at_top(&reader);
 		record->memory.arena_top_bytes = free_bytes_at_arena_tops(&reader);

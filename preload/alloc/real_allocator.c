@@ -4,12 +4,14 @@
 #include "base/elf_patch.h"
 #include "log/text.h"
 
+#include <string.h>
+
 struct real_allocator real_allocator;
 
 #define ENTRY_SYMBOL(id, symbol, op) #symbol,
 const char *const entry_symbols[] = {ENTRIES(ENTRY_SYMBOL)};
 #define ENTRY_OP(id, symbol, op) op,
-const uint8_t entry_ops[] = {ENTRIES(ENTRY_OP)};
+uint8_t entry_ops[ENTRY_LIMIT] = {ENTRIES(ENTRY_OP)};
 
 static const char *allocator_name(void)
 {
@@ -60,6 +62,34 @@ void real_allocator_find(void)
 	real->is_bypassed = first != own;
 	real->bypassed_by = first && first != own ? base_name(first->l_name) : "";
 	copy_text(real->name, sizeof real->name, real->is_bypassed ? "unseen" : allocator_name());
+}
+
+void real_allocator_add_linked(uint8_t owner, const struct link_map *map, const struct plan *plan)
+{
+	struct linked_code *const code = &real_allocator.linked[owner];
+	code->map = map;
+	code->is_mimalloc = strcmp(plan->allocator.name, "mimalloc") == 0;
+	/* A library may have been closed by the time that these are called. */
+	if (map == elf_program() && plan->mallctlnametomib && plan->mallctlbymib) {
+		code->mallctlnametomib = (void *)(map->l_addr + plan->mallctlnametomib);
+		code->mallctlbymib = (void *)(map->l_addr + plan->mallctlbymib);
+	}
+	code->range_count = plan->range_count;
+	memcpy(code->ranges, plan->ranges, sizeof code->ranges);
+	__atomic_store_n(&real_allocator.last_owner, owner, __ATOMIC_RELEASE);
+}
+
+bool real_allocator_maps_from(const struct link_map *map, const void *code)
+{
+	for (uint8_t owner = __atomic_load_n(&real_allocator.last_owner, __ATOMIC_ACQUIRE); owner;
+	     owner--) {
+		const struct linked_code *const linked = &real_allocator.linked[owner];
+		for (uint32_t i = 0; map && map == linked->map && i < linked->range_count; i++)
+			if ((uintptr_t)code > map->l_addr + linked->ranges[i].from &&
+			    (uintptr_t)code <= map->l_addr + linked->ranges[i].to)
+				return true;
+	}
+	return false;
 }
 
 /* An allocator may call its own functions through the PLT, as jemalloc's delete calls free. Such a

@@ -105,7 +105,8 @@ static void record_timing(struct call *call, uint64_t ticks, double lost)
 
 static bool is_trim(const struct call *call)
 {
-	return call->entry == ENTRY_MALLOC_TRIM || call->entry >= FIRST_TRIM;
+	return call->entry == ENTRY_MALLOC_TRIM ||
+	       (call->entry >= FIRST_TRIM && call->entry < FIRST_LINKED);
 }
 
 /* The time is only a weight by which all frees are shared out, so a rough one will do. */
@@ -234,9 +235,10 @@ static word block_of(const struct call *call, word result)
 {
 	const enum entry entry = call->entry;
 	if (entry == ENTRY_POSIX_MEMALIGN || entry == ENTRY___posix_memalign ||
-	    entry == ENTRY_tc_posix_memalign || entry == ENTRY_mi_posix_memalign)
+	    entry == ENTRY_tc_posix_memalign || entry == ENTRY_mi_posix_memalign ||
+	    entry_has_sort(entry, SORT_POSIX_MEMALIGN))
 		return (int)result ? 0 : *(const word *)call->arguments[0];
-	if (entry == ENTRY_xallocx)
+	if (entry == ENTRY_xallocx || entry_has_sort(entry, SORT_XALLOCX))
 		return result < call->block.size ? 0 : call->arguments[0];
 	return result;
 }
@@ -248,8 +250,12 @@ static void choose_block(struct call *call, size_t size)
 	const bool has_grown =
 	        call->old.site && size > call->old.size - call->old.size / SLIGHT_FRACTION;
 	call->block = (struct block){.size = size,
+	                             .entry = (uint16_t)call->entry,
 	                             .chance = has_grown ? 1 : chance,
 	                             .is_resizable = has_grown && config.stacks == STACKS_SAMPLED};
+	if (real_allocator.last_owner && chance > 0 && size < INT64_MAX)
+		__atomic_fetch_add(&record->bytes_by_allocator[real_allocator.owners[call->entry]],
+		                   (uint64_t)((double)size / chance), __ATOMIC_RELAXED);
 }
 
 word slow_request(word a, word b, word c, word d, enum entry entry, size_t size)
@@ -264,20 +270,20 @@ word slow_request(word a, word b, word c, word d, enum entry entry, size_t size)
 		stop_following(&call, a);
 	choose_block(&call, size);
 	count_call(&call, entry_ops[entry], size >= HUGE_FROM_BYTES && call.block.chance > 0);
-	const uint64_t faults =
-	        call.block.chance > 0 ? first_touch_count_faults(entry_ops[entry], size) : 0;
+	const uint64_t faults = call.block.chance > 0 ? first_touch_count_faults(entry, size) : 0;
 	const word result = make_call(&call);
-	call.has_faulted = faults && first_touch_count_faults(entry_ops[entry], size) > faults;
+	call.has_faulted = faults && first_touch_count_faults(entry, size) > faults;
 
 	const word block = block_of(&call, result);
 	/* As on the fast path, a failed request counts, unless its size may be absurd. */
 	if (block || size < HUGE_FROM_BYTES)
 		call.cell->shared->counts.bytes_issued += size;
 	/* A realloc that fails keeps the old block, but one for zero bytes frees it. */
-	if (!block && call.old.site && (size || entry != ENTRY_REALLOC))
+	if (!block && call.old.site &&
+	    (size || (entry != ENTRY_REALLOC && !entry_has_sort(entry, SORT_REALLOC))))
 		first_touch_begin(call.thread, &call.old, call.resident, false, false);
 	if (size < LARGE_FROM_BYTES)
-		call.owns_page = first_touch_in_window(call.thread, call.cell, block, size,
+		call.owns_page = first_touch_in_window(call.thread, call.cell, entry, block, size,
 		                                       call.block.chance > 0);
 	call.block.address = call.block.chance > 0 ? block : 0;
 	call.block.born = call.start + call.allocator_ticks;

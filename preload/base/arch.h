@@ -122,6 +122,31 @@ INLINE void arch_restore_floats(const uint64_t *state)
 	__attribute__((cleanup(arch_restore_floats), unused)) const uint64_t floats =              \
 	        arch_hold_floats()
 
+/* These write the x86-64 code that routes a linked allocator. It has no call or return, so a shadow
+ * stack stays in step. */
+enum { ARCH_WAY_IN_BYTES = 20, ARCH_LANDING_BYTES = 4 };
+
+INLINE void arch_write_jump(uint8_t *code, const uint8_t *target)
+{
+	const int32_t displacement = (int32_t)(target - (code + 5));
+	code[0] = 0xe9;
+	__builtin_memcpy(code + 1, &displacement, sizeof displacement);
+}
+
+/* This is `mov $argument, %r8d; jmp *0(%rip)`, and the function's address. */
+INLINE void arch_write_way_in(uint8_t *code, uint32_t fifth_argument, uint64_t function)
+{
+	__builtin_memcpy(code, (const uint8_t[12]){0x41, 0xb8, [6] = 0xff, 0x25}, 12);
+	__builtin_memcpy(code + 2, &fifth_argument, sizeof fifth_argument);
+	__builtin_memcpy(code + 12, &function, sizeof function);
+}
+
+/* This is `endbr64`, at which an indirect call may land. */
+INLINE void arch_write_landing(uint8_t *code)
+{
+	__builtin_memcpy(code, (const uint8_t[]){0xf3, 0x0f, 0x1e, 0xfa}, ARCH_LANDING_BYTES);
+}
+
 #if ARCH_X86
 
 #include <cpuid.h>

@@ -1,12 +1,10 @@
 #include "base/pages.h"
 
 #include "base/clock.h"
+#include "base/inherited_filter.h"
 #include "base/system.h"
 
-#include <linux/seccomp.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
 /* The first round builds page tables and warms the kernel's code, so it does not count. */
 enum { ROUNDS = 5, SHORT_ROUND = 4, LONG_ROUND = 16, SCRATCH_PAGES = ROUNDS * LONG_ROUND };
@@ -32,34 +30,14 @@ static bool scratch_looks_absent(void)
 	return sys(mincore, scratch, page_bytes, &resident) == 0 && !resident;
 }
 
-/* An inherited seccomp filter cannot be read, and systemd's usual one kills a process for calling
- * mincore(). So a child tries it first. It sends no signal, and leaves no core. */
-static bool child_survives_mincore(void)
-{
-	const long child = sys(clone, CLONE_UNTRACED);
-	if (child == 0) {
-		sys(prctl, PR_SET_DUMPABLE, 0);
-		sys(exit_group, !scratch_looks_absent());
-	}
-	int status = -1;
-	return child > 0 && sys(wait4, child, &status, __WCLONE) == child && status == 0;
-}
-
 bool pages_init(void)
 {
-	uint64_t mask;
 	page_bytes = system_page_size();
 	scratch = system_map(SCRATCH_PAGES * page_bytes);
 	if (!scratch)
 		return false;
 	sys(madvise, scratch, SCRATCH_PAGES * page_bytes, MADV_NOHUGEPAGE);
-	if (sys(prctl, PR_GET_SECCOMP) != SECCOMP_MODE_FILTER)
-		return scratch_looks_absent();
-	if (!system_block_signals(&mask))
-		return false;
-	const bool works = child_survives_mincore();
-	system_restore_signals(mask);
-	return works;
+	return attempt_safely(scratch_looks_absent);
 }
 
 static double time_touches(volatile char *first, size_t count, size_t stride)

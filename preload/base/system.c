@@ -53,6 +53,16 @@ void system_forbid_calls(bool forbid)
 		                                     number != SYS_close && number != SYS_futex;
 }
 
+bool system_has_shadow_stack(void)
+{
+	uint64_t features = 0;
+#if ARCH_X86
+	enum { GET_SHADOW_STACK_STATUS = 0x5005 };
+	sys(arch_prctl, GET_SHADOW_STACK_STATUS, &features);
+#endif
+	return features & 1;
+}
+
 size_t system_page_size(void)
 {
 	return getauxval(AT_PAGESZ);

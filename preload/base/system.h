@@ -47,6 +47,7 @@ INLINE bool system_allows(uint32_t number)
 /* Forbids all but the calls that end what a thread may have begun, or allows all. */
 void system_forbid_calls(bool forbid);
 
+bool system_has_shadow_stack(void);
 size_t system_page_size(void);
 uintptr_t system_round_up_to_page(uintptr_t size_or_address);
 /* wallprof's records lie above this address, and its private memory below. That keeps them apart

@@ -3,7 +3,9 @@
 #include "base/config.h"
 #include "base/elf_module.h"
 #include "entry/fast_path.h"
+#include "entry/stand_ins.h"
 #include "hooks/wrap.h"
+#include "linked/linked.h"
 #include "python/python.h"
 #include "record/injection.h"
 #include "store/modules.h"
@@ -17,9 +19,10 @@ static bool is_injected(void)
 	return strstr(elf_wallprof()->l_name, INJECTED_MARK);
 }
 
-static void at_new_modules(void)
+static void at_new_modules(const void *caller)
 {
 	dispatch_attach();
+	linked_route(caller, stand_ins);
 	if (config.wrap)
 		thread_run_aside(wrap_new_modules);
 }
@@ -31,7 +34,7 @@ void __gmon_start__(void)
 {
 	if (!environ || is_injected())
 		return;
-	at_new_modules();
+	at_new_modules(__builtin_return_address(0));
 	const struct link_map *const map = modules_map_of(__builtin_return_address(0));
 	if (map && thread_enter()) {
 		python_notice_module(map);
@@ -43,7 +46,7 @@ __attribute__((constructor)) static void construct(void)
 {
 	if (is_injected())
 		return;
-	at_new_modules();
+	at_new_modules(NULL);
 	thread_run_aside(pinning_prepare);
 	thread_run_aside(python_notice_all_modules);
 }

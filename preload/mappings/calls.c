@@ -14,6 +14,10 @@
 /* An allocator's constructor may run before wallprof has found it. */
 static bool is_allocators(const void *caller)
 {
+	/* A linked one also maps memory outside its entry points, as it starts or from a thread. */
+	if (real_allocator.last_owner && (arch_stack_pointer() < self.linked_call ||
+	                                  real_allocator_maps_from(modules_map_of(caller), caller)))
+		return true;
 	if (real_allocator.is_glibc)
 		return false;
 	const struct link_map *const map = modules_map_of(caller);

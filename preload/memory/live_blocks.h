@@ -14,6 +14,7 @@ struct block {
 	double chance; /* It was sampled with this chance. */
 	uint64_t born;
 	record_offset extent; /* It is the block's while it has the serial `born`. */
+	uint16_t entry;       /* The allocator's entry point of this number made it. */
 	bool is_mapped;       /* glibc has mapped it by itself. */
 	/* These are for slight resizes: see resize.h. */
 	bool is_resizable;

@@ -169,6 +169,7 @@ extern HIDDEN __thread __attribute__((tls_model("initial-exec"))) struct self {
 	uint8_t jump_checks_to_skip;
 	bool has_no_slot;
 	size_t aligned_new_size;
+	uintptr_t linked_call; /* It is the stack pointer of a call to a linked allocator, or 0. */
 } self;
 
 /* This is the cell of a thread that is not profiled. It sends every call to the slow path. */

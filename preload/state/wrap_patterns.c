@@ -83,17 +83,6 @@ static void parse_suffix(struct wrap_pattern *pattern)
 	*colon = '\0';
 }
 
-/* The C++ unwinder checks each frame against the shadow stack, and would refuse a stub's. */
-static bool has_shadow_stack(void)
-{
-	uint64_t features = 0;
-#if ARCH_X86
-	enum { GET_SHADOW_STACK_STATUS = 0x5005 };
-	sys(arch_prctl, GET_SHADOW_STACK_STATUS, &features);
-#endif
-	return features & 1;
-}
-
 void wrap_patterns_parse(void)
 {
 	struct list_item item;
@@ -105,7 +94,9 @@ void wrap_patterns_parse(void)
 		parse_suffix(&pattern);
 		if (!ARCH_X86)
 			complain(pattern.text, "is ignored: wrapping works only on x86-64");
-		else if (has_shadow_stack())
+		/* The C++ unwinder checks each frame against the shadow stack, and would refuse a
+		 * stub's. */
+		else if (system_has_shadow_stack())
 			complain(pattern.text, "is ignored: the program has a shadow stack");
 		else if (wrap_is_unsafe(pattern.text) && !strpbrk(pattern.text, "*?["))
 			complain(pattern.text, "is refused: it cannot be wrapped safely");

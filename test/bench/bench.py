@@ -313,6 +313,27 @@ def contention():
 
 
 @section
+def linked():
+    """One program on one jemalloc, which is linked in or preloaded."""
+    scale = str(scale_for("cached", 3))
+    inside, outside = [f"{PROGRAMS}/linked", scale], [f"{PROGRAMS}/cached", scale]
+
+    def share(name):
+        if name == "perf":
+            return float(run(["env", "OWN_CODE=main", f"{HERE}/perf-share", "linked", *inside])[1])
+        run([*RUN, *inside])
+        return share_on_cpu()[0]
+
+    shares = interleave(share, {name: name for name in ("perf", "wallprof run")}, rounds(3))
+    table(["share of CPU time, %", "runs", "mean"],
+          [[name, ", ".join(f"{one:.1f}" for one in found), statistics.mean(found)] for name, found in shares.items()])
+    times = in_turns({"linked": inside, "control": inside, "routed": [*RUN, *inside],
+                      "preloaded": [*JEMALLOC["jemalloc"], *outside], "profiled": [*on_allocator(RUN, ""), *outside]}, rounds(5))
+    table(["slowdown", "control", "linked in", "preloaded"],
+          [["wallprof run", ratio(times, "control", "linked"), ratio(times, "routed", "linked"), ratio(times, "profiled", "preloaded")]])
+
+
+@section
 def patterns():
     sizes = {"16 B": 16, "4 KiB": 4 << 10, "100 KiB": 100 << 10, "1 MiB": 1 << 20, "16 MiB": 16 << 20, "128 MiB": 128 << 20,
              "2 GiB": 2 << 30}

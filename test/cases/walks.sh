@@ -59,19 +59,9 @@ test_the_library_is_marked_for_shadow_stacks_and_its_exports_are_branch_targets(
 	same "$(comm -23 exports targets)" ''
 }
 
-# The kernel's answer is faked, since few machines that run tests have a shadow stack.
 test_wrapping_is_off_under_a_shadow_stack() {
 	needs_x86
-	cc -D_GNU_SOURCE -shared -fPIC -x c - -o shadow.so <<-'END'
-		#include <dlfcn.h>
-		#include <sys/syscall.h>
-		long syscall(long number, long a, long *b, long c, long d, long e, long f) {
-			static __typeof__(syscall) *real;
-			if (number == SYS_arch_prctl && a == 0x5005) return *b = 1, 0;
-			if (!real) real = dlsym(RTLD_NEXT, "syscall");
-			return real(number, a, b, c, d, e, f);
-		}
-	END
+	cc -D_GNU_SOURCE -shared -fPIC "$ROOT/test/programs/shadow_stack.c" -o shadow.so
 	BEHIND=$PWD/shadow.so exits 0 profile WALLPROF_WRAP=qsort "$PROGRAMS/walks" shapes
 	expect 'node("qsort") == null and warns("shadow stack") and .allocator.allocations >= 12'
 }

@@ -23,6 +23,13 @@ SCENARIO(no_mincore)
 	CHECK(!"exec");
 }
 
+SCENARIO(no_sockets)
+{
+	install_filter(syscall, SYS_socket, ANY_ARGUMENT, SECCOMP_RET_KILL_PROCESS);
+	execl("/bin/sh", "sh", "-c", argument, NULL);
+	CHECK(!"exec");
+}
+
 /* The argument says whether wallprof sees the filter being installed. */
 SCENARIO(no_mmap)
 {

@@ -5,6 +5,7 @@
 #include "launch/launch.h"
 #include "launch/preload.h"
 #include "launch/raw_exit.h"
+#include "linked/entry_points.h"
 #include "observe/observer.h"
 #include "reader/directory.h"
 #include "reader/record_file.h"
@@ -21,8 +22,8 @@
 
 #define MODE_CHOICES "sampled|full|noalloc|coarse|off"
 
-static char *output, *mode, *allocator, *wrap;
-static gboolean quiet;
+static char *output, *mode, *allocator, *wrap, *entries;
+static gboolean quiet, no_routing;
 static bool is_temporary;
 static uint64_t
         run_number; /* It tells this run's processes from those of another in the directory. */
@@ -37,6 +38,12 @@ static const GOptionEntry options[] = {
          "Time these library functions: names or globs, each with an optional :stage, :leaf or "
          ":spike=10ms",
          "LIST"},
+        {"entry", 0, 0, G_OPTION_ARG_FILENAME, &entries,
+         "Further entry points of an allocator that is linked in: names or globs, each with an "
+         "optional =malloc, =calloc, =realloc, =memalign, =posix_memalign or =free",
+         "LIST"},
+        {"no-routing", 0, 0, G_OPTION_ARG_NONE, &no_routing,
+         "Leave the code of an allocator that is linked in as it is", NULL},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no verdict", NULL},
         {0},
 };
@@ -98,13 +105,13 @@ static void summarize(char **command, char *directory, const GPtrArray *before)
 			scratch_remove(directory);
 		return;
 	}
+	note_linked_allocator(profile);
 	const char *used = profile_main_process(profile)->allocator;
 	if (allocator && strcmp(allocator, used) != 0 &&
 	    (strcmp(used, "glibc") == 0 || !strpbrk(allocator, "./")))
 		profile_warn(profile, 0, PROBLEM_DERIVED,
 		             "--allocator %s did not take effect: the allocator was %s", allocator,
 		             used);
-	note_linked_allocator(profile);
 	print_verdict(profile,
 	              &(struct subject){.command = command, .logs = (char *[]){directory, NULL}},
 	              stderr);
@@ -115,6 +122,11 @@ static int run(char **command)
 	if (!*command)
 		die("name a command: wallprof run -- CMD...");
 	choose("--mode", mode, MODE_CHOICES);
+	g_autofree char *bad_entry = entries ? bad_named_entry(entries) : NULL;
+	if (bad_entry)
+		die("--entry: say what '%s' is like, with =malloc, =calloc, =realloc, =memalign, "
+		    "=posix_memalign or =free",
+		    bad_entry);
 	g_autofree char *allocator_path = allocator ? find_allocator(allocator) : NULL;
 	if (allocator && !allocator_path)
 		die("cannot find the allocator '%s': name an installed one (glibc, jemalloc, "
@@ -131,11 +143,14 @@ static int run(char **command)
 
 	warn_if_not_preloadable(command[0]);
 	struct observer *observer = observer_new(directory, run_number);
+	const struct plan_options plans = {
+	        .run = run_number, .is_off = no_routing, .named = entries};
 	struct launched child;
 	const int status = launch(&(struct launch){.command = command,
 	                                           .environment = environment,
 	                                           .companion = observer_run,
 	                                           .context = observer,
+	                                           .plans = &plans,
 	                                           .launched = &child});
 	observer_free(observer);
 

@@ -2,6 +2,7 @@
 
 #include "cli/terminal.h"
 #include "launch/witness.h"
+#include "linked/planner.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -85,10 +86,21 @@ static void open_gate(int gate)
 	close(gate);
 }
 
+/* Only the planner keeps the socket, so that no host waits for one that has gone. */
+static struct sidecar start_planner(const struct plan_options *options)
+{
+	struct planner planner = {.options = *options};
+	if (!planner_listen(&planner))
+		return (struct sidecar){0};
+	const struct sidecar sidecar = sidecar_start(planner_run, &planner);
+	close(planner.listener);
+	return sidecar;
+}
+
 int launch(const struct launch *what)
 {
 	const struct signal_state signals = block_signals();
-	/* The order is that of need, in case a limit leaves no room for all three. */
+	/* The order is that of need, in case a limit leaves no room for all four. */
 	int gate;
 	struct launched unwanted, *program = what->launched ? what->launched : &unwanted;
 	*program = (struct launched){.pid = fork_program(what, &signals, &gate)};
@@ -100,9 +112,12 @@ int launch(const struct launch *what)
 			say("cannot start the observer (%s); going on without it",
 			    g_strerror(errno));
 	}
+	const struct sidecar planner =
+	        what->plans ? start_planner(what->plans) : (struct sidecar){0};
 	open_gate(gate);
 
 	const int status = relay_until_exit(program, witness, companion);
+	sidecar_finish(planner);
 	sidecar_finish(companion);
 	sidecar_finish(witness);
 	discard_pending_signals(); /* They came too late for the program, and must not end wallprof.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "launch/relay.h"
+#include "linked/plans.h"
 
 struct launch {
 	char **command, **environment;
@@ -10,6 +11,7 @@ struct launch {
 	 * It returns once `stop_fd` polls as ready. */
 	void (*companion)(int stop_fd, void *context);
 	void *context;
+	const struct plan_options *plans; /* If set, linked allocators are looked for. */
 	struct launched *launched; /* It may be null. The companion finds the pid filled in. */
 };
 

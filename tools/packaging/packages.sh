@@ -8,7 +8,7 @@ set -eu
 group() {
 	case $1 in
 	build) echo gcc make libc6-dev pkg-config libglib2.0-dev libdw-dev libiberty-dev libjansson-dev \
-		zlib1g-dev libprotobuf-c-dev protobuf-compiler protobuf-c-compiler scdoc dpkg-dev ;;
+		libzydis-dev zlib1g-dev libprotobuf-c-dev protobuf-compiler protobuf-c-compiler scdoc dpkg-dev ;;
 	demo) echo sqlite3 ;;
 	test) echo check g++ clang libjemalloc-dev libmimalloc-dev libtcmalloc-minimal4t64/libtcmalloc-minimal4 \
 		jq python3 python3-numpy python3-greenlet libpython3-dev git procps ;;
@@ -31,6 +31,7 @@ check() {
 	command -v protoc >/dev/null || missing="$missing protobuf-compiler"
 	command -v protoc-gen-c >/dev/null || missing="$missing protobuf-c-compiler"
 	has_header libiberty/demangle.h || missing="$missing libiberty-dev"
+	has_header Zydis/Zydis.h || missing="$missing libzydis-dev"
 	for pair in glib-2.0:libglib2.0-dev libdw:libdw-dev jansson:libjansson-dev zlib:zlib1g-dev \
 		libprotobuf-c:libprotobuf-c-dev; do
 		pkg-config --exists "${pair%:*}" 2>/dev/null || missing="$missing ${pair#*:}"

@@ -46,6 +46,10 @@ const char *why_not_replaceable(const struct profile *profile)
 {
 	if (!profile || !profile->processes->len)
 		return "the command left no profile, so no allocator can be preloaded into it";
+	if (*profile_main_process(profile)->variable)
+		return "the program's allocator is linked in, and a preloaded one cannot replace "
+		       "it: "
+		       "--tune tries its settings";
 	if (profile_main_process(profile)->bypassed)
 		return "the program has its own malloc, which a preloaded allocator cannot replace";
 	return NULL;

@@ -1,5 +1,6 @@
 #include "tune/trial_run.h"
 
+#include "advice/linked_allocator.h"
 #include "cli/terminal.h"
 #include "launch/preload.h"
 #include "observe/observer.h"
@@ -42,6 +43,8 @@ static struct profile *load_and_remove(char *directory)
 	const struct read_options reading = {.lenient = true};
 	struct profile *profile = profile_load((char *[]){directory, NULL}, reading, NULL);
 	scratch_remove(directory);
+	if (profile)
+		note_linked_allocator(profile);
 	return profile;
 }
 
@@ -56,7 +59,8 @@ static void run_observed(char **command, char **environment, const char *directo
 	run_timed((struct launch){.command = command,
 	                          .environment = observed,
 	                          .companion = observer_run,
-	                          .context = observer},
+	                          .context = observer,
+	                          .plans = &(struct plan_options){.run = run}},
 	          trial);
 	observer_free(observer);
 	recover_run(directory, run);

@@ -138,17 +138,6 @@ static void announce(const struct race *race, const GPtrArray *runners, guint ro
 		say("round %u: %u candidate%s", round, runners->len, runners->len == 1 ? "" : "s");
 }
 
-/* A jemalloc that is part of the executable cannot be replaced, but it reads its settings. Its
- * messages give it away even when the symbols are stripped. */
-static bool contains_jemalloc(const char *executable)
-{
-	static const char message[] = "<jemalloc>: ";
-	g_autoptr(GMappedFile) file = g_mapped_file_new(executable, false, NULL);
-	return file && g_mapped_file_get_length(file) &&
-	       memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), message,
-	              strlen(message));
-}
-
 static struct variant *add_own(GPtrArray *variants, const char *name)
 {
 	g_auto(GStrv) environment = g_get_environ();
@@ -216,11 +205,12 @@ static unsigned choose_variants(struct job *job, const GPtrArray *libraries, str
 	require_success(&trial);
 	const struct log_process *busiest = profile ? profile_main_process(profile) : NULL;
 	const char *obstacle = why_not_replaceable(profile);
-	if (!busiest || (obstacle && !contains_jemalloc(busiest->exe)))
+	if (!busiest || (obstacle && !*busiest->variable))
 		die("%s", obstacle);
-	const char *own = obstacle ? "jemalloc" : busiest->allocator;
+	const char *own = busiest->allocator;
 	const unsigned causes = causes_to_tune(profile, &trial.program.usage, race->aim);
-	const struct evidence evidence = {causes, profile->threads > profile->processes->len};
+	const struct evidence evidence = {causes, profile->threads > profile->processes->len,
+	                                  busiest->variable};
 	say_evidence(causes, &trial.program.usage);
 	if (profile->blind_spot && !obstacle)
 		say("warning: %s", profile->blind_spot);
@@ -230,7 +220,7 @@ static unsigned choose_variants(struct job *job, const GPtrArray *libraries, str
 	job->limit_ns = slowest_ratio * trial.wall_ns + grace_ns;
 	add_settings(race->variants, job->baseline, own, evidence);
 	if (obstacle)
-		say("jemalloc is part of the program, so no other allocator can replace it");
+		say("%s is part of the program, so no other allocator can replace it", own);
 	else
 		add_libraries(race->variants, libraries, evidence);
 	return causes;

@@ -82,13 +82,12 @@ unsigned causes_to_tune(const struct profile *profile, const struct rusage *usag
 
 char **allocator_variables(char **environment)
 {
-	static const char *const prefixes[] = {"LD_PRELOAD=", "GLIBC_TUNABLES=", "MALLOC_",
-	                                       "MIMALLOC_", "TCMALLOC_"};
+	static const char pattern[] =
+	        "^(LD_PRELOAD|GLIBC_TUNABLES|(MI|TC)?MALLOC_[^=]*|\\w*MALLOC_CONF)=";
 	g_autoptr(GStrvBuilder) variables = g_strv_builder_new();
 	for (char **variable = environment; *variable; variable++)
-		for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-			if (g_str_has_prefix(*variable, prefixes[i]) && strchr(*variable, '='))
-				g_strv_builder_add(variables, *variable);
+		if (g_regex_match_simple(pattern, *variable, G_REGEX_RAW, 0))
+			g_strv_builder_add(variables, *variable);
 	return g_strv_builder_end(variables);
 }
 
@@ -103,14 +102,16 @@ void add_settings(GPtrArray *variants, const struct variant *plain, const char *
                   struct evidence evidence)
 {
 	for (const struct setting *setting = allocator_settings; setting->allocator; setting++) {
+		const struct setting own =
+		        setting_through(setting, evidence.variable ? evidence.variable : "");
 		if (strcmp(setting->allocator, allocator) != 0 ||
 		    !(setting->causes & evidence.causes) ||
 		    (setting->reach == MANY_THREADS && !evidence.has_threads) ||
-		    !setting_is_new(setting, plain->variables))
+		    !setting_is_new(&own, plain->variables))
 			continue;
 		g_autofree char *name = g_strdup_printf("%s, %s", plain->name, setting->label);
 		struct variant *variant =
-		        variants_add(variants, name, with_setting(plain->variables, setting));
+		        variants_add(variants, name, with_setting(plain->variables, &own));
 		variant->changes = plain->changes + 1;
 	}
 }

@@ -9,6 +9,7 @@
 struct evidence {
 	unsigned causes; /* a bit for each enum cause */
 	bool has_threads;
+	const char *variable; /* A linked allocator takes its settings here. It may be null. */
 };
 
 double timeval_ns(struct timeval time);

@@ -96,9 +96,10 @@ static bool begin_record(struct record_calibration calibration)
 	identity.proc_device = proc.st_dev;
 	identity.inode = mapping_inode();
 	identity.pid = (uint32_t)sys(getpid, 0);
-	identity.start_ns =
-	        system_clock_ns(CLOCK_REALTIME) -
-	        round_unsigned(clock_ns(rise_between(identity.start_ticks, clock_now())));
+	/* start_ns orders a process's images, so a preemption here must never make it early. */
+	const uint64_t age_ns =
+	        identity.start_monotonic_ns ? monotonic_ns() - identity.start_monotonic_ns : 0;
+	identity.start_ns = system_clock_ns(CLOCK_REALTIME) - age_ns;
 	paths_log(identity.log_path, &identity);
 	record->identity = identity;
 	record->since = identity.start_ticks;

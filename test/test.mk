@@ -59,7 +59,7 @@ $(BUILD)/programs/prefixed.a:
 		awk 'NF == 3 && $$3 !~ /^(je_|DW\.)/ { print $$3, "own_" $$3 }' | sort -u >$@.names && \
 		objcopy --strip-debug --redefine-syms=$@.names $$archive $@
 $(BUILD)/programs/linked $(BUILD)/programs/linked.so: test/programs/linked.c test/programs/scenario.h $(BUILD)/programs/prefixed.a
-	$(call step,CC) $(FIXTURE) -O1 $(if $(filter %.so,$@),-DPLUGIN -shared -fPIC -Xlinker -Bsymbolic,-rdynamic) \
+	$(call step,CC) $(FIXTURE) -O1 $(if $(filter %.so,$@),-DPLUGIN -shared -fPIC -Xlinker -Bsymbolic,-Xlinker '--export-dynamic-symbol=scenario_*') \
 		$(filter-out %.h,$^) -lm -o $@
 
 # The suites and the tool that they drive are built again, with sanitizers.

@@ -144,7 +144,9 @@ NOINLINE static void free_slowly(void *context, void *object)
 
 static void hook_free(void *context, void *object)
 {
-	(unlikely(filter_stops((word)object)) ? free_slowly : pools.free)(context, object);
+	if (unlikely(filter_stops((word)object)))
+		return free_slowly(context, object);
+	pools.free(context, object);
 }
 
 /* An arena is mapped only when all others are full, so the one before it has been touched whole.

@@ -51,6 +51,8 @@ test_the_examples_of_the_hooks() {
 test_the_tutorial() {
 		run_examples tutorial
 	has err 'faulted in'
+	has out 'job.py:3'
+	has err 'service.py:6'
 	has out '^glibc, keep memory '
 	has out '^page-faults=10% .* passed'
 	has out '^page-faults=10% .* failed'

@@ -147,7 +147,7 @@ test_embedded_python() {
 test_python_survives_greenlets_and_threads_that_outlive_it() {
 	profile /usr/bin/python3 "$PLANTED" switches
 	sites
-	holds sites.json "$(at greenlet) | $MIB > 8"
+	holds sites.json "$(at greenlet) | $MIB == 16"
 	for _ in 1 2 3; do
 		profile WALLPROF_STACKS=all "$PYTHON" "$PLANTED" daemons
 	done

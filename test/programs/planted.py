@@ -129,15 +129,15 @@ def switches():
     import greenlet
 
     def descend(depth):
+        """Each greenlet lays its C stack out in another way."""
         if depth:
-            return list(map(descend, [depth - 1]))
+            return list(map(descend, [depth - 1])) if depth % 3 else sorted([depth - 1], key=descend)
+        bytes(2 * MIB)  # greenlet
         while True:
-            bytes(MIB)  # greenlet
             main.switch()
 
     main, others = greenlet.getcurrent(), [greenlet.greenlet(descend) for _ in range(8)]
-    until = time.process_time() + 1
-    while time.process_time() < until:
+    for _ in range(20000):
         for depth, other in enumerate(others):
             other.switch(depth * 5)
 

@@ -241,7 +241,8 @@ def python():
     contenders = {name: OURS[name] + interpreter for name in ("native", "control", "wallprof", "wallprof run")}
     if not subprocess.run([*interpreter, "-c", "import memray"], capture_output=True).returncode:
         memray = [*interpreter, "-m", "memray", "run", "-q", "--aggregate"]
-        contenders |= {"memray": memray, "memray, small objects too": [*memray, "--trace-python-allocators"]}
+        contenders |= {"memray": [*memray, "-o", "large.bin"],
+                       "memray, small objects too": [*memray, "-o", "all.bin", "--trace-python-allocators"]}
     rows = []
     for name in ("arrays", "objects"):
         job = [f"{HERE}/python_jobs.py", name]

@@ -105,11 +105,11 @@ allocator, allocation and byte columns include each node's descendants.
 
 Ranks call sites, looking through allocation wrappers.
 
-*-s*, *--sort* time|calls|bytes|peak|at-exit|short-lived|first-touch|growth|pinned
-	What to rank by; the default is time and first touch together. *growth* is
-	the rise in live bytes over the second half of the run, or over a window.
-	*pinned* is the
-	free memory that a site's blocks keep from going back.
+*-s*, *--sort* time|calls|bytes|peak|at-exit|short-lived|first-touch|resident|growth|pinned
+	What to rank by; the default is time and first touch together. *resident*
+	is at the peak of RSS. *growth* is the steady rise in resident bytes over the
+	second half of the run, or over windows. *pinned* is the free
+	memory that a site's blocks keep from going back.
 
 *--view* flat|top-down|bottom-up|nodes|sizes
 	How to group the text.

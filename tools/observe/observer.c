@@ -36,13 +36,13 @@ struct timespec observer_gap(const GPtrArray *processes, uint64_t now)
 	return (struct timespec){.tv_nsec = (long)gap_ns};
 }
 
-void observer_free_process(void *process)
+static void free_process(void *process)
 {
 	observed_deinit(process);
 	g_free(process);
 }
 
-void observer_add_new_records(int inotify_fd, const char *directory, GPtrArray *processes)
+static void add_new_records(int inotify_fd, const char *directory, GPtrArray *processes)
 {
 	_Alignas(struct inotify_event) char events[PATH_MAX];
 	const ssize_t size = read(inotify_fd, events, sizeof events);
@@ -89,8 +89,8 @@ void observer_run(int stop_fd, void *data)
 		ppoll(events, COUNT_OF(events), &gap, NULL);
 		is_last = events[0].revents;
 		if (events[1].revents)
-			observer_add_new_records(observer->inotify_fd, observer->directory,
-			                         observer->processes);
+			add_new_records(observer->inotify_fd, observer->directory,
+			                observer->processes);
 		const uint64_t now = monotonic_ns();
 		for (guint i = observer->processes->len; i--;)
 			if (!look(observer, observer->processes->pdata[i], now))
@@ -103,7 +103,7 @@ struct observer *observer_new(const char *directory, uint64_t run)
 {
 	struct observer *observer = g_new0(struct observer, 1);
 	observer->directory = g_strdup(directory);
-	observer->processes = g_ptr_array_new_with_free_func(observer_free_process);
+	observer->processes = g_ptr_array_new_with_free_func(free_process);
 	observer->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	observer->inotify_watch = inotify_add_watch(observer->inotify_fd, directory, IN_CREATE);
 	if (observer->inotify_watch < 0)

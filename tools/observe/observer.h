@@ -17,7 +17,5 @@ void observer_free(struct observer *observer);
 /* `wallprof attach` has a loop of its own, and shares these. */
 
 /* Adds a struct observed for each record that inotify reports to have been created. */
-void observer_add_new_records(int inotify_fd, const char *directory, GPtrArray *processes);
-void observer_free_process(void *process);
 /* Returns the pace for an array of struct observed, after a round of looks that began at `now`. */
 struct timespec observer_gap(const GPtrArray *processes, uint64_t now);

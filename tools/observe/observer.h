@@ -14,8 +14,7 @@ struct observer *observer_new(const char *directory, uint64_t run);
 void observer_run(int stop_fd, void *observer);
 void observer_free(struct observer *observer);
 
-/* `wallprof attach` has a loop of its own, and shares these. */
+/* `wallprof attach` has a loop of its own, and shares this. */
 
-/* Adds a struct observed for each record that inotify reports to have been created. */
 /* Returns the pace for an array of struct observed, after a round of looks that began at `now`. */
 struct timespec observer_gap(const GPtrArray *processes, uint64_t now);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { LAST = TREND_POINTS - 1, MOST_POINTS = 256 };
+enum { LAST = TREND_POINTS - 1, LEAST_STEADY_POINTS = 5, MOST_POINTS = 256 };
 
 void history_append(GArray *history, struct log_point point)
 {
@@ -143,7 +143,8 @@ struct trend trend_of(const GArray *history, size_t level, const struct period *
 	double slope = steady_slope(values, end);
 	if (slope == 0)
 		slope = steady_slope(values, end = end_of_work(values, period));
-	trend.is_steady = slope > 0;
+	/* A line between a few points is straight whatever happened. */
+	trend.is_steady = slope > 0 && history->len >= LEAST_STEADY_POINTS;
 	const double change = values[LAST] - values[from], point_s = period->ns / LAST / 1e9;
 	if (trend.is_steady && (trend.fall > 0 || !period->is_whole))
 		trend.rise = slope * (period->is_whole ? end : end / 2.0);

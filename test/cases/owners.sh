@@ -46,6 +46,12 @@ test_growth_survives_a_shutdown_a_sawtooth_and_a_kill() {
 	expect 'all(.advice[]; .cause != "growth")' "$RATE == 0"
 }
 
+test_a_table_loaded_before_a_kill_has_no_growth() {
+	exits 137 profile "$OWNERS" loads_and_is_killed
+	sites
+	holds sites.json 'all(.[]; .growth_bytes.estimate < 1e6)'
+}
+
 test_a_pool_that_fills_up_grows_and_an_unseen_leak_is_unexplained() {
 	profile "$OWNERS" fills_a_pool
 	expect '.advice[0] | .cause == "growth" and .site.function == "mapped"' "$(near "$RATE" 25 12)"

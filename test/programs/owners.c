@@ -269,6 +269,12 @@ SCENARIO(shared_pool)
 		;
 }
 
+SCENARIO(loads_and_is_killed)
+{
+	load_table();
+	raise(SIGKILL);
+}
+
 SCENARIO(workers_in_turn)
 {
 	for (int worker = 0; worker < 4; worker++) {

@@ -1,6 +1,6 @@
 /* Each connection clears its output buffer, which keeps the capacity of its largest reply.
  *
- * batch: later
+ * batch: first
  * cause: growth
  * remedy: bound
  * improves: final_rss 8

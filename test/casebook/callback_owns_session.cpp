@@ -1,6 +1,6 @@
 /* A session stores a callback that holds a shared_ptr to the session, so none is ever destroyed.
  *
- * batch: later
+ * batch: first
  * cause: growth
  * remedy: bound
  * improves: final_rss 10

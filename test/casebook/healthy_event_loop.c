@@ -1,6 +1,6 @@
 /* A server reads requests from its clients into buffers that it keeps, and clients come and go.
  *
- * batch: later
+ * batch: first
  * cause: none
  */
 #include "plumbing.h"

@@ -1,6 +1,6 @@
 """A simulation of heat swaps two grids, and does all of its arithmetic in place.
 
-batch: later
+batch: first
 cause: none
 """
 from plumbing import report

@@ -1,6 +1,6 @@
 /* A reader passes chunks to a slower writer through a short queue, and waits when it is full.
  *
- * batch: later
+ * batch: first
  * cause: none
  */
 #include "plumbing.h"

@@ -1,6 +1,6 @@
 """A job parses a stream of JSON events, and keeps totals for a fixed set of pages.
 
-batch: later
+batch: first
 cause: none
 """
 from plumbing import report

@@ -1,6 +1,6 @@
 /* A road map is loaded, and then searched for shortest routes with arrays that are kept.
  *
- * batch: later
+ * batch: first
  * cause: none
  */
 #include "plumbing.h"

@@ -1,6 +1,6 @@
 /* Forked workers read one shared image, and each filters its tiles in a small buffer of its own.
  *
- * batch: later
+ * batch: first
  * cause: none
  */
 #include "plumbing.h"

@@ -1,6 +1,6 @@
 /* A hash join starts with a tiny table and doubles it, though it knows the number of rows.
  *
- * batch: later
+ * batch: first
  * cause: refaults first-touch
  * remedy: reserve
  * improves: faults 1.4

@@ -1,6 +1,6 @@
 /* A small service once copies its whole journal into a stringstream, only to count its lines.
  *
- * batch: later
+ * batch: first
  * cause: peak
  * remedy: bound
  * improves: peak_rss 5

@@ -1,6 +1,6 @@
 /* A library keeps a context for each thread, under a key that has no destructor.
  *
- * batch: later
+ * batch: first
  * cause: growth
  * remedy: bound
  * improves: final_rss 10

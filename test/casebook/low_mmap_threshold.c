@@ -1,6 +1,6 @@
 /* A low mmap threshold, set against fragmentation, gives each message a mapping of its own.
  *
- * batch: later
+ * batch: first
  * cause: refaults slow-calls
  * remedy: setting
  * environment: MALLOC_MMAP_THRESHOLD_=16384 MALLOC_TRIM_THRESHOLD_=8388608 MALLOC_TOP_PAD_=0

@@ -1,6 +1,6 @@
 """A small service once broadcasts all points against all centres, only to find the nearest.
 
-batch: later
+batch: first
 cause: peak
 remedy: bound
 improves: peak_rss 3

@@ -1,6 +1,6 @@
 """A search keeps the ten best of each ranking as a view, which keeps the whole ranking alive.
 
-batch: later
+batch: first
 cause: growth
 remedy: bound
 improves: final_rss 3

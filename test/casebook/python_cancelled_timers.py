@@ -1,6 +1,6 @@
 """Requests cancel their timeouts, but the timers stay in the heap and keep the bodies alive.
 
-batch: later
+batch: first
 cause: growth
 remedy: bound
 improves: final_rss 4

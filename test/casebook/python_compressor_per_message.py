@@ -1,6 +1,6 @@
 """A server makes a new compressor for each short message, and its state dwarfs the message.
 
-batch: later
+batch: first
 cause: refaults
 remedy: reuse
 improves: faults 5

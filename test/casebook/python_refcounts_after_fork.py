@@ -1,6 +1,6 @@
 """Forked loaders only read a list of captions, but the reference counts make each copy all of it.
 
-batch: later
+batch: first
 cause: copies
 remedy: group
 improves: total_pss 2

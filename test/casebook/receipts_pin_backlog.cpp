@@ -1,6 +1,6 @@
 /* A broker drains a backlog, but the receipts that it made meanwhile lie among the freed messages.
  *
- * batch: later
+ * batch: first
  * cause: held
  * remedy: group
  * improves: final_rss 5

@@ -1,6 +1,6 @@
 /* A ray tracer returns each candidate hit in a new shared_ptr, and keeps only the nearest.
  *
- * batch: later
+ * batch: first
  * cause: small-calls
  * remedy: reuse
  * improves: allocations 100

@@ -1,7 +1,7 @@
 /* Each forked worker sorts the catalogue that it inherited, and so copies all of it.
  * None of the named remedies fits exactly: the parent must sort it before the fork.
  *
- * batch: later
+ * batch: first
  * cause: copies
  * remedy: none group
  * improves: total_pss 2.5

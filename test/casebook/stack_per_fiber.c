@@ -1,6 +1,6 @@
 /* A scheduler maps a new stack for each short fiber, and unmaps it when the fiber ends.
  *
- * batch: later
+ * batch: first
  * cause: mapped refaults
  * remedy: reuse
  * improves: faults 20

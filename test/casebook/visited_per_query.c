@@ -1,6 +1,6 @@
 /* Each graph search takes a zeroed mark for every node, and visits very few of them.
  *
- * batch: later
+ * batch: first
  * cause: refaults
  * remedy: reuse
  * improves: faults 5

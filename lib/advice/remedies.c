@@ -49,6 +49,8 @@ static const struct footprint *owner_of(const struct profile *profile,
 static bool belongs_to(const struct finding *finding, const struct stack *stack)
 {
 	const enum site_kind kind = stack->source->kind;
+	if (finding->cause == CAUSE_REFAULTS && kind != SITE_PYTHON)
+		return true;
 	if (finding->cause < CAUSE_GROWTH || is_held(finding->cause))
 		return kind == (finding->is_in_pools ? SITE_PYTHON : SITE_HEAP);
 	if (finding->cause == CAUSE_PEAK)
@@ -198,16 +200,19 @@ static bool has_likely_setting(const struct profile *profile, const struct findi
 	if (cause == CAUSE_HELD_IN_GAPS)
 		return !is_pinned(profile, finding) && finding->process &&
 		       !g_str_equal(finding->process->allocator, "glibc");
+	if (cause == CAUSE_REFAULTS && finding->site.kind != SITE_HEAP)
+		return false;
 	return !finding->site.trims && (cause == CAUSE_REFAULTS || cause == CAUSE_FIRST_TOUCH ||
 	                                cause == CAUSE_HELD_AT_TOP ||
 	                                cause == CAUSE_HELD_IN_ARENAS || cause == CAUSE_HUGE_PAGES);
 }
 
-/* Threads that were given too few arenas queue whatever they allocate. */
+/* Threads with too few arenas queue, and a fixed threshold maps blocks, whatever the code does. */
 static bool is_due_to_setting(const struct finding *finding)
 {
-	return finding->cause == CAUSE_CONTENTION &&
-	       strcasestr(finding->process->settings, "arena_max=");
+	const char *const settings = finding->process->settings;
+	return (finding->cause == CAUSE_CONTENTION && strcasestr(settings, "arena_max")) ||
+	       (finding->cause == CAUSE_REFAULTS && strcasestr(settings, "mmap_threshold"));
 }
 
 static void find_setting(const struct profile *profile, struct finding *finding)

@@ -35,8 +35,8 @@ static void find_faults(GArray *findings, const struct profile *profile, double 
 	                                       headline->mapped_touch.value,
 	                               0, slow_ns);
 	const double faults_ns = headline->first_touch.value + inside_ns;
-	add_time(findings, profile, CAUSE_REFAULTS, faults_ns * fmin(repeated, 1),
-	         least_time_share);
+	add_time(findings, profile, CAUSE_REFAULTS,
+	         (faults_ns + headline->mapped_touch.value) * fmin(repeated, 1), least_time_share);
 	/* Any program has to fault its heap in once, so that is a cause only where it is much of
 	 * the run. Each such fault is worth no more than the kernel's time for it. */
 	const double slowest_fault_ns = 20e3, least_share_once = 0.25;

@@ -28,7 +28,7 @@
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 12, /* Raise this when the layout changes. */
+	RECORD_REVISION = 13, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
@@ -330,6 +330,7 @@ struct record_memory {
 	struct record_limit limit, first_limit;
 	uint64_t top_bytes, arena_top_bytes;
 	uint64_t forked_bytes; /* This was its RSS as a new child of fork. */
+	uint64_t copied_bytes; /* No census has found more of those to be copies. */
 	uint64_t own_bytes;    /* wallprof has mapped this much private memory. */
 	uint64_t brk_from, brk_to;
 	record_offset regions;

@@ -64,22 +64,30 @@ static uint32_t rss_history(struct rendering *r, struct log_point *points)
 	                      points);
 }
 
-/* A child cannot have copied more pages than it took faults for, beyond those that it added. */
+static uint64_t private_bytes(const struct log_split *split)
+{
+	return rise_between(split->file_bytes + split->shared_bytes, split->rss_bytes);
+}
+
+/* A child cannot have copied more pages than it took faults for, beyond those that it added. What
+ * it has freed by its end is known from its peak. */
 static void note_fork(struct rendering *r, struct log_memory *line)
 {
 	const struct record *record = r->view.record;
 	const struct log_optional common = latest_census(r)->common_bytes;
-	const uint64_t forked = record->memory.forked_bytes;
-	const uint64_t private =
-	        rise_between(line->end.file_bytes + line->end.shared_bytes, line->end.rss_bytes);
+	const uint64_t forked = record->memory.forked_bytes, at_end = private_bytes(&line->end);
+	const uint64_t most = GREATER(at_end, private_bytes(&line->peak));
 	const uint64_t faults =
 	        GREATER(record->usage.minor_faults, r->notes ? r->notes->usage.minor_faults : 0);
 	const uint64_t most_copied =
-	        rise_between(rise_between(forked, private), faults * r->identity->page_bytes);
-	const uint64_t kept = LESSER(forked, private ? private : forked);
+	        rise_between(rise_between(forked, most), faults * r->identity->page_bytes);
+	const uint64_t kept = LESSER(forked, most ? most : forked);
 	line->common_bytes =
 	        GREATER(rise_between(most_copied, kept), LESSER((uint64_t)common.value, kept));
-	line->copied_bytes = common.present ? kept - line->common_bytes : 0;
+	const uint64_t copied_at_end =
+	        common.present ? rise_between(line->common_bytes, LESSER(kept, at_end)) : 0;
+	line->copied_bytes =
+	        GREATER(copied_at_end, LESSER(record->memory.copied_bytes, most_copied));
 }
 
 static void note_limit(const struct rendering *r, struct log_memory *line)

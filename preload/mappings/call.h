@@ -19,15 +19,19 @@ INLINE bool begin_call(struct call *call)
 	call->start = clock_now();
 	thread_read_schedule_if_due(call->thread, call->start);
 	context_follow_stage(call->thread, call->start);
+	/* A census at the end could see pages that have been noted as gone, and are still there. */
+	if (unlikely(call->start >= rss_watch.due)) {
+		HOLD_FLOATS;
+		rss_sample(call->thread);
+		call->start = clock_now();
+	}
 	return true;
 }
 
 INLINE void end_call(const struct call *call, bool was_sampled)
 {
-	const uint64_t now = clock_now();
-	const uint64_t cost = thread_charge_probe(call->thread, now - call->start);
+	const uint64_t cost = thread_charge_probe(call->thread, clock_now() - call->start);
 	if (was_sampled)
 		budget_spend(clock_ns(cost));
-	rss_sample_if_due(call->thread, now);
 	thread_leave();
 }

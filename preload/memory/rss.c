@@ -17,7 +17,7 @@ enum { FIRST_SAMPLE_NS = 8000000, SAMPLES_PER_AGE = 2 * HISTORY_STEPS, REST_PER_
 enum { CREDIT_NS = 1000000000 };
 /* A peak is worth a census once it has risen by this fraction, and is over once it has fallen so.
  */
-enum { PEAK_FRACTION = 20, LEAST_FALL_BYTES = 1 << 20 };
+enum { PEAK_FRACTION = 20, LEAST_FALL_BYTES = 1 << 20, LEAST_FORKED_BYTES = 8 << 20 };
 
 extern void *__curbrk;
 
@@ -62,6 +62,12 @@ static void note_census(const struct census *census, struct rss_reading reading)
 	census_update_sites(census);
 	memory->latest = census_end(census, reading);
 	site_levels_offer_peak(&memory->latest.split);
+	const uint64_t kept = LESSER(memory->forked_bytes,
+	                             rise_between(reading.file + reading.shared, reading.rss));
+	if (census->is_thorough)
+		memory->copied_bytes =
+		        GREATER(memory->copied_bytes,
+		                rise_between((uint64_t)memory->latest.common_bytes.value, kept));
 	history_note(&memory->history, record->since, clock_now(),
 	             memory->history.since == record->since ? memory->history.last : levels,
 	             levels);
@@ -91,13 +97,24 @@ static void take_quick_census(void *vector)
 	state.most_bytes = most_bytes;
 }
 
+static void take_thorough_census(void *vector)
+{
+	struct record_view view = record_view_growing(record, &record_used);
+	publish_own_ranges();
+	const struct rss_reading reading = read_rss(&own_files);
+	const struct census census =
+	        census_thorough(&view, pages_residency(vector), &own_files, reading);
+	note_census(&census, reading);
+}
+
 /* Signals are blocked meanwhile, so no handler sees the descriptor either. */
-static void count_alone(struct thread *thread, void (*check)(uint8_t *vector))
+static void count_alone(struct thread *thread, void (*check)(uint8_t *vector),
+                        void (*count)(void *vector))
 {
 	if (__atomic_exchange_n(&state.is_counting, true, __ATOMIC_ACQUIRE))
 		return;
 	check(thread->residency);
-	side_stack_run(take_quick_census, thread->residency, JOB_LONG);
+	side_stack_run(count, thread->residency, JOB_LONG);
 	__atomic_store_n(&state.is_counting, false, __ATOMIC_RELEASE);
 }
 
@@ -115,12 +132,12 @@ void rss_sample(struct thread *thread)
 	if (record->state != RECORD_RUNNING)
 		return;
 	const uint64_t priced = fault_prices_spent();
-	count_alone(thread, extents_sweep);
+	count_alone(thread, extents_sweep, take_quick_census);
 	/* RSS that rises with no owner is in extents that the sweep has not yet come to. */
 	state.least_unowned_bytes = LESSER(state.least_unowned_bytes, state.unowned_bytes);
 	if ((double)(state.unowned_bytes - state.least_unowned_bytes) >
 	    2 * rss_watch.least_fall_bytes) {
-		count_alone(thread, extents_check_all);
+		count_alone(thread, extents_check_all, take_quick_census);
 		state.least_unowned_bytes = state.unowned_bytes;
 	}
 	/* The timing of faults has a pace of its own. */
@@ -145,18 +162,19 @@ void rss_look_for_peak(struct thread *thread, double falling_bytes)
 	state.looked = now;
 	if (now.since == then.since)
 		state.looked.asked_bytes = GREATER(now.asked_bytes, then.asked_bytes);
-	count_alone(thread, extents_check_all);
+	/* What a child has copied from its parent can be seen only until it is freed. */
+	const bool may_have_copies =
+	        record->memory.forked_bytes >= LEAST_FORKED_BYTES &&
+	        falling_bytes >= (double)record->memory.forked_bytes / PEAK_FRACTION;
+	count_alone(thread, extents_check_all,
+	            may_have_copies && __libc_single_threaded ? take_thorough_census
+	                                                      : take_quick_census);
 }
 
 void rss_measure_thoroughly(uint8_t *vector)
 {
-	struct record_view view = record_view_growing(record, &record_used);
-	publish_own_ranges();
 	extents_check_all(vector);
-	const struct rss_reading reading = read_rss(&own_files);
-	const struct census census =
-	        census_thorough(&view, pages_residency(vector), &own_files, reading);
-	note_census(&census, reading);
+	take_thorough_census(vector);
 }
 
 void rss_begin_record(bool is_wanted)

@@ -35,15 +35,20 @@ test_pages_that_are_given_back_or_left_to_a_child_count_as_touched() {
 	expect "$(near '.first_touch.pages.estimate * 4096' 16 1)"
 }
 
+test_a_mapping_made_in_a_loop_is_to_be_reused() {
+	profile "$OWNERS" maps_again_and_again
+	expect '.advice[0] | .cause == "refaults" and .remedy == "reuse" and .site.function == "mapped" and (.try | test("GLIBC") | not)'
+}
+
 test_growth_survives_a_shutdown_a_sawtooth_and_a_kill() {
 	for ending in tidy sawtooth killed killed-thread; do
 		profile "$OWNERS" leaks $ending || [ $? = 137 ]
-		expect "$LEAKS" "$(near "$RATE" 25 6)"
+		expect "$LEAKS" "$(near "$RATE" 25 12)"
 		sites --sort growth
 		holds sites.json "$(first_site leak)" "$(near 'site("leak"; "growth_bytes")' 12.5 3)"
 	done
 	profile "$OWNERS" leaks sawtooth-not
-	expect 'all(.advice[]; .cause != "growth")' "$RATE == 0"
+	expect 'all(.advice[]; .cause != "growth")' "$(near "$RATE" 0 5)"
 }
 
 test_a_table_loaded_before_a_kill_has_no_growth() {

@@ -134,6 +134,15 @@ SCENARIO(given_back)
 	}
 }
 
+SCENARIO(maps_again_and_again)
+{
+	for (int i = 0; i < 200; i++) {
+		char *bytes = mapped(MIB, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+		touch(bytes, MIB, PAGE);
+		munmap(bytes, MIB);
+	}
+}
+
 SCENARIO(child_touches_first)
 {
 	kept = aligned_alloc(PAGE, 16 * MIB);
@@ -242,6 +251,7 @@ SCENARIO(workers)
 		} else {
 			nap(900);
 		}
+		free(table);
 		exit(0);
 	}
 	while (wait(NULL) > 0)

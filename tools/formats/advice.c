@@ -219,7 +219,7 @@ char *remedy_text(const struct finding *finding, size_t widest_name)
 		g_string_append_printf(
 		        text, " That would save about %s%s.",
 		        human(finding->gain_ns.known ? UNIT_NS : UNIT_BYTES, gain.value).text,
-		        gain.value > finding->cost ? ", with the site's other costs" : "");
+		        gain.value > 1.1 * finding->cost ? ", with the site's other costs" : "");
 	if (finding->setting && finding->remedy != REMEDY_SETTING)
 		g_string_append_printf(text, " The setting \"%s\" also helps.",
 		                       finding->setting->label);
@@ -325,7 +325,7 @@ char *advice_command(const struct profile *profile, const struct finding *findin
 		return command_on_logs("sites --sort pinned", subject, width);
 	if (measure == HELD_AT_PEAK && finding->cause != CAUSE_HUGE_PAGES)
 		return command_on_logs("sites --sort resident", subject, width);
-	if (finding->site.trims)
+	if (finding->site.trims || (measure == SITE_COST && finding->site.kind != SITE_HEAP))
 		return command_on_logs("sites --view bottom-up", subject, width);
 	return command_of(program_invocation_name,
 	                  measure == SITE_COST ? "allocators --tune --"

@@ -45,6 +45,10 @@ static void add_cost(GString *text, const struct profile *profile)
 	         AS_COUNT(profile->allocations + profile->frees));
 	add_text(text, 1, "  %s in first touch: page faults on first using its blocks",
 	         human_estimate(UNIT_NS, headline->first_touch).text);
+	if (headline->mapped_touch.value >= headline->working_ns / 20)
+		add_text(text, 1,
+		         "Beyond that, %s went to page faults in the program's own mappings.",
+		         human_estimate(UNIT_NS, headline->mapped_touch).text);
 }
 
 /* The parts are those of one process: the one at fault, or else the only one. */

@@ -171,9 +171,11 @@ static bool find_growth(GArray *findings, const struct profile *profile,
 {
 	const struct log_memory *memory = &footprint->memory;
 	const struct trend *trend = footprint_growth(footprint);
+	if (!trend)
+		return false;
 	const double life_ns =
 	        (double)memory->wall_ns * (process_has_died(footprint->process) ? 2 : 1);
-	const double bytes = trend ? trend->rise * (memory->is_window ? 1 : 2) : 0;
+	const double bytes = trend->rise * (memory->is_window ? 1 : 2);
 	if (bytes < least_bytes / (memory->is_window ? 4 : 2) || life_ns < shortest_life_ns ||
 	    is_loading(profile, footprint, bytes) || is_joining_shared_memory(footprint, trend))
 		return false;

@@ -210,7 +210,7 @@ static bool has_likely_setting(const struct profile *profile, const struct findi
 /* Threads with too few arenas queue, and a fixed threshold maps blocks, whatever the code does. */
 static bool is_due_to_setting(const struct finding *finding)
 {
-	const char *const settings = finding->process->settings;
+	const char *const settings = finding->process ? finding->process->settings : "";
 	return (finding->cause == CAUSE_CONTENTION && strcasestr(settings, "arena_max")) ||
 	       (finding->cause == CAUSE_REFAULTS && strcasestr(settings, "mmap_threshold"));
 }

@@ -14,10 +14,10 @@ static void assert_ordered(struct estimate estimate)
 
 void assert_balance(const struct profile *profile)
 {
-	const struct headline *headline = &profile->headline;
-	double of_nodes = 0, of_sites = 0, touch_of_sites = 0;
 	if (!CHECK_BALANCE)
 		return;
+	const struct headline *headline = &profile->headline;
+	double of_nodes = 0, of_sites = 0, touch_of_sites = 0;
 	EACH (const struct node, node, profile->nodes) {
 		of_nodes += node->allocator.best.value;
 		assert_ordered(node->allocator.best);

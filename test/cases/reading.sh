@@ -42,6 +42,16 @@ test_a_log_of_version_1_with_memory_opens_whole() {
 		'any(.advice[]; .cause == "growth")'
 }
 
+# It has the scenarios "kinds" and "leaks killed" of test/programs/owners.c, and a script that keeps 100,000 strings.
+test_a_log_of_version_1_with_owners_opens_whole() {
+	json "$ROOT/test/logs/version-1-owners.log" >stored.json
+	holds stored.json '[.processes[].complete] | sort == [false, true, true]' \
+		'.advice[0].cause == "growth"' '[.processes[].growth_bytes_per_s] | any(. / 1048576 - 25 | fabs < 5)'
+	wallprof sites --format json "$ROOT/test/logs/version-1-owners.log" >stored.json
+	holds stored.json '[.[].kind] | unique == ["heap", "mmap", "python", "shared", "stack"]' \
+		'any(.[]; .kind == "python" and .frames[.site_frame].line == 1 and .allocations.estimate > 50000)'
+}
+
 # The log gives this site growth_bytes=-82328313, with a standard error of 8% of that.
 test_a_negative_estimate_shows_its_margin() {
 	wallprof sites --top 0 "$ROOT/test/logs/version-1-memory.log" >sites

@@ -103,7 +103,7 @@ SCENARIO(shapes)
 		CHECK(pthread_join(thread, NULL) == 0);
 		in_fiber();
 #if defined(__x86_64__)
-		signal(SIGUSR1, handle);
+		sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle}, NULL);
 		raise(SIGUSR1);
 #endif
 	}

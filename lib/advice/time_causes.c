@@ -6,6 +6,7 @@
 
 /* A smaller cost is not worth a change, whatever its share. */
 static const double least_ns = 20e6, least_time_share = 0.1;
+static const double slowest_fault_ns = 20e3;
 
 static void add_time(GArray *findings, const struct profile *profile, enum cause cause, double ns,
                      double least_share)
@@ -39,7 +40,7 @@ static void find_faults(GArray *findings, const struct profile *profile, double 
 	         (faults_ns + headline->mapped_touch.value) * fmin(repeated, 1), least_time_share);
 	/* Any program has to fault its heap in once, so that is a cause only where it is much of
 	 * the run. Each such fault is worth no more than the kernel's time for it. */
-	const double slowest_fault_ns = 20e3, least_share_once = 0.25;
+	const double least_share_once = 0.25;
 	const double once = (double)rise_between(touch->repeated_faults, headline->minor_faults);
 	add_time(findings, profile, CAUSE_FIRST_TOUCH,
 	         fmin((faults_ns - (double)touch->huge_ns) * (1 - repeated),
@@ -65,6 +66,19 @@ static double slow_calls_ns(const struct profile *profile)
 	return time->best.value - fmin(time->best.value, time->sampled.high) * (1 - share);
 }
 
+/* A lock that is often fought over slows the calls that do not sleep on it too. With a core for
+ * each thread the sleeps are short, and most of the cost is the kernel's work for them. */
+static bool is_mostly_contention(const struct profile *profile, double slow_ns)
+{
+	const double all_ns = profile->allocator.best.value;
+	const double blocked_ns = (double)profile->observation.blocked_ns;
+	const double waking_ns =
+	        CLAMP((double)profile->headline.system_ns -
+	                      (double)profile->headline.minor_faults * slowest_fault_ns,
+	              0, slow_ns);
+	return blocked_ns >= all_ns / 50 && blocked_ns + waking_ns >= all_ns / 4;
+}
+
 void find_time_causes(GArray *findings, const struct profile *profile)
 {
 	const double long_stall_ns = 5e6, many_calls = 1e5;
@@ -72,9 +86,8 @@ void find_time_causes(GArray *findings, const struct profile *profile)
 	const double slow_ns = slow_calls_ns(profile), blocked_ns = (double)threads->blocked_ns;
 	const bool is_contended = profile->threads > profile->processes->len && blocked_ns > 0;
 	find_faults(findings, profile, is_contended ? fmax(slow_ns - 2 * blocked_ns, 0) : slow_ns);
-	/* A lock that is so often fought over slows the calls that do not sleep on it too. */
 	const double all_ns = profile->allocator.best.value;
-	const bool is_queue = is_contended && blocked_ns >= all_ns / 4;
+	const bool is_queue = is_contended && is_mostly_contention(profile, slow_ns);
 	if ((double)profile->allocations >= many_calls && !is_queue)
 		add_time(findings, profile, CAUSE_SMALL_CALLS, all_ns - fmax(slow_ns, blocked_ns),
 		         least_time_share);

@@ -389,6 +389,9 @@ def with_stops(command):
 @section
 def coverage():
     def cell(pattern, condition):
+        # That allocator's own account takes a stop for a wait on its lock.
+        if (pattern, condition) == ("contended", with_stops):
+            return "no truth"
         covered, widths, biases, count = 0, [], [], rounds(100)
         for turn in range(count):
             truth = condition([*(RUN if turn % 2 else preload()), f"{PROGRAMS}/delays", pattern])

@@ -128,7 +128,8 @@ def gains(case, build, summary, scratch):
     advice = next((advice for advice in summary["advice"] if advice["cause"] in case.causes), None)
     if case.figure in MEMORY_FIGURES:
         return "bytes", estimate(advice, "gain", "bytes"), measure(case, build, False) - measure(case, build, True)
-    before, after = (estimate(run, "headline", "time_ns") or 0 for run in (summary, profile(case, build, True, scratch)))
+    before, after = (sum(estimate(run, part, "time_ns") or 0 for part in ("headline", "mapped_touch"))
+                     for run in (summary, profile(case, build, True, scratch)))
     return "time_ns", estimate(advice, "gain", "time_ns"), before - after
 
 

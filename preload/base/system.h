@@ -18,8 +18,9 @@
 	X(syscall)                                                                                 \
 	X(clone)                                                                                   \
 	X(pthread_create)                                                                          \
-	X(_Fork) X(daemon) X(_exit) X(execve) X(execvpe) X(fexecve) X(execveat) X(mmap) X(munmap)  \
-	        X(mremap) X(madvise) X(shmat) X(shmdt) X(brk) X(sbrk)
+	X(_Fork)                                                                                   \
+	X(daemon) X(_exit) X(execve) X(execvpe) X(fexecve) X(execveat) X(mmap) X(munmap) X(mremap) \
+	        X(madvise) X(shmat) X(shmdt) X(brk) X(sbrk)
 #define LIBC_MEMBER(name) __typeof__(name) *name;
 extern HIDDEN struct real_libc {
 	LIBC_FUNCTIONS(LIBC_MEMBER)

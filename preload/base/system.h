@@ -14,13 +14,12 @@
 #include <unistd.h>
 
 /* wallprof interposes these functions of libc, and reaches the real ones through this table. */
-#define LIBC_FUNCTIONS(X)                                                                          \
-	X(syscall)                                                                                 \
-	X(clone)                                                                                   \
-	X(pthread_create)                                                                          \
-	X(_Fork)                                                                                   \
-	X(daemon) X(_exit) X(execve) X(execvpe) X(fexecve) X(execveat) X(mmap) X(munmap) X(mremap) \
-	        X(madvise) X(shmat) X(shmdt) X(brk) X(sbrk)
+/* clang-format off */
+#define LIBC_FUNCTIONS(X) \
+	X(syscall) X(clone) X(pthread_create) X(_Fork) X(daemon) X(_exit) \
+	X(execve) X(execvpe) X(fexecve) X(execveat) X(mmap) X(munmap) \
+	X(mremap) X(madvise) X(shmat) X(shmdt) X(brk) X(sbrk)
+/* clang-format on */
 #define LIBC_MEMBER(name) __typeof__(name) *name;
 extern HIDDEN struct real_libc {
 	LIBC_FUNCTIONS(LIBC_MEMBER)

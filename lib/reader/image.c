@@ -1,5 +1,7 @@
 #include "reader/image.h"
 
+#include "reader/rows.h"
+
 #include <inttypes.h>
 
 struct image {

@@ -1,7 +1,7 @@
 /* Sends the rows of one process image, or of one merged log, to the total and to its parts. */
 #pragma once
 
-#include "reader/rows.h"
+#include "reader/sink.h"
 
 /* All the images of a reader share this. */
 struct destination {

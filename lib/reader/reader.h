@@ -7,7 +7,7 @@
 #pragma once
 
 #include "reader/ledger.h"
-#include "reader/rows.h"
+#include "reader/sink.h"
 
 struct reader;
 

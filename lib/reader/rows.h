@@ -1,58 +1,7 @@
-/* Adds the lines of one process image to the rows of one profile. The reader decides to which
- * profiles a line goes, and has a sink for each. */
+/* Adds the lines of a log to the rows of a profile. */
 #pragma once
 
-#include "reader/expansion.h"
-#include "reader/footprints.h"
-#include "reader/parse.h"
+#include "reader/sink.h"
 
-enum split { SPLIT_NONE, SPLIT_PROCESS, SPLIT_THREAD };
-
-struct read_options {
-	enum split split; /* The profile also gets a part for each process or thread. */
-	bool events;      /* The trace is kept, though its size has no bound. */
-	bool lenient;     /* Named files are treated like those found in a directory. */
-	bool raw;         /* The total is left as it was read, with nothing estimated. */
-	/* With SPLIT_PROCESS, this sees each finished part, which is then dropped. */
-	void (*take_part)(struct profile *part, void *context);
-	void *context;
-	/* This names an instrumented function, or returns null. */
-	const char *(*name_function)(struct profile *profile, struct address address);
-	void (*progress)(size_t done, size_t count);
-	/* An input has passed the bounds in expansion.h. The function does not return. */
-	void (*refuse)(const char *input_name, const char *reason);
-};
-
-/* What the reader keeps beside a profile while it adds to that. */
-struct open_profile {
-	struct profile *profile;
-	GHashTable *nodes_by_text, *sites_by_text; /* These spare it from parsing again. */
-	struct footprints *footprints;
-};
-
-struct open_profile *profile_open(struct profile *profile);
-/* Returns the profile. */
-struct profile *profile_close(struct open_profile *open);
-
-struct sink {
-	struct open_profile *open;
-	struct profile *profile;
-	const struct read_options *options;
-	struct expansion *expansion;
-	const struct log_process *process; /* It is null where the lines are of no one process. */
-	GHashTable *function_names; /* It maps the names of instrumented functions to real ones. */
-	GHashTable *modules;        /* It maps the image's ids to modules. */
-	uint64_t modules_hash;
-	struct spike *spike; /* Its steps are being read. */
-	GArray *timeline;
-	GString *key;
-};
-
-struct sink *sink_new(struct open_profile *open, const struct read_options *options,
-                      GHashTable *function_names, struct expansion *expansion);
 /* Returns null, or what is wrong with the line. */
 const char *sink_add(struct sink *sink, const struct log_line *line);
-/* Returns the profile's own copy of the process. */
-struct log_process *sink_add_process(struct sink *sink, const struct log_process *process);
-/* Call this at the end of the image. */
-void sink_free(void *sink);

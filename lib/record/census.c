@@ -70,7 +70,7 @@ static struct blank_pages plan_blank_pages(const struct residency *residency,
 struct census census_thorough(struct record_view *view, struct residency residency,
                               const struct process_files *files, struct rss_reading reading)
 {
-	const uint64_t private_bytes = rise_between(reading.file + reading.shared, reading.rss);
+	const uint64_t private_bytes = rss_private_bytes(reading);
 	residency.files = files;
 	residency.is_sampled = is_large(view->record);
 	residency.fd = files->open(files, "pagemap");

@@ -26,6 +26,11 @@ uint64_t read_huge_bytes(const struct process_files *files);
 const char *read_cgroups(const struct process_files *files, char text[PROCESS_FILE_BYTES]);
 struct record_limit read_limit(const struct process_files *files, const char *cgroups);
 
+static inline uint64_t rss_private_bytes(struct rss_reading reading)
+{
+	return rise_between(reading.file + reading.shared, reading.rss);
+}
+
 /* Returns the level of a history: RSS with what is in swap, and without files. */
 static inline uint64_t rss_level(struct rss_reading reading)
 {

@@ -62,8 +62,7 @@ static void note_census(const struct census *census, struct rss_reading reading)
 	census_update_sites(census);
 	memory->latest = census_end(census, reading);
 	site_levels_offer_peak(&memory->latest.split);
-	const uint64_t kept = LESSER(memory->forked_bytes,
-	                             rise_between(reading.file + reading.shared, reading.rss));
+	const uint64_t kept = LESSER(memory->forked_bytes, rss_private_bytes(reading));
 	if (census->is_thorough)
 		memory->copied_bytes =
 		        GREATER(memory->copied_bytes,

@@ -450,6 +450,7 @@ struct record {
 	_Alignas(CACHE_LINE_BYTES) uint32_t used;
 	uint32_t spilled; /* The disk filled up, and the rest is only in the host's memory. */
 	uint32_t cores, exit_status;
+	uint32_t left_for; /* This is the pid whose lease may have kept the file from going. */
 	uint64_t since, end_ticks; /* `since` is the start, or the last reset. */
 	struct record_usage usage, first_usage;
 	uint64_t peak_rss_bytes;

@@ -23,12 +23,13 @@ static bool is_leased(const char *path, uint32_t *parent)
 	return until && until - clock_now() < clock_ticks(2.0 * LEASE_NS);
 }
 
-bool record_is_awaited(const char *path)
+bool record_is_awaited(const char *path, uint32_t *holder)
 {
 	char relative[RECORD_PATH_BYTES];
 	uint32_t pid = system_allows(SYS_close) ? (uint32_t)sys(getpid, 0) : 0;
 	for (int generation = 0; pid && generation < GENERATIONS; generation++) {
 		uint32_t parent = 0;
+		__atomic_store_n(holder, pid, __ATOMIC_SEQ_CST);
 		for (uint32_t attempt = 0; attempt < ATTEMPTS; attempt++) {
 			struct writer out = WRITER(relative);
 			put_bytes(&out, path, (size_t)(base_name(path) - path));

@@ -38,7 +38,8 @@ static bool remove_if_logged(const char *path)
 	sys(pread64, fd, &state, sizeof state, offsetof(struct record, state));
 	const bool unused = state == RECORD_LOGGED && sys(flock, fd, LOCK_EX | LOCK_NB) == 0;
 	sys(close, fd);
-	return unused && !record_is_awaited(path) && sys(unlinkat, AT_FDCWD, path) == 0;
+	return unused && !record_is_awaited(path, &(uint32_t){0}) &&
+	       sys(unlinkat, AT_FDCWD, path) == 0;
 }
 
 static long create_file(uint32_t place)
@@ -191,7 +192,7 @@ void mapping_remove_file(void)
 
 void mapping_give_up_file(void)
 {
-	if (mapping.path[0] && !record_is_awaited(mapping.path))
+	if (mapping.path[0] && !record_is_awaited(mapping.path, &record->left_for))
 		mapping_remove_file();
 }
 

@@ -143,7 +143,8 @@ static void take_newcomer(int fd, int directory, void *context)
 	struct record header;
 	const struct record_identity *identity = &header.identity;
 	if (!record_read_header(fd, &header) ||
-	    !(is_in_family(family, identity->ppid) || is_in_family(family, identity->pid)))
+	    !(is_in_family(family, identity->ppid) || is_in_family(family, identity->pid) ||
+	      is_in_family(family, header.left_for)))
 		return;
 	note_pid(family, identity->pid);
 	if (!inbox_claim(family->inbox, fd, directory) || family->is_leaving ||

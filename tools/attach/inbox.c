@@ -222,9 +222,7 @@ void inbox_tidy(struct inbox *inbox)
 
 void inbox_free(struct inbox *inbox)
 {
-	inbox_collect(inbox);
-	if (inbox->needs_listing)
-		list_directories(inbox);
+	list_directories(inbox);
 	g_hash_table_foreach_remove(inbox->claims, tidy_claim, GINT_TO_POINTER(true));
 	EACH_VALUE (const struct newcomer, newcomer, inbox->newcomers)
 		close(newcomer->fd);

@@ -23,18 +23,37 @@ static const char wrapper_functions[] = "*operator new*|*operator delete*|*__rus
                                         "g_malloc*|g_realloc*|g_free|g_str*dup*";
 static const char likely_wrappers[] = "*malloc*|*calloc*|*realloc*|*_alloc|*mem*free";
 
+struct glob_list {
+	const char *list;
+	char **globs;
+	GHashTable *answers;
+};
+
+/* Stacks share most of their frames, so each text is matched only once. */
+static bool is_listed(struct glob_list *list, const char *text)
+{
+	void *answer;
+	if (!list->answers)
+		list->answers = g_hash_table_new(g_str_hash, g_str_equal);
+	if (!g_hash_table_lookup_extended(list->answers, text, NULL, &answer)) {
+		answer = GINT_TO_POINTER(matches_any(list->list, &list->globs, text));
+		g_hash_table_insert(list->answers, g_strdup(text), answer);
+	}
+	return answer;
+}
+
 bool is_runtime_module(const char *name)
 {
-	static char **modules;
-	return matches_any(runtime_modules, &modules, name);
+	static struct glob_list modules = {.list = runtime_modules};
+	return is_listed(&modules, name);
 }
 
 static bool is_standard_library(const struct symbol *symbol)
 {
-	static char **sources;
+	static struct glob_list sources = {.list = standard_sources};
 	static GRegex *namespaces;
 	if (*symbol->file)
-		return matches_any(standard_sources, &sources, symbol->file);
+		return is_listed(&sources, symbol->file);
 	if (!namespaces)
 		namespaces = g_regex_new(standard_namespaces, G_REGEX_RAW, 0, NULL);
 	return g_regex_match(namespaces, symbol->function, 0, NULL);
@@ -42,16 +61,16 @@ static bool is_standard_library(const struct symbol *symbol)
 
 bool is_known_wrapper(const struct named_frame *frame)
 {
-	static char **functions;
+	static struct glob_list functions = {.list = wrapper_functions};
 	return !frame_is_programs(frame) || is_standard_library(&frame->symbol) ||
-	       matches_any(wrapper_functions, &functions, frame->symbol.function);
+	       is_listed(&functions, frame->symbol.function);
 }
 
 static bool is_named_like_wrapper(const struct named_frame *frame)
 {
-	static char **functions;
+	static struct glob_list functions = {.list = likely_wrappers};
 	g_autofree char *lower = g_ascii_strdown(frame->symbol.function, -1);
-	return matches_any(likely_wrappers, &functions, lower);
+	return is_listed(&functions, lower);
 }
 
 /* Requests weigh by their number. Frees are not counted by site, so they weigh by their time. */

@@ -51,9 +51,8 @@ enum { STREAM_TRIM = OPS, STREAMS };
 /* One countdown both counts calls and picks the next one to time. The count is issued - left. */
 struct record_stream {
 	int32_t left;
-	uint32_t gap;         /* The next sample stands at the end of this many calls. */
-	uint32_t weight : 31; /* This is the mean of the distribution that gave the gap. */
-	uint32_t warm_up : 1; /* One more call comes between the countdown's end and the sample. */
+	uint32_t gap;    /* The next sample stands at the end of this many calls. */
+	uint32_t weight; /* This is the mean of the distribution that gave the gap. */
 	record_offset strata;
 	uint64_t issued;
 	uint64_t young_since; /* Sampling was last made dense at this count. */

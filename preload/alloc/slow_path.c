@@ -122,9 +122,9 @@ NOINLINE static void record_call(struct call *call, uint64_t ticks, bool is_hit)
 {
 	struct thread *const thread = call->thread;
 	call->allocator_ticks =
-	        rise_between(call->sample.timed ? (uint64_t)self.shared->probe_ticks : 0, ticks);
+	        rise_between(call->sample.stratum ? (uint64_t)self.shared->probe_ticks : 0, ticks);
 	const bool may_hold_switch =
-	        (call->sample.timed || call->old.site) && clock_ns(ticks) >= SHORTEST_SWITCH_NS;
+	        (call->sample.stratum || call->old.site) && clock_ns(ticks) >= SHORTEST_SWITCH_NS;
 	const struct stretch stretch =
 	        is_hit || may_hold_switch ? thread_read_schedule(thread) : (struct stretch){0};
 	struct hit hit = {.stretch = &stretch,
@@ -134,7 +134,7 @@ NOINLINE static void record_call(struct call *call, uint64_t ticks, bool is_hit)
 	                  .cell = call->cell};
 	hit.sleep_share = stretch.absent_ns > 0 ? schedule_sleep_share(&stretch) : 0;
 	hit.call_ns = clock_ns(ticks) - lost_ns(&hit);
-	if (call->sample.timed)
+	if (call->sample.stratum)
 		record_timing(call, ticks, lost_ns(&hit));
 	if (call->old.site && entry_ops[call->entry] == OP_FREE && config.mode >= MODE_FULL)
 		charge_free(call, (double)clock_ticks(hit.call_ns) - self.shared->probe_ticks);
@@ -153,8 +153,9 @@ INLINE word make_call(struct call *call)
 	struct probed probed;
 	thread_read_schedule_if_due(call->thread, call->start);
 	thread_leave();
-	const uint64_t ticks = (call->sample.timed || call->old.site ? probe_call : probe_roughly)(
-	        function, call->arguments, &probed);
+	const uint64_t ticks = (call->sample.stratum || call->old.site
+	                                ? probe_call
+	                                : probe_roughly)(function, call->arguments, &probed);
 	thread_resume();
 	record_call(call, ticks, probed.is_hit);
 	return probed.result;
@@ -312,7 +313,7 @@ word slow_free(word block, word b, word c, word d, enum entry entry)
 	const bool is_huge = call.old.size >= HUGE_FROM_BYTES;
 	count_call(&call, OP_FREE, is_huge);
 	call.block.size = call.old.size;
-	if (!call.sample.timed && !call.old.site) {
+	if (!call.sample.stratum && !call.old.site) {
 		end_call(&call);
 		return call_watched(block, b, c, d, entry);
 	}
@@ -350,17 +351,6 @@ word slow_resize(struct block *block, size_t size)
 	const word result = make_call(&call);
 	end_call(&call);
 	return result;
-}
-
-word warm_up_probe(word a, word b, word c, word d, enum entry entry, struct record_stream *stream)
-{
-	struct probed probed;
-	sampler_count_warm_up(stream);
-	if (jiffy_has_fired())
-		return call_in_new_jiffy(a, b, c, d, entry);
-	probe_empty();
-	probe_call(real_allocator.functions[entry], (const word[]){a, b, c, d}, &probed);
-	return probed.is_hit ? return_after_hit(probed.result, entry) : probed.result;
 }
 
 /* The old block's pages are gone or are another's by now, so they are not asked about. */

@@ -14,7 +14,5 @@ word slow_free(word block, word b, word c, word d, enum entry entry);
 word slow_trim(word a, word b, word c, word d, enum entry entry);
 /* Times a slight resize of a followed block. */
 word slow_resize(struct block *block, size_t size);
-/* Sends the call before a sample through the probe, and throws its time away. */
-word warm_up_probe(word a, word b, word c, word d, enum entry entry, struct record_stream *stream);
 /* Follows a block that a slight resize has moved. `old` is a copy of it from before the call. */
 void slow_follow_move(const struct block *old, word address, size_t size);

@@ -61,21 +61,19 @@ INLINE word request_slowly(word a, word b, word c, word d, enum entry entry, siz
 	return (thread_needs_attaching() ? first_request : slow_request)(a, b, c, d, entry, size);
 }
 
-INLINE word free_slowly(word block, word b, word c, word d, enum entry entry)
+word dispatch_free(word block, word b, word c, word d, enum entry entry)
 {
 	return (thread_needs_attaching() ? first_free : slow_free)(block, b, c, d, entry);
 }
 
 INLINE bool is_sample(const struct record_stream *stream)
 {
-	return unlikely(stream->left <= 0) && !stream->warm_up;
+	return unlikely(stream->left <= 0);
 }
 
 INLINE word count_and_call(word a, word b, word c, word d, enum entry entry,
                            struct record_stream *stream)
 {
-	if (unlikely(stream->left <= 0))
-		return warm_up_probe(a, b, c, d, entry, stream);
 	stream->left--;
 	return call_watched(a, b, c, d, entry);
 }
@@ -95,14 +93,6 @@ word dispatch_request(word a, word b, word c, word d, enum entry entry, size_t s
 	if (!is_small)
 		counts->bytes_issued += size;
 	return count_and_call(a, b, c, d, entry, stream);
-}
-
-word dispatch_free(word block, word b, word c, word d, enum entry entry)
-{
-	struct record_stream *const stream = cell_stream(self.cell, OP_FREE);
-	if (is_sample(stream))
-		return free_slowly(block, b, c, d, entry);
-	return count_and_call(block, b, c, d, entry, stream);
 }
 
 /* Once the block has moved, another thread may reuse its address and its place in the table. */
@@ -139,9 +129,10 @@ word dispatch_filtered_free(word block, word b, word c, word d, enum entry entry
 		return real_allocator.functions[entry](block, b, c, d);
 	if (filter_is_marked(block))
 		modules_note_free((const void *)block);
-	if (!fork_page.owns_state || live_blocks_find(block))
-		return free_slowly(block, b, c, d, entry);
-	return dispatch_free(block, b, c, d, entry);
+	struct record_stream *const stream = cell_stream(self.cell, OP_FREE);
+	if (!fork_page.owns_state || is_sample(stream) || live_blocks_find(block))
+		return dispatch_free(block, b, c, d, entry);
+	return count_and_call(block, b, c, d, entry, stream);
 }
 
 word dispatch_trim(word a, word b, word c, word d, enum entry entry)

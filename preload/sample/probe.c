@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "sample/jiffy.h"
 
-enum { BRANCH_HISTORY = 100, LOAD_CHAIN = 7 };
+enum { BRANCH_HISTORY = 100 };
 
 INLINE uint64_t time_call(entry_function function, const word *arguments, struct probed *call,
                           uint64_t (*read_clock)(void))
@@ -29,21 +29,16 @@ NOINLINE uint64_t probe_call(entry_function function, const word *arguments, str
 	return time_call(function, arguments, call, clock_now_fenced);
 }
 
-/* A real call ends in a chain of loads, which the fence waits for where the program would have run
- * on. So the empty call has such a chain too, about as long as that of a thread cache. */
-NOINLINE static word follow_pointers(word a, word b, word c, word d)
+static word do_nothing(word a, word b, word c, word d)
 {
 	(void)b, (void)c, (void)d;
-	for (int loads = 0; loads < LOAD_CHAIN; loads++)
-		a = *(const volatile word *)a;
 	return a;
 }
 
 /* It has its own copy of the timing code, so that the real probe does not warm it. */
 NOINLINE uint64_t probe_empty(void)
 {
-	static volatile entry_function opaque = follow_pointers;
+	static volatile entry_function opaque = do_nothing;
 	struct probed call;
-	word arguments[4] = {(word)arguments};
-	return time_call(opaque, arguments, &call, clock_now_fenced);
+	return time_call(opaque, (const word[4]){0}, &call, clock_now_fenced);
 }

@@ -10,10 +10,6 @@
 enum { FEWEST_SAMPLES = 16, CALL_SAMPLES = 128, LEAF_SAMPLES = 4096 };
 enum { STEADY_WEIGHT = 1 << 14, LARGEST_WEIGHT = 1 << 24 };
 
-/* A rarely used probe finds the branch predictor cold, and reads 10 to 30 ns too much. So from
- * this weight on, the call just before a sample goes through the probe as well. */
-enum { WARM_UP_FROM_WEIGHT = 64 };
-
 /* A young stream is sampled densely, so that a rare leaf or a short program gets an estimate. */
 static uint32_t next_weight(enum op op, uint64_t calls)
 {
@@ -48,8 +44,7 @@ static struct pending_sample close_gap(struct record_stream *stream, uint32_t we
 	struct record_stratum *stratum = stratum_of(stream, weight);
 	if (stratum)
 		stratum->events += calls;
-	return (struct pending_sample){
-	        .stratum = stratum, .weight = weight, .timed = stratum != NULL};
+	return (struct pending_sample){.stratum = stratum, .weight = weight};
 }
 
 /* Counts the present call, and lets the fast path take `skipped` more. */
@@ -59,21 +54,11 @@ static void issue(struct record_stream *stream, uint32_t skipped)
 	__atomic_fetch_add(&stream->issued, (uint64_t)skipped + 1, __ATOMIC_RELAXED);
 }
 
-void sampler_count_warm_up(struct record_stream *stream)
-{
-	stream->warm_up = false;
-	issue(stream, 0);
-}
-
 struct pending_sample sampler_take(struct record_stream *stream, enum op op, uint64_t *random)
 {
 	if (config.mode < MODE_FULL) {
 		issue(stream, LARGEST_WEIGHT);
 		return (struct pending_sample){0};
-	}
-	if (stream->warm_up) {
-		sampler_count_warm_up(stream);
-		return (struct pending_sample){.weight = stream->weight, .timed = true};
 	}
 	/* A new stream is all zeros, and its first call is a gap of one. */
 	const struct pending_sample sample =
@@ -81,10 +66,9 @@ struct pending_sample sampler_take(struct record_stream *stream, enum op op, uin
 	/* A geometric gap gives each call the same chance, whatever pattern the calls have. */
 	const uint32_t weight = next_weight(op, rise_between(stream->young_since, stream->issued));
 	const uint32_t skipped = random_geometric(random, weight);
-	stream->weight = weight & INT32_MAX;
-	stream->warm_up = weight >= WARM_UP_FROM_WEIGHT && skipped;
+	stream->weight = weight;
 	stream->gap = skipped + 1;
-	issue(stream, stream->warm_up ? skipped - 1 : skipped);
+	issue(stream, skipped);
 	return sample;
 }
 
@@ -100,12 +84,10 @@ void sampler_restart(struct record_stream *stream)
 	if (config.mode < MODE_FULL || !stream->weight)
 		return;
 	const uint32_t left = stream->left > 0 ? (uint32_t)stream->left : 0;
-	close_gap(stream, stream->weight,
-	          (uint32_t)rise_between(left + stream->warm_up + 1, stream->gap));
+	close_gap(stream, stream->weight, (uint32_t)rise_between(left + 1, stream->gap));
 	stream->left -= (int32_t)left;
 	stream->young_since = __atomic_sub_fetch(&stream->issued, left, __ATOMIC_RELAXED);
 	stream->gap = stream->weight = 1;
-	stream->warm_up = false;
 }
 
 double sampler_record(struct record_stratum *stratum, uint64_t ticks, double probe_ticks)

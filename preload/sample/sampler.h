@@ -10,9 +10,8 @@
 
 /* A call that has been chosen for timing, and stands for `weight` calls. */
 struct pending_sample {
-	struct record_stratum *stratum; /* It is null in a warm-up, whose time is thrown away. */
+	struct record_stratum *stratum; /* It is null if the call is not timed after all. */
 	uint32_t weight;
-	bool timed;
 };
 
 /* This is the fast path of a request. Returns false, having counted nothing, if more is due. */
@@ -33,7 +32,6 @@ INLINE bool sampler_count_request(struct record_counts *counts, enum op op, size
 struct pending_sample sampler_take(struct record_stream *stream, enum op op, uint64_t *random);
 /* Counts a call that is timed for certain, outside the gaps. */
 struct pending_sample sampler_take_certain(struct record_stream *stream);
-void sampler_count_warm_up(struct record_stream *stream);
 /* Ends the present gap, and samples the stream as densely as a new one. */
 void sampler_restart(struct record_stream *stream);
 /* Adds a measured time, less that of the empty probe, to the stratum. Returns that difference. */

@@ -9,10 +9,8 @@ enum { SHORTEST_CORRECTED_NS = 100000 };
 double timer_record(struct record_thread *shared, const struct pending_sample *sample,
                     struct timing timing)
 {
-	/* The probe's cost drifts, so an empty one runs beside each sample and each warm-up. */
+	/* The probe's cost drifts, so an empty one runs beside each sample. */
 	const double empty = (double)probe_empty();
-	if (!sample->stratum)
-		return 0;
 	shared->probes++;
 	shared->probe_ticks +=
 	        (LESSER(empty, 2 * shared->probe_ticks + 1) - shared->probe_ticks) / 16;

@@ -57,7 +57,6 @@ static void measure_leaf(struct record_calibration *costs)
 		untimed[round] = time_hooks(&name, REPEATS);
 		/* The countdown has run out, so the next run is a sample. */
 		stream->weight = 1;
-		stream->warm_up = false;
 		time_hooks(&name, 1);
 		STORE_EACH (struct record_stratum, stratum, stream->strata, next) {
 			extra[round] = (double)stratum->raw - (double)probe_empty();

@@ -139,9 +139,6 @@ struct allocator_time allocator_time_of(const struct methods *methods,
 	if (ticks_are_better(methods, sums))
 		time.method = METHOD_OBSERVER;
 	time.best = time.method == METHOD_OBSERVER ? time.observed : time.sampled;
-	/* Hits beyond what timing allows may be stalls that it missed. */
-	if (sums->has_gaps && time.observed.value > time.best.high)
-		time.best.high = time.observed.high;
 
 	uint64_t hits_with_op = 0;
 	for (size_t op = 0; op < OP_LEAF; op++)

@@ -11,8 +11,6 @@ enum { FEW_SAMPLES = 10, SMALLEST_POOL = 4 };
 static const double calibration_doubt = 0.12;
 /* A timed call runs in colder caches than those that it stands for, by this share of its time. */
 static const double disturbance_doubt = 0.02;
-/* A stratum with this many samples takes half of its spread from its neighbours. */
-static const double pooled_samples = 20;
 
 void uncertain_add(struct uncertain *sum, struct uncertain term, double factor)
 {
@@ -168,11 +166,10 @@ struct uncertain stratum_time(const GArray *strata, const struct stratum *stratu
 		time.variance = spread * events + doubt * events * events;
 		return time;
 	}
-	const double trust = own.count / (own.count + pooled_samples);
+	const bool borrows = own.count < SMALLEST_POOL;
 	const double n = own.count, unseen = events - n;
-	time.variance = (trust * own.variance + (1 - trust) * spread) * events * unseen / n;
-	time.skew =
-	        (trust * own.third + (1 - trust) * pool.third) * events * unseen * unseen / (n * n);
+	time.variance = (borrows ? spread : own.variance) * events * unseen / n;
+	time.skew = (borrows ? pool.third : own.third) * events * unseen * unseen / (n * n);
 	return time;
 }
 

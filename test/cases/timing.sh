@@ -70,11 +70,6 @@ test_ticks_are_chosen_where_timing_is_the_less_certain() {
 	expect '.allocator | .method == "observer" and (.time_ns | ms) == 100 and (.observed_ns | ms) == 100'
 }
 
-test_hits_beyond_the_interval_of_timing_raise_its_end() {
-	write_log sampled "$(stratum malloc 1000 100 8 100000)" "$(ticks 250)" "$(hits work 33)"
-	expect '.allocator | .time_ns.low == .sampled_ns.low and .time_ns.high == .observed_ns.high and .time_ns.high > 170e6'
-}
-
 test_one_chance_hit_does_not_decide_a_small_row() {
 	write_log sampled "$(stratum malloc 1000 100 8 20)" "$(ticks 250)" "$(hits work 1)"
 	expect 'node("work") | .method == "sampled" and .allocator_ns.estimate == 20000'

@@ -15,7 +15,7 @@ static struct finding finding_of(const struct footprint *footprint, enum cause c
 	return (struct finding){
 	        .cause = cause,
 	        .cost = bytes,
-	        .share = fmin(bytes / fmax((double)footprint->memory.rss_bytes, 1), 1),
+	        .share = fmin(bytes / fmax(bytes_with_swap(&footprint->memory), 1), 1),
 	        .process = footprint->process,
 	        .footprint = footprint,
 	        .processes = 1};
@@ -187,11 +187,10 @@ static bool find_growth(GArray *findings, const struct profile *profile,
 		cause = kind_of_held(memory, &memory->end, end.held.value);
 	else if (owned_per_s < trend->per_s / 3 && (!end.known || end.unexplained >= bytes / 2))
 		cause = CAUSE_UNEXPLAINED;
-	struct finding finding = finding_of(
-	        footprint, cause,
-	        cause == CAUSE_GROWTH || cause == CAUSE_UNEXPLAINED
-	                ? fmin(bytes, (double)memory->rss_bytes + (double)memory->end.swap_bytes)
-	                : end.held.value);
+	struct finding finding = finding_of(footprint, cause,
+	                                    cause == CAUSE_GROWTH || cause == CAUSE_UNEXPLAINED
+	                                            ? fmin(bytes, bytes_with_swap(memory))
+	                                            : end.held.value);
 	if (owned_per_s >= trend->per_s / 3 && footprint->holdings->len)
 		finding.cost = fmin(finding.cost, fmax(most_grown_bytes(footprint), trend->rise));
 	finding.bytes_per_s = trend->per_s;
@@ -292,7 +291,7 @@ static void find_copies(GArray *findings, const struct profile *profile)
 void find_memory_causes(GArray *findings, const struct profile *profile)
 {
 	EACH (const struct footprint, footprint, profile->footprints)
-		if ((double)footprint->memory.rss_bytes >= least_bytes / 4)
+		if (bytes_with_swap(&footprint->memory) >= least_bytes / 4)
 			find_in_process(findings, profile, footprint);
 	find_copies(findings, profile);
 }

@@ -91,6 +91,16 @@ const struct trend *footprint_growth(const struct footprint *footprint)
 	                                                                                   : NULL;
 }
 
+double bytes_with_swap(const struct log_memory *memory)
+{
+	return (double)memory->rss_bytes + (double)memory->end.swap_bytes;
+}
+
+bool is_swapped(const struct log_memory *memory)
+{
+	return memory->end.swap_bytes > memory->rss_bytes / 10;
+}
+
 /* A level that rises and falls in straight lines has a mean of half its peak. */
 bool holding_is_brief(const struct holding *holding)
 {

@@ -25,3 +25,7 @@ struct estimate growth_estimate(const struct profile *profile, struct weighted g
 const struct trend *footprint_growth(const struct footprint *footprint);
 /* Tells whether what a site held at the peak was far more than it usually did. */
 bool holding_is_brief(const struct holding *holding);
+/* Returns the peak of RSS with what was in swap at the end, which is still the process's. */
+double bytes_with_swap(const struct log_memory *memory);
+/* Tells whether so much is in swap that RSS understates what the process holds. */
+bool is_swapped(const struct log_memory *memory);

@@ -1,5 +1,6 @@
 #include "reader/footprints.h"
 
+#include "profile/memory.h"
 #include "profile/trend.h"
 
 #include <inttypes.h>
@@ -225,21 +226,23 @@ static void finish_image(const struct image_memory *image)
 	EACH (struct track, track, image->ordered) {
 		struct holding *holding = &track->holding;
 		struct weighted *measures = holding->site->measures;
-		const struct trend trend = trend_of(track->history, LEVEL_RESIDENT, &period);
+		const enum site_kind kind = holding->site->kind;
+		const bool has_blocks = kind == SITE_HEAP || kind == SITE_PYTHON;
+		/* Leaked blocks are the first to go to swap, where only their sizes still show
+		 * them. */
+		const size_t held = has_blocks && is_swapped(memory) ? LEVEL_LIVE : LEVEL_RESIDENT;
+		const struct trend trend = trend_of(track->history, held, &period);
 		weighted_add(&measures[SITE_GROWTH],
 		             growth_of(track, trend_of(track->history, LEVEL_LIVE, &period)));
 		weighted_add(&measures[SITE_RESIDENT_GROWTH], growth_of(track, trend));
-		resample(track->history, LEVEL_RESIDENT, period.ns, resident);
-		const enum site_kind kind = holding->site->kind;
+		resample(track->history, held, period.ns, resident);
 		for (size_t i = 0; i < TREND_POINTS; i++)
-			owned[kind == SITE_HEAP || kind == SITE_PYTHON ? LEVEL_BLOCKS
-			                                               : LEVEL_MAPPINGS][i] +=
-			        resident[i];
+			owned[has_blocks ? LEVEL_BLOCKS : LEVEL_MAPPINGS][i] += resident[i];
 		holding->end_bytes = resident[TREND_POINTS - 1];
 		holding->mean_bytes = track->byte_ms * 1e6 / fmax(period.ns, 1);
 		holding->bytes_per_s = trend.per_s;
 		const double least = (double)memory->rss_bytes / RSS_PER_HOLDING;
-		if (memory->rss_bytes >= LEAST_RSS_BYTES &&
+		if (bytes_with_swap(memory) >= LEAST_RSS_BYTES &&
 		    (fmax(holding->peak_bytes, holding->end_bytes) >= least ||
 		     trend.rise >= least / 100))
 			g_array_append_val(footprint->holdings, *holding);

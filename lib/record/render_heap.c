@@ -65,8 +65,10 @@ static double render_touch(struct rendering *r)
 	line.processes = 1;
 
 	const uint64_t page = r->identity->page_bytes;
+	const struct log_split end = end_split_of(r);
+	const uint64_t most_bytes = GREATER(peak_rss_of(r), end.rss_bytes + end.swap_bytes);
 	const uint64_t new_bytes =
-	        rise_between(r->window ? r->window->first_rss_bytes : 0, peak_rss_of(r));
+	        rise_between(r->window ? r->window->first_rss_bytes : 0, most_bytes);
 	if (peak_rss_of(r)) {
 		line.repeated_faults = rise_between(new_bytes / page, usage.minor_faults);
 		line.repeated_bytes =

@@ -51,6 +51,15 @@ test_growth_survives_a_shutdown_a_sawtooth_and_a_kill() {
 	expect 'all(.advice[]; .cause != "growth")' "$(near "$RATE" 0 5)"
 }
 
+test_a_leak_that_goes_to_swap_is_growth_and_no_refaults() {
+	unshare -m true 2>err || skip 'no mount namespaces'
+	touch status
+	unshare -m sh -c 'mount --bind status /proc/$$/task/$$/status && exec "$@"' sh \
+		env LD_PRELOAD="$LIBRARY" WALLPROF_OUT="$PWD/logs/" "$OWNERS" leaks_into_swap status
+	expect "$LEAKS" "$(near "$RATE" 25 12)" "$(near .memory.end.swap_bytes 25 0)"
+	lacks logs/*.log 'repeated_faults=[0-9]{4}'
+}
+
 test_a_table_loaded_before_a_kill_has_no_growth() {
 	exits 137 profile "$OWNERS" loads_and_is_killed
 	sites

@@ -198,6 +198,22 @@ SCENARIO(leaks)
 		free(leaked[step]);
 }
 
+/* This plays a kernel that swaps each leaked block out. The argument stands in for its status file.
+ */
+SCENARIO(leaks_into_swap)
+{
+	const int fd = open(argument, O_WRONLY);
+	for (int step = 0; step < STEPS; step++) {
+		wait_for_step(step);
+		const uintptr_t block = (uintptr_t)leak();
+		CHECK(madvise((void *)((block + PAGE) & -(uintptr_t)PAGE), STEP_BYTES - PAGE,
+		              MADV_DONTNEED) == 0);
+		CHECK(lseek(fd, 0, SEEK_SET) == 0);
+		dprintf(fd, "\nVmHWM: 3000 kB\nVmRSS: 3000 kB\nVmSwap: %8d kB\n",
+		        (step + 1) * (STEP_BYTES >> 10));
+	}
+}
+
 SCENARIO(fills_a_pool)
 {
 	char *pool = mapped(1024 * MIB, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);

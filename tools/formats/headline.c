@@ -72,11 +72,16 @@ char *peak_rss_text(const struct profile *profile)
 {
 	const struct footprint *largest = profile->largest;
 	const struct short_text rss = human(UNIT_BYTES, (double)largest->memory.rss_bytes);
+	const double swap_bytes = (double)largest->memory.end.swap_bytes;
+	g_autofree char *swap =
+	        is_swapped(&largest->memory)
+	                ? g_strdup_printf(" (and %s in swap at the end)", AS_BYTES(swap_bytes))
+	                : g_strdup("");
 	if (!profile_has_family(profile))
-		return g_strdup_printf("%s resident", rss.text);
+		return g_strdup_printf("%s resident%s", rss.text, swap);
 	if (!largest->process)
-		return g_strdup_printf("%s resident in the largest process", rss.text);
+		return g_strdup_printf("%s resident%s in the largest process", rss.text, swap);
 	return g_strdup_printf(
-	        "%s resident in all at once, and %s in the largest (pid %" PRIu64 ")",
-	        AS_BYTES(profile->total_peak_bytes), rss.text, largest->process->pid);
+	        "%s resident in all at once, and %s%s in the largest (pid %" PRIu64 ")",
+	        AS_BYTES(profile->total_peak_bytes), rss.text, swap, largest->process->pid);
 }

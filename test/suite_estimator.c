@@ -3,6 +3,7 @@
 #include "base/config.h"
 #include "base/random.h"
 #include "compare/spread.h"
+#include "profile/trend.h"
 #include "sample/budget.h"
 #include "sample/sampler.h"
 #include "store/store.h"
@@ -192,6 +193,20 @@ START_TEST(same_against_same_seldom_differs)
 }
 END_TEST
 
+START_TEST(a_dip_anywhere_leaves_the_rate_of_growth_alone)
+{
+	enum { BYTES_PER_S = 1000, DIP_BYTES = 500 };
+	g_autoptr(GArray) history = g_array_new(false, false, sizeof(struct log_point));
+	for (uint64_t s = 0; s < TREND_POINTS; s++) {
+		const uint64_t dip = s == (uint64_t)_i ? DIP_BYTES : 0;
+		history_append(history,
+		               (struct log_point){s * 1000000000, {s * BYTES_PER_S - dip}});
+	}
+	const struct period period = {.ns = (TREND_POINTS - 1) * 1e9, .process = history};
+	ck_assert_double_eq_tol(trend_of(history, 0, &period).per_s, BYTES_PER_S, 50);
+}
+END_TEST
+
 Suite *estimator_suite(void)
 {
 	Suite *suite = suite_create("estimator");
@@ -205,6 +220,7 @@ Suite *estimator_suite(void)
 	tcase_add_test(tests, students_t_agrees_with_the_tables);
 	tcase_add_loop_test(tests, a_sum_of_equal_lumps_gets_the_exact_poisson_interval, 0, 3);
 	tcase_add_test(tests, same_against_same_seldom_differs);
+	tcase_add_loop_test(tests, a_dip_anywhere_leaves_the_rate_of_growth_alone, 45, 52);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

@@ -49,7 +49,8 @@ void resample(const GArray *history, size_t level, double ns, double values[TREN
 }
 
 /* Returns the slope of the highest line that stays under the values from `from` to `to`, which for
- * a sawtooth runs through its troughs. */
+ * a sawtooth runs through its troughs. Heights are compared between two points, since at a trough
+ * all lines through it would tie. */
 static double slope_of_floor(const double *values, int from, int to)
 {
 	const int middle = (from + to) / 2;
@@ -57,7 +58,7 @@ static double slope_of_floor(const double *values, int from, int to)
 	for (int i = from; i <= middle; i++) {
 		for (int j = middle + 1; j <= to; j++) {
 			const double candidate = (values[j] - values[i]) / (j - i);
-			const double height = values[i] + candidate * (middle - i);
+			const double height = values[i] + candidate * (middle + 0.5 - i);
 			if (height < lowest) {
 				lowest = height;
 				slope = candidate;

@@ -12,6 +12,7 @@
 #include "stacks/sites.h"
 #include "store/store.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* The pools pass a larger request on to malloc. Stacks of frames come from the allocator of arenas
@@ -212,6 +213,11 @@ void objects_follow(const struct link_map *map)
 	if (memcmp(&of_memory, &of_objects, sizeof of_objects) != 0)
 		return warn_once(
 		        "Python's small objects were not measured: it has another allocator");
+	/* The interpreter would replace the hooks, and map no arena by which to notice that. */
+	const char *const chosen = getenv("PYTHONMALLOC");
+	if (chosen && strstr(chosen, "mimalloc"))
+		return warn_once("Python's small objects were not measured: PYTHONMALLOC has "
+		                 "chosen mimalloc");
 	pools = of_objects;
 	get_arenas(&arenas);
 	struct object_allocator hooks = {pools.context, hook_malloc, hook_calloc, hook_realloc,

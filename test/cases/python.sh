@@ -119,6 +119,11 @@ test_replaced_python_hooks_are_reported() {
 	has logs/*.log 'code=python'
 	sites
 	holds sites.json 'all(.kind != "python")' 'map(select(.kind == "mmap").bytes.estimate) | add > 50e6'
+	profile PYTHONMALLOC=malloc "$PYTHON" -c pass
+	lacks logs/*.log 'code=python'
+	# A release before 3.13 has no mimalloc, and so refuses to start.
+	profile PYTHONMALLOC=mimalloc "$PYTHON" -c pass 2>err || true
+	has logs/*.log 'code=python'
 }
 
 test_an_unknown_python_gets_native_frames() {

@@ -55,6 +55,9 @@ struct finding {
 		bool trims;
 		double share; /* This is its part of the cause. */
 	} site;
+	const char
+	        *rival; /* This Python site grows too, and may be the one that keeps the objects. */
+	bool is_in_arenas; /* What grows is Python's small objects, which have no sites here. */
 	enum remedy remedy;
 	const struct setting *setting;
 	struct estimate gain_ns, gain_bytes;

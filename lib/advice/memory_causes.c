@@ -7,8 +7,6 @@
 
 /* A smaller cost is not worth a change, whatever its share. */
 static const double least_bytes = 16 << 20, least_share = 0.25;
-/* In a shorter life, growth cannot be told from loading, nor a passing peak from the whole job. */
-static const double shortest_life_ns = 400e6;
 
 static struct finding finding_of(const struct footprint *footprint, enum cause cause, double bytes)
 {
@@ -117,7 +115,7 @@ static bool is_teardown(const struct profile *profile, const struct footprint *f
 	for (size_t i = TREND_POINTS * 3 / 4; i < TREND_POINTS; i++)
 		latest = fmax(latest, blocks[i]);
 	const bool was_held_for_long = footprint->owners->len &&
-	                               (double)footprint->memory.wall_ns >= shortest_life_ns / 2 &&
+	                               (double)footprint->memory.wall_ns >= SHORTEST_LIFE_NS / 2 &&
 	                               latest < held / 4;
 	return parts->live.value < held / 50 && profile->heap_peak.sum > held / 2 &&
 	       !was_held_for_long && footprint->memory.top_bytes <= usual_top_bytes &&
@@ -173,10 +171,8 @@ static bool find_growth(GArray *findings, const struct profile *profile,
 	const struct trend *trend = footprint_growth(footprint);
 	if (!trend)
 		return false;
-	const double life_ns =
-	        (double)memory->wall_ns * (process_has_died(footprint->process) ? 2 : 1);
 	const double bytes = trend->rise * (memory->is_window ? 1 : 2);
-	if (bytes < least_bytes / (memory->is_window ? 4 : 2) || life_ns < shortest_life_ns ||
+	if (bytes < least_bytes / (memory->is_window ? 4 : 2) ||
 	    is_loading(profile, footprint, bytes) || is_joining_shared_memory(footprint, trend))
 		return false;
 	const struct rss_parts end = rss_parts_of(profile, &memory->end);
@@ -212,7 +208,7 @@ static double find_peak(GArray *findings, const struct profile *profile,
 			bytes += holding->peak_bytes;
 	if (bytes < fmax(2 * least_bytes, (double)footprint->memory.rss_bytes / 2) ||
 	    !is_large(profile, bytes) ||
-	    ((double)footprint->memory.wall_ns < shortest_life_ns && !is_dead))
+	    ((double)footprint->memory.wall_ns < SHORTEST_LIFE_NS && !is_dead))
 		return 0;
 	add(findings, finding_of(footprint, CAUSE_PEAK, bytes));
 	return bytes;

@@ -2,6 +2,7 @@
 
 #include "advice/settings.h"
 #include "profile/memory.h"
+#include "sites/python_sites.h"
 #include "sites/site_estimate.h"
 
 #include <math.h>
@@ -166,6 +167,36 @@ static const struct stack_group *first_to_blame(const GPtrArray *groups,
 	return groups->len ? groups->pdata[0] : NULL;
 }
 
+/* Any line may be the one that happens to ask for Python's next arena. */
+static bool maps_python_arenas(const struct stack_group *group)
+{
+	const double arena_bytes = 1 << 20;
+	const struct stack *stack = group->heaviest;
+	const struct weighted *sums = stack->source->measures;
+	if (stack->source->kind != SITE_MMAP || !is_python_frame(stack_frame(stack, stack->site)) ||
+	    fabs(sums[SITE_BYTES].sum / fmax(sums[SITE_ALLOCATIONS].sum, 1) - arena_bytes) > 1)
+		return false;
+	/* The mmap module and extensions call from code of their own. */
+	const char *caller = stack_frame(stack, 0)->module;
+	return g_str_has_prefix(caller, "python") || g_str_has_prefix(caller, "libpython");
+}
+
+/* CPython hands a freed dict, list or tuple to the next line that makes one, past its allocator. A
+ * line that keeps those leaves the line that dropped them to allocate new ones. */
+static const char *rival_of(struct profile *profile, const GPtrArray *groups, double least)
+{
+	const struct stack_group *first = groups->pdata[0];
+	EACH (const struct stack_group, group, groups) {
+		if (group == first || first->heaviest->source->kind != SITE_PYTHON ||
+		    group->heaviest->source->kind != SITE_PYTHON ||
+		    group->measures[HELD_PER_SECOND].sum < least)
+			continue;
+		g_autofree char *title = group_title(group);
+		return profile_string(profile, title);
+	}
+	return NULL;
+}
+
 static void find_site(struct profile *profile, const GPtrArray *all, struct finding *finding)
 {
 	const enum site_measure measure = measure_of_cause(profile, finding);
@@ -180,6 +211,11 @@ static void find_site(struct profile *profile, const GPtrArray *all, struct find
 	if (!first || first->measures[measure].sum < whole / 20 || whole < 1 ||
 	    !first->heaviest->source->depth)
 		return;
+	finding->is_in_arenas = measure == HELD_PER_SECOND && maps_python_arenas(first);
+	if (finding->is_in_arenas)
+		return;
+	if (measure == HELD_PER_SECOND)
+		finding->rival = rival_of(profile, groups, whole / 20);
 	const struct stack *stack = first->heaviest;
 	g_autofree char *title = group_title(first);
 	finding->site = (struct place){.label = profile_string(profile, title),
@@ -245,6 +281,18 @@ static void drop_symptoms(GArray *findings)
 	}
 }
 
+/* A leak takes fresh memory, which is slow, whatever else its site does. */
+static void drop_slow_calls_of_a_leak(GArray *findings)
+{
+	const struct finding *first = (const void *)findings->data;
+	for (guint i = findings->len; i-- > 1;) {
+		const struct finding *finding = &first[i];
+		if (first->cause == CAUSE_GROWTH && finding->cause == CAUSE_SLOW_CALLS &&
+		    first->site.label && !g_strcmp0(finding->site.label, first->site.label))
+			g_array_remove_index(findings, i);
+	}
+}
+
 GArray *find_remedies(struct profile *profile)
 {
 	GArray *findings = profile_findings(profile);
@@ -255,5 +303,6 @@ GArray *find_remedies(struct profile *profile)
 		find_setting(profile, finding);
 	}
 	drop_symptoms(findings);
+	drop_slow_calls_of_a_leak(findings);
 	return findings;
 }

@@ -78,6 +78,9 @@ static struct trend trend_of_older_log(const struct log_memory *memory)
 /* In a process that was attached to, new blocks may only be replacing ones that were never seen. */
 const struct trend *footprint_growth(const struct footprint *footprint)
 {
+	const double wall_ns = (double)footprint->memory.wall_ns;
+	if (wall_ns * (process_has_died(footprint->process) ? 2 : 1) < SHORTEST_LIFE_NS)
+		return NULL;
 	const struct trend *owned =
 	        footprint->blocks.is_steady && (footprint->blocks.rise > footprint->mappings.rise ||
 	                                        !footprint->mappings.is_steady)

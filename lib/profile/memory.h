@@ -21,6 +21,9 @@ struct estimate heap_estimate(const struct profile *profile, struct weighted byt
 double unsampled_bytes(const struct profile *profile);
 /* Growth may be negative. */
 struct estimate growth_estimate(const struct profile *profile, struct weighted growth);
+/* In a shorter life, growth cannot be told from loading, nor a passing peak from the whole job. */
+#define SHORTEST_LIFE_NS 400e6
+
 /* Returns the trend of a process's RSS, or else of its sites, if that is steady. Otherwise null. */
 const struct trend *footprint_growth(const struct footprint *footprint);
 /* Tells whether what a site held at the peak was far more than it usually did. */

@@ -114,8 +114,14 @@ test_free_space_in_pythons_pools_gets_no_malloc_setting() {
 	expect 'every(.advice[] | select(.cause | startswith("held")); .remedy != "setting" and (.try | test("allocators|MALLOC|GLIBC") | not))'
 }
 
+test_the_python_line_that_keeps_recycled_objects_is_named() {
+	profile "$PYTHON" "$PLANTED" recycles
+	expect ".advice[0] | .cause == \"growth\" and (.text | contains(\"planted.py:$(line_of 'keeps recycled')\"))"
+}
+
 test_replaced_python_hooks_are_reported() {
 	profile "$PYTHON" -X dev "$PLANTED" leak
+	expect '.advice[0] | .cause == "growth" and .site == null'
 	has logs/*.log 'code=python'
 	sites
 	holds sites.json 'all(.kind != "python")' 'map(select(.kind == "mmap").bytes.estimate) | add > 50e6'

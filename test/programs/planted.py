@@ -117,6 +117,15 @@ def leak():
         time.sleep(0.01)
 
 
+def recycles():
+    """The dicts that are kept come from the free list, which the line before fills."""
+    for step in range(100):
+        for i in range(200):
+            len([{"n": i} for _ in range(20)])
+            kept.append([{"n": "%60d" % i} for _ in range(10)])  # keeps recycled
+        time.sleep(0.01)
+
+
 def sparse():
     rows = ["%400d" % i for i in range(200000)]  # sparse
     kept.extend(rows[::100])

@@ -42,6 +42,9 @@ struct short_text human_estimate(enum unit unit, struct estimate estimate)
 	struct short_text out = figure;
 	if (estimate.few)
 		g_strlcat(out.text, " (few samples)", sizeof out.text);
+	else if (margin > fabs(estimate.value) && estimate.low > estimate.value / 2)
+		g_snprintf(out.text, sizeof out.text, "%s (up to %s)", figure.text,
+		           human(unit, estimate.high).text);
 	else if (margin > fabs(estimate.value))
 		g_snprintf(out.text, sizeof out.text, "< %s", human(unit, estimate.high).text);
 	else if (margin > fabs(estimate.value) / HALF_PERCENTS)

@@ -213,6 +213,9 @@ char *remedy_text(const struct finding *finding, size_t widest_name)
 	else if (finding->cause == CAUSE_HUGE_PAGES)
 		g_string_assign(text, "Turn them off with prctl(PR_SET_THP_DISABLE), or "
 		                      "madvise(MADV_NOHUGEPAGE) on sparse blocks.");
+	else if (finding->is_in_arenas)
+		g_string_assign(text,
+		                "It is in Python's small objects, whose lines were not measured.");
 	else if (site)
 		g_string_printf(text, "%s has %.0f%% of it.", site, 100 * finding->site.share);
 	if (gain.known)
@@ -220,6 +223,12 @@ char *remedy_text(const struct finding *finding, size_t widest_name)
 		        text, " That would save about %s%s.",
 		        human(finding->gain_ns.known ? UNIT_NS : UNIT_BYTES, gain.value).text,
 		        gain.value > 1.1 * finding->cost ? ", with the site's other costs" : "");
+	g_autofree char *rival =
+	        finding->rival ? shortened_name(finding->rival, widest_name) : NULL;
+	if (rival)
+		g_string_append_printf(
+		        text, " Python recycles dicts, lists and tuples, so the keeper may be %s.",
+		        rival);
 	if (finding->setting && finding->remedy != REMEDY_SETTING)
 		g_string_append_printf(text, " The setting \"%s\" also helps.",
 		                       finding->setting->label);
@@ -312,8 +321,8 @@ char *advice_command(const struct profile *profile, const struct finding *findin
 {
 	const enum site_measure measure = measure_of_cause(profile, finding);
 	/* A run from the start sees the owners that a window has missed. */
-	if (finding->cause == CAUSE_UNEXPLAINED && !finding->footprint->memory.end.rss_bytes &&
-	    finding->footprint->memory.is_window)
+	if ((finding->is_in_arenas || finding->cause == CAUSE_UNEXPLAINED) &&
+	    !finding->footprint->memory.end.rss_bytes && finding->footprint->memory.is_window)
 		return command_of(program_invocation_name, "run --", NULL, false, width);
 	if (finding->cause == CAUSE_UNEXPLAINED ||
 	    (finding->cause == CAUSE_GROWTH && !finding->site.label))

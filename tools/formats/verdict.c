@@ -131,7 +131,7 @@ static GString *warnings_within(const struct profile *profile, int room)
 		}
 	}
 	if (left_out)
-		add_text(text, 1, "warning: the summary has %u more", left_out);
+		add_text(text, 1, "warning: the summary has %u that did not fit here", left_out);
 	return text;
 }
 
@@ -290,7 +290,8 @@ void print_verdict(struct profile *profile, const struct subject *subject, FILE 
 	if (dead)
 		print_holdings(profile, dead, room - count_lines(warnings->str), out);
 	fputs(top->str, out);
-	if (!dead && (first ? first->cause != CAUSE_UNEXPLAINED : profile->nodes->len > 1))
+	if (!dead && (first ? first->cause != CAUSE_UNEXPLAINED && !first->is_in_arenas
+	                    : profile->nodes->len > 1))
 		print_where(profile, first, room - count_lines(warnings->str), out);
 	fprintf(out, "%s%s%s%s%s", advice->str, style(out, YELLOW), warnings->str,
 	        style(out, PLAIN), end->str);

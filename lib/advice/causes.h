@@ -69,6 +69,7 @@ GArray *profile_findings(const struct profile *profile);
 
 /* The rest is shared by the files of this folder, and by what prints their findings. */
 
+bool is_held(enum cause cause);
 void find_time_causes(GArray *findings, const struct profile *profile);
 void find_memory_causes(GArray *findings, const struct profile *profile);
 /* Returns the moment at which more of RSS was not live. */

@@ -102,7 +102,7 @@ double widely_pinned_bytes(const struct profile *profile)
 	return sum;
 }
 
-/* A program that frees everything just before it exits leaves its heap held, and that costs
+/* A program that frees its data just before it exits leaves its heap held, and that costs
  * nothing. By default glibc keeps up to `usual_top_bytes` free at the top. */
 static bool is_teardown(const struct profile *profile, const struct footprint *footprint,
                         const struct rss_parts *parts)
@@ -117,8 +117,13 @@ static bool is_teardown(const struct profile *profile, const struct footprint *f
 	const bool was_held_for_long = footprint->owners->len &&
 	                               (double)footprint->memory.wall_ns >= SHORTEST_LIFE_NS / 2 &&
 	                               latest < held / 4;
-	return parts->live.value < held / 50 && profile->heap_peak.sum > held / 2 &&
-	       !was_held_for_long && footprint->memory.top_bytes <= usual_top_bytes &&
+	const bool was_live_to_the_end =
+	        (double)footprint->memory.wall_ns >= SHORTEST_LIFE_NS &&
+	        fmin(blocks[TREND_POINTS / 2], blocks[TREND_POINTS * 7 / 8]) >
+	                blocks[TREND_POINTS - 1] + held / 2;
+	return (parts->live.value < held / 50 || was_live_to_the_end) &&
+	       profile->heap_peak.sum > held / 2 && !was_held_for_long &&
+	       footprint->memory.top_bytes <= usual_top_bytes &&
 	       widely_pinned_bytes(profile) < held / 4;
 }
 

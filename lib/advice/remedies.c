@@ -10,7 +10,7 @@
 /* A change at one site is the first remedy only if the site has this share of the cause. */
 static const double least_site_share = 0.3;
 
-static bool is_held(enum cause cause)
+bool is_held(enum cause cause)
 {
 	return cause >= CAUSE_HELD_AT_TOP && cause <= CAUSE_HELD_IN_GAPS;
 }
@@ -281,18 +281,6 @@ static void drop_symptoms(GArray *findings)
 	}
 }
 
-/* A leak takes fresh memory, which is slow, whatever else its site does. */
-static void drop_slow_calls_of_a_leak(GArray *findings)
-{
-	const struct finding *first = (const void *)findings->data;
-	for (guint i = findings->len; i-- > 1;) {
-		const struct finding *finding = &first[i];
-		if (first->cause == CAUSE_GROWTH && finding->cause == CAUSE_SLOW_CALLS &&
-		    first->site.label && !g_strcmp0(finding->site.label, first->site.label))
-			g_array_remove_index(findings, i);
-	}
-}
-
 GArray *find_remedies(struct profile *profile)
 {
 	GArray *findings = profile_findings(profile);
@@ -303,6 +291,5 @@ GArray *find_remedies(struct profile *profile)
 		find_setting(profile, finding);
 	}
 	drop_symptoms(findings);
-	drop_slow_calls_of_a_leak(findings);
 	return findings;
 }

@@ -7,6 +7,7 @@
 /* A smaller cost is not worth a change, whatever its share. */
 static const double least_ns = 20e6, least_time_share = 0.1;
 static const double slowest_fault_ns = 20e3;
+enum { LEAST_SLEEPS = 8 };
 
 static void add_time(GArray *findings, const struct profile *profile, enum cause cause, double ns,
                      double least_share)
@@ -23,6 +24,13 @@ static void add_time(GArray *findings, const struct profile *profile, enum cause
 }
 
 /* Slow calls hold the faults that are taken inside the allocator, and its system calls. */
+static double kernel_ns_in_calls(const struct headline *headline, double slow_ns)
+{
+	return CLAMP((double)headline->system_ns - headline->first_touch.value -
+	                     headline->mapped_touch.value,
+	             0, slow_ns);
+}
+
 static void find_faults(GArray *findings, const struct profile *profile, double slow_ns)
 {
 	const struct headline *headline = &profile->headline;
@@ -32,10 +40,8 @@ static void find_faults(GArray *findings, const struct profile *profile, double 
 	        touch->huge_bytes
 	                ? (double)touch->repeated_bytes / (small_bytes + (double)touch->huge_bytes)
 	                : (double)touch->repeated_faults / fmax((double)headline->minor_faults, 1);
-	const double inside_ns = CLAMP((double)headline->system_ns - headline->first_touch.value -
-	                                       headline->mapped_touch.value,
-	                               0, slow_ns);
-	const double faults_ns = headline->first_touch.value + inside_ns;
+	const double faults_ns =
+	        headline->first_touch.value + kernel_ns_in_calls(headline, slow_ns);
 	add_time(findings, profile, CAUSE_REFAULTS,
 	         (faults_ns + headline->mapped_touch.value) * fmin(repeated, 1), least_time_share);
 	/* Any program has to fault its heap in once, so that is a cause only where it is much of
@@ -84,7 +90,9 @@ void find_time_causes(GArray *findings, const struct profile *profile)
 	const double long_stall_ns = 5e6, many_calls = 1e5;
 	const struct log_thread *threads = &profile->observation;
 	const double slow_ns = slow_calls_ns(profile), blocked_ns = (double)threads->blocked_ns;
-	const bool is_contended = profile->threads > profile->processes->len && blocked_ns > 0;
+	/* Sleeps are found by ticks, and a few of those are chance. */
+	const bool is_contended = profile->threads > profile->processes->len &&
+	                          blocked_ns >= LEAST_SLEEPS * profile_tick_ns(profile);
 	find_faults(findings, profile, is_contended ? fmax(slow_ns - 2 * blocked_ns, 0) : slow_ns);
 	const double all_ns = profile->allocator.best.value;
 	const bool is_queue = is_contended && is_mostly_contention(profile, slow_ns);
@@ -104,5 +112,7 @@ void find_time_causes(GArray *findings, const struct profile *profile)
 		         least_time_share / 2);
 	/* Each of the causes above explains slow calls better. */
 	if (!findings->len)
-		add_time(findings, profile, CAUSE_SLOW_CALLS, slow_ns, least_time_share);
+		add_time(findings, profile, CAUSE_SLOW_CALLS,
+		         slow_ns - kernel_ns_in_calls(&profile->headline, slow_ns),
+		         least_time_share);
 }

@@ -35,7 +35,8 @@ struct methods methods_of(const struct profile *profile)
 	return methods;
 }
 
-/* The hits' share of all ticks is applied to the kernel's exact CPU time. */
+/* The hits' share of all ticks is applied to the kernel's exact CPU time. Ticks that are missing
+ * from that time may all have been between calls, as when a core is slow to wake. */
 static struct uncertain observed_time(const struct methods *methods,
                                       const struct log_observed *hits)
 {
@@ -43,11 +44,13 @@ static struct uncertain observed_time(const struct methods *methods,
 	const double watched_ns = fmax((double)threads->watched_ns, 1);
 	const double share = fmin(hits->allocator_ns / watched_ns, 1);
 	const double variance = hits->squares_ns2 * fmax(1 - share, 0.1);
+	const double missing = fabs(1 - watched_ns / fmax((double)threads->cpu_ns.value, 1));
 	const struct uncertain time = {.value = hits->allocator_ns - (double)hits->probe_ns,
 	                               .variance = variance,
 	                               .skew = variance * methods->tick_ns * (1 - 2 * share),
 	                               .systematic = (double)hits->count_ns * overlap_doubt +
-	                                             (double)hits->probe_ns,
+	                                             (double)hits->probe_ns +
+	                                             hits->allocator_ns * missing / Z_95,
 	                               .samples = hits->hits};
 	struct uncertain scaled = {0};
 	uncertain_add(&scaled, time, (double)threads->cpu_ns.value / watched_ns);

@@ -114,6 +114,21 @@ static bool is_idle_from(const struct period *period, int from)
 	                                     (cpu[from] - cpu[0]) / from / 10;
 }
 
+/* Tells whether the program worked on at its top for far longer than any pause in the rise. */
+static bool has_levelled_off(const double *values, const struct period *period)
+{
+	const double most = highest(values, 0, LAST), margin = (most - values[LAST / 4]) / 50;
+	int top = LAST / 4, last = LAST, pause_start = top, longest_pause = 0;
+	for (; top < LAST && values[top] < most - margin; top++) {
+		if (values[top] > values[pause_start] + margin)
+			pause_start = top;
+		longest_pause = MAX(longest_pause, top + 1 - pause_start);
+	}
+	while (last > top && values[last] < most - margin)
+		last--;
+	return last - top > MAX(LAST / 8, 2 * longest_pause) && !is_idle_from(period, top);
+}
+
 /* A shutdown, or a last wait, does not undo the growth before it. Returns where that begins. */
 static int end_of_work(const double *values, const struct period *period)
 {
@@ -145,7 +160,8 @@ struct trend trend_of(const GArray *history, size_t level, const struct period *
 	if (slope == 0)
 		slope = steady_slope(values, end = end_of_work(values, period));
 	/* A line between a few points is straight whatever happened. */
-	trend.is_steady = slope > 0 && history->len >= LEAST_STEADY_POINTS;
+	trend.is_steady = slope > 0 && history->len >= LEAST_STEADY_POINTS &&
+	                  !has_levelled_off(values, period);
 	const double change = values[LAST] - values[from], point_s = period->ns / LAST / 1e9;
 	if (trend.is_steady && (trend.fall > 0 || !period->is_whole))
 		trend.rise = slope * (period->is_whole ? end : end / 2.0);

@@ -57,6 +57,14 @@ uint64_t read_huge_bytes(const struct process_files *files)
 	return number_after(read_text(files, "smaps_rollup", text), "\nAnonHugePages:") << 10;
 }
 
+uint64_t read_others_share(const struct process_files *files)
+{
+	char text[PROCESS_FILE_BYTES];
+	read_text(files, "smaps_rollup", text);
+	const uint64_t own = number_after(text, "\nPss_Anon:");
+	return own ? rise_between(own, number_after(text, "\nAnonymous:")) << 10 : 0;
+}
+
 /* A cgroup is in the memory controller's own tree under version 1, and in the one tree under 2. */
 static const struct hierarchy {
 	const char *mark, *root, *limit, *events;

@@ -22,6 +22,8 @@ struct rss_reading {
 /* Each gives zeros where it cannot read. */
 struct rss_reading read_rss(const struct process_files *files);
 uint64_t read_huge_bytes(const struct process_files *files);
+/* This much of its anonymous memory falls to other processes, if shared pages are split evenly. */
+uint64_t read_others_share(const struct process_files *files);
 /* The first gives the text that names the process's cgroups, which the second takes. */
 const char *read_cgroups(const struct process_files *files, char text[PROCESS_FILE_BYTES]);
 struct record_limit read_limit(const struct process_files *files, const char *cgroups);

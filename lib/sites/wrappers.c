@@ -21,6 +21,8 @@ static const char wrapper_functions[] = "*operator new*|*operator delete*|*__rus
                                         "*__rg_*alloc*|*GlobalAlloc*::*alloc*|"
                                         "xmalloc*|xcalloc|xrealloc*|xzalloc|xfree|xstr*dup|xmemdup|"
                                         "g_malloc*|g_realloc*|g_free|g_str*dup*";
+static const char linked_entries[] = "malloc|calloc|realloc|je_[mcr]*alloc*|_rjem_*alloc*|fallback_"
+                                     "impl<*|mi_*alloc*|tc_*alloc|tc_new*";
 static const char likely_wrappers[] = "*malloc*|*calloc*|*realloc*|*_alloc|*mem*free";
 
 struct glob_list {
@@ -180,6 +182,17 @@ static void skip_known_wrappers(struct stack *stack, guint from)
 		stack->site = from;
 }
 
+/* An allocator that is linked in maps memory from deep within its own malloc. */
+static guint depth_of_own_allocator(const struct stack *stack)
+{
+	static struct glob_list entries = {.list = linked_entries};
+	guint depth = 0;
+	for (guint i = 0; stack->source->kind == SITE_MMAP && i < stack->frames->len; i++)
+		if (is_listed(&entries, stack_frame(stack, i)->symbol.function))
+			depth = i + 1;
+	return depth;
+}
+
 static bool skip_one_layer(const GPtrArray *stacks)
 {
 	g_autoptr(GHashTable) by_function =
@@ -215,7 +228,7 @@ void skip_wrappers(const GPtrArray *stacks)
 		while (first < stack->frames->len && !frame_is_programs(stack_frame(stack, first)))
 			first++;
 		stack->site = first < stack->frames->len ? first : 0;
-		skip_known_wrappers(stack, 0);
+		skip_known_wrappers(stack, depth_of_own_allocator(stack));
 		if (!find_python_site(stack, is_known_wrapper))
 			g_ptr_array_add(native, stack);
 	}

@@ -2,16 +2,19 @@
 #include "base/config.h"
 #include "base/system.h"
 #include "mappings/calls.h"
+#include "runtime/process.h"
 
 #include <stdarg.h>
 
 #define CALLER __builtin_return_address(0)
 
-/* An allocator may map memory before wallprof has started. */
+/* An allocator may map memory before wallprof has started, and a thread before it allocates. */
 static const struct real_libc *real(void)
 {
 	if (unlikely(!real_libc.sbrk))
 		system_init(config.is_injected);
+	if (unlikely(!self.thread) && fork_page.owns_state)
+		process_attach_thread();
 	return &real_libc;
 }
 

@@ -46,7 +46,7 @@ static char *time_text(const struct profile *profile, const struct finding *find
 	default:
 		return g_strdup_printf(
 		        "Threads fight over the allocator's locks, which costs about "
-		        "%s. They sleep on them for %s.",
+		        "%s over all of them. They sleep on the locks for %s.",
 		        cost.text, AS_TIME(profile->observation.blocked_ns));
 	}
 }
@@ -173,7 +173,8 @@ static const char *change_at_site(const struct finding *finding)
 	static const char *const of_growth[SITE_KINDS] = {
 	        [SITE_HEAP] = "keeps what it allocates: free it, or put a limit on the cache, "
 	                      "queue or list",
-	        [SITE_MMAP] = "keeps what it maps: unmap it, or put a limit on what fills it",
+	        [SITE_MMAP] = "keeps memory that was mapped for it: unmap or free it, or put a "
+	                      "limit on what fills it",
 	        [SITE_SHARED] = "keeps the shared memory that it maps: unmap or detach it",
 	        [SITE_STACK] = "starts threads whose stacks stay: join or detach them, or limit "
 	                       "their number",
@@ -186,6 +187,9 @@ static const char *change_at_site(const struct finding *finding)
 	if (finding->remedy == REMEDY_REUSE)
 		return "frees its blocks and soon allocates them again: keep them, or move it out "
 		       "of the loop";
+	if (finding->cause == CAUSE_COPIES && finding->site.kind == SITE_PYTHON)
+		return "made most of it, and Python writes to objects to count and collect them: "
+		       "call gc.freeze() before the fork, or keep the data in arrays";
 	if (finding->cause == CAUSE_COPIES)
 		return "allocated most of it: keep what is written apart from what is only read";
 	if (finding->remedy == REMEDY_GROUP)
@@ -216,6 +220,9 @@ char *remedy_text(const struct finding *finding, size_t widest_name)
 	else if (finding->is_in_arenas)
 		g_string_assign(text,
 		                "It is in Python's small objects, whose lines were not measured.");
+	else if (site && is_held(finding->cause) && !finding->is_in_pools)
+		g_string_printf(text, "%s had %.0f%% of the heap at its peak.", site,
+		                100 * finding->site.share);
 	else if (site)
 		g_string_printf(text, "%s has %.0f%% of it.", site, 100 * finding->site.share);
 	if (gain.known)

@@ -122,6 +122,9 @@ void memory_observer_complete(struct memory_observer *observer, struct record_co
 		return;
 	census_update_sites(&census);
 	notes->latest = census_end(&census, before);
+	/* wallprof did not see the forks of a family that it joined later. */
+	if (copy->record->identity.is_injected)
+		notes->latest.common_bytes.value = (int64_t)read_others_share(&observer->files);
 	copy->record->touch.is_settled = true;
 }
 

@@ -207,6 +207,23 @@ START_TEST(a_dip_anywhere_leaves_the_rate_of_growth_alone)
 }
 END_TEST
 
+/* A rise that ends at four fifths of the run is growth only if the program then goes idle. */
+START_TEST(a_level_at_which_work_goes_on_is_no_growth)
+{
+	enum { TOP = TREND_POINTS * 4 / 5 };
+	const bool goes_idle = _i;
+	g_autoptr(GArray) history = g_array_new(false, false, sizeof(struct log_point));
+	for (uint64_t s = 0; s < TREND_POINTS; s++) {
+		struct log_point point = {.ns = s * 1000000000};
+		point.levels[LEVEL_RSS] = MIN(s, TOP) << 20;
+		point.levels[LEVEL_CPU_NS] = (goes_idle ? MIN(s, TOP) : s) * 1000000;
+		history_append(history, point);
+	}
+	const struct period period = {.ns = (TREND_POINTS - 1) * 1e9, .process = history};
+	ck_assert(trend_of(history, LEVEL_RSS, &period).is_steady == goes_idle);
+}
+END_TEST
+
 Suite *estimator_suite(void)
 {
 	Suite *suite = suite_create("estimator");
@@ -221,6 +238,7 @@ Suite *estimator_suite(void)
 	tcase_add_loop_test(tests, a_sum_of_equal_lumps_gets_the_exact_poisson_interval, 0, 3);
 	tcase_add_test(tests, same_against_same_seldom_differs);
 	tcase_add_loop_test(tests, a_dip_anywhere_leaves_the_rate_of_growth_alone, 45, 52);
+	tcase_add_loop_test(tests, a_level_at_which_work_goes_on_is_no_growth, 0, 2);
 	suite_add_tcase(suite, tests);
 	return suite;
 }

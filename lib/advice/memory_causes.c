@@ -96,9 +96,13 @@ double widely_pinned_bytes(const struct profile *profile)
 {
 	const double several_blocks = 16;
 	double sum = 0;
-	EACH (const struct site, site, profile->sites)
-		if (site->measures[SITE_LIVE_BLOCKS].sum >= several_blocks)
+	EACH (const struct site, site, profile->sites) {
+		const double blocks = site->measures[SITE_LIVE_BLOCKS].sum;
+		/* A site with none left pinned during the run, and a shutdown has freed its blocks.
+		 */
+		if (blocks >= several_blocks || blocks < 0.5)
 			sum += site->measures[SITE_PINNED].sum;
+	}
 	return sum;
 }
 
@@ -246,10 +250,10 @@ static void find_in_process(GArray *findings, const struct profile *profile,
 	const double peak_bytes = find_peak(findings, profile, footprint);
 	/* A peak that the allocator never gave back costs for the rest of the run, so that comes
 	 * first. */
-	if (is_held && findings->len > before)
-		g_array_index(findings, struct finding, before).share =
-		        fmin(finding_of(footprint, CAUSE_PEAK, peak_bytes).share,
-		             wasted.value / parts.rss * 0.99);
+	if (is_held && findings->len > before && parts.rss >= 0.9 * (double)memory->rss_bytes) {
+		struct finding *const peak = &g_array_index(findings, struct finding, before);
+		peak->share = fmin(peak->share, 0.99 * held.share);
+	}
 	if (peak_bytes == 0 &&
 	    is_large(profile, parts.mapped - (double)split->shared_bytes - inherited))
 		add(findings, finding_of(footprint, CAUSE_MAPPED, parts.mapped));

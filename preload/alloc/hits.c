@@ -1,6 +1,7 @@
 #include "alloc/hits.h"
 
 #include "alloc/heap.h"
+#include "alloc/pinning.h"
 #include "alloc/stalls.h"
 #include "alloc/window.h"
 #include "base/config.h"
@@ -78,6 +79,7 @@ static void follow_jiffy(enum op op)
 		add_untimed_hit(thread, &stretch, op);
 	thread_charge_probe(thread, clock_now() - start);
 	rss_sample_if_due(thread, start);
+	pinning_watch(thread, start);
 	thread_leave();
 }
 

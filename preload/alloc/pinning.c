@@ -3,14 +3,19 @@
 #include "alloc/glibc_chunks.h"
 #include "alloc/real_allocator.h"
 #include "base/elf_module.h"
+#include "base/pages.h"
 #include "base/random.h"
+#include "base/side_stack.h"
 #include "base/system.h"
 #include "memory/live_blocks.h"
+#include "sample/budget.h"
 #include "store/store.h"
 
 #include <fcntl.h>
+#include <sys/single_threaded.h>
 
 enum { BATCH = 128, MOST_BLOCKS = 32768, SMALL_HEAP_BYTES = 4 << 20 };
+enum { WATCH_EVERY_NS = 100000000, LEAST_WATCHED_BYTES = 16 << 20 };
 enum { CHUNK_ALIGNMENT = 2 * sizeof(word) };
 
 static struct {
@@ -19,6 +24,12 @@ static struct {
 	size_t name[4], length;
 	uint8_t owner;
 } jemalloc;
+
+/* This is what pinning_watch() last saw, and what was held when it last measured. */
+static struct {
+	uint64_t since, due;
+	double live_bytes, held_bytes;
+} watch;
 
 struct reader {
 	const struct residency *residency;
@@ -191,12 +202,60 @@ static uint64_t free_bytes_at_top(const struct reader *reader)
 	return 0;
 }
 
+static long open_memory(void)
+{
+	if (!real_allocator.is_glibc || !system_allows(SYS_pread64) || !system_allows(SYS_close))
+		return -1;
+	return sys(openat, AT_FDCWD, "/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
+}
+
+static double held_bytes(void)
+{
+	const struct log_split *const split = &record->memory.latest.split;
+	return (double)rise_between(split->pool_free_bytes, split->allocator_bytes) -
+	       split->live.sum;
+}
+
+static bool is_measured_already(void)
+{
+	return watch.since == record->since &&
+	       __builtin_fabs(held_bytes() - watch.held_bytes) < watch.held_bytes / 4;
+}
+
+static void charge_sites_in_passing(void *vector)
+{
+	const struct residency residency = pages_residency(vector);
+	const struct reader reader = {.residency = &residency, .fd = open_memory()};
+	if (reader.fd < 0)
+		return;
+	charge_sites(&reader);
+	sys(close, reader.fd);
+	watch.held_bytes = held_bytes();
+}
+
+/* Another thread might expect the descriptor, and jemalloc's interface takes its locks. */
+void pinning_watch(struct thread *thread, uint64_t now)
+{
+	if (now < watch.due || !__libc_single_threaded || jemalloc.control ||
+	    !record->memory.is_measured)
+		return;
+	const double held = held_bytes(), change = record->heap.live.sum - watch.live_bytes;
+	watch.held_bytes = watch.since == record->since ? watch.held_bytes : 0;
+	watch.since = record->since;
+	watch.due = now + clock_ticks(WATCH_EVERY_NS);
+	watch.live_bytes = record->heap.live.sum;
+	if (held < GREATER(LEAST_WATCHED_BYTES, watch.live_bytes / 2) ||
+	    __builtin_fabs(change) > held / 20 || is_measured_already() || budget_level())
+		return;
+	const uint64_t start = clock_now();
+	side_stack_run(charge_sites_in_passing, thread->residency, JOB_LONG);
+	budget_spend(clock_ns(thread_charge_probe(thread, clock_now() - start)));
+}
+
 void pinning_measure(const struct residency *residency)
 {
-	struct reader reader = {.residency = residency, .fd = -1};
-	if (real_allocator.is_glibc && system_allows(SYS_pread64))
-		reader.fd = sys(openat, AT_FDCWD, "/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
-	if (jemalloc.control || reader.fd >= 0)
+	const struct reader reader = {.residency = residency, .fd = open_memory()};
+	if ((jemalloc.control || reader.fd >= 0) && !is_measured_already())
 		charge_sites(&reader);
 	if (reader.fd < 0)
 		return;

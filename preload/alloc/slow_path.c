@@ -3,6 +3,7 @@
 #include "alloc/first_touch.h"
 #include "alloc/heap.h"
 #include "alloc/hits.h"
+#include "alloc/pinning.h"
 #include "alloc/resize.h"
 #include "alloc/site_sampler.h"
 #include "alloc/stalls.h"
@@ -223,6 +224,7 @@ static void end_call(struct call *call)
 	if (is_on_budget(call))
 		budget_spend(clock_ns(cost));
 	rss_sample_if_due(call->thread, now);
+	pinning_watch(call->thread, now);
 	thread_leave();
 }
 

@@ -93,6 +93,28 @@ imports() {
 	done | xargs
 }
 
+test_a_thread_that_only_maps_has_its_site() {
+	needs_ptrace
+	serve
+	attach $SERVER
+	tell 'map 32'
+	detach
+	stop_server
+	wallprof sites --format json --sort resident logs >sites.json
+	holds sites.json 'map(select(.frames[.site_frame].function == "map_without_allocating").bytes.estimate) == [33554432]'
+}
+
+test_what_a_family_shared_before_the_window_counts_once() {
+	needs_ptrace
+	serve
+	tell 'keep 64' fork fork fork
+	attach $SERVER
+	tell 'churn 10' 'workers churn 10'
+	detach
+	stop_server
+	expect '.processes | length == 4' '[64e6, .memory.total_peak_bytes, 90e6] | ascending'
+}
+
 test_calls_are_routed_back_and_no_file_is_left() {
 	needs_ptrace
 	serve

@@ -80,6 +80,16 @@ test_the_blocks_that_pin_memory_are_named_and_a_dense_table_is_not() {
 	holds sites.json 'every(.[]; .pinned_bytes == null)'
 }
 
+test_the_blocks_that_pinned_memory_are_named_after_a_shutdown_has_freed_them() {
+	profile WALLPROF_STACKS=all "$PROGRAMS/memory" pinned tidy
+	expect '.advice[0] | .cause == "held" and .site.function == "pin" and .remedy == "group"'
+}
+
+test_a_table_that_is_freed_at_exit_is_not_held() {
+	profile "$PROGRAMS/memory" frees_at_exit
+	expect '.memory.end.held_bytes.estimate > 50e6' 'all(.advice[]; .cause != "held")'
+}
+
 test_the_kinds_of_held_memory_are_told_apart() {
 	held() { echo "[.advice[] | select(.cause == \"held\").text | contains(\"$1\")] == [true]"; }
 	profile "$PROGRAMS/memory" top

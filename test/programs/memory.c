@@ -82,9 +82,33 @@ SCENARIO(pinned)
 		innocent(SIZE);
 	for (int i = 0; i < BLOCKS; i++)
 		blocks[i] = i % SPACING ? temporary(SIZE) : pin(SIZE);
+	if (argument)
+		load_table(SIZE);
 	for (int i = 0; i < BLOCKS; i++)
 		if (i % SPACING)
 			free(blocks[i]);
+	if (!argument)
+		return;
+	for (int i = 0; i < 100; i++) {
+		churn(1, 10);
+		nap(5);
+	}
+	for (int i = 0; i < BLOCKS; i += SPACING)
+		free(blocks[i]);
+}
+
+/* A table is in use until the exit, and a smaller one above it is never freed. */
+SCENARIO(frees_at_exit)
+{
+	enum { BLOCKS = 1 << 15, SIZE = 2048 };
+	static void *blocks[BLOCKS];
+	for (int i = 0; i < BLOCKS; i++)
+		blocks[i] = temporary(SIZE);
+	for (int i = 0; i < BLOCKS / 8; i++)
+		innocent(SIZE);
+	nap(1500);
+	for (int i = 0; i < BLOCKS; i++)
+		free(blocks[i]);
 }
 
 static void fill_and_free(size_t bytes, size_t left_over)

@@ -7,9 +7,11 @@
 #include "filter.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/inotify.h>
+#include <sys/mman.h>
 #include <sys/rseq.h>
 #include <sys/wait.h>
 
@@ -31,6 +33,22 @@ __attribute__((noinline)) static void keep_blocks(long mebibytes)
 {
 	while (mebibytes-- > 0)
 		touched(MIB);
+}
+
+static void *map_without_allocating(void *mebibytes)
+{
+	const size_t size = (size_t) * (const long *)mebibytes * MIB;
+	void *const pages =
+	        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	CHECK(pages != MAP_FAILED);
+	return memset(pages, 1, size);
+}
+
+static void map_in_a_thread(long mebibytes)
+{
+	pthread_t thread;
+	CHECK(pthread_create(&thread, NULL, map_without_allocating, &mebibytes) == 0);
+	CHECK(pthread_join(thread, NULL) == 0);
 }
 
 __attribute__((noinline)) static void release_buffer(void *buffer)
@@ -173,6 +191,8 @@ static void obey(const char *line)
 		churn_blocks(number);
 	else if (strstr(line, "keep") == line)
 		keep_blocks(number);
+	else if (strstr(line, "map") == line)
+		map_in_a_thread(number);
 	else if (strstr(line, "request") == line)
 		slow_request(number);
 	else if (strstr(line, "fork") == line)

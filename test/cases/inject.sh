@@ -96,12 +96,13 @@ imports() {
 test_a_thread_that_only_maps_has_its_site() {
 	needs_ptrace
 	serve
+	tell mapper
 	attach $SERVER
-	tell 'map 32'
+	tell map
 	detach
 	stop_server
 	wallprof sites --format json --sort resident logs >sites.json
-	holds sites.json 'map(select(.frames[.site_frame].function == "map_without_allocating").bytes.estimate) == [33554432]'
+	holds sites.json 'map(select(.frames[.site_frame].function | startswith("map_without_allocating")).bytes.estimate) | add == 33554432'
 }
 
 test_what_a_family_shared_before_the_window_counts_once() {

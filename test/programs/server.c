@@ -35,20 +35,24 @@ __attribute__((noinline)) static void keep_blocks(long mebibytes)
 		touched(MIB);
 }
 
-static void *map_without_allocating(void *mebibytes)
+static pthread_barrier_t mappers;
+
+/* Two threads do this together. */
+__attribute__((noinline)) static void *map_without_allocating(void *unused)
 {
-	const size_t size = (size_t) * (const long *)mebibytes * MIB;
+	pthread_barrier_wait(&mappers);
 	void *const pages =
-	        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	        mmap(NULL, 16 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	CHECK(pages != MAP_FAILED);
-	return memset(pages, 1, size);
+	memset(pages, 1, 16 * MIB);
+	pthread_barrier_wait(&mappers);
+	return unused;
 }
 
-static void map_in_a_thread(long mebibytes)
+static void start_mapper(void)
 {
-	pthread_t thread;
-	CHECK(pthread_create(&thread, NULL, map_without_allocating, &mebibytes) == 0);
-	CHECK(pthread_join(thread, NULL) == 0);
+	pthread_barrier_init(&mappers, NULL, 2);
+	CHECK(pthread_create(&(pthread_t){0}, NULL, map_without_allocating, NULL) == 0);
 }
 
 __attribute__((noinline)) static void release_buffer(void *buffer)
@@ -191,8 +195,10 @@ static void obey(const char *line)
 		churn_blocks(number);
 	else if (strstr(line, "keep") == line)
 		keep_blocks(number);
+	else if (strstr(line, "mapper") == line)
+		start_mapper();
 	else if (strstr(line, "map") == line)
-		map_in_a_thread(number);
+		map_without_allocating(NULL);
 	else if (strstr(line, "request") == line)
 		slow_request(number);
 	else if (strstr(line, "fork") == line)

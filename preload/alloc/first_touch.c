@@ -2,6 +2,7 @@
 
 #include "alloc/glibc_chunks.h"
 #include "alloc/heap.h"
+#include "alloc/heap_top.h"
 #include "alloc/real_allocator.h"
 #include "base/config.h"
 #include "base/pages.h"
@@ -56,6 +57,8 @@ static void note_glibc_region(struct block *block)
 		regions_set(heap, heap + THREAD_HEAP_BYTES, REGION_UNUSED);
 	else if (!block->is_mapped && flags & CHUNK_THREAD_HEAP && !regions_hold(block->address))
 		regions_set(heap, heap + THREAD_HEAP_BYTES, REGION_ARENA);
+	if (!(flags & (CHUNK_MAPPED | CHUNK_THREAD_HEAP)))
+		heap_top_note_block(block->address);
 	record->memory.brk_to = page_from((uintptr_t)__curbrk);
 }
 

@@ -2,6 +2,7 @@
 
 #include "alloc/first_touch.h"
 #include "alloc/heap.h"
+#include "alloc/heap_top.h"
 #include "alloc/hits.h"
 #include "alloc/pinning.h"
 #include "alloc/resize.h"
@@ -313,7 +314,9 @@ word slow_free(word block, word b, word c, word d, enum entry entry)
 	if (filter_stops(block))
 		stop_following(&call, block);
 	const bool is_huge = call.old.size >= HUGE_FROM_BYTES;
-	count_call(&call, OP_FREE, is_huge);
+	const bool may_trim =
+	        heap_top_note_free(block, call.old.site && entry_is_glibcs(call.old.entry));
+	count_call(&call, OP_FREE, is_huge || may_trim);
 	call.block.size = call.old.size;
 	if (!call.sample.stratum && !call.old.site) {
 		end_call(&call);

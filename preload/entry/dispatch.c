@@ -2,6 +2,7 @@
  * block filter stopped in vain need only a count. The rest go on to the slow path. */
 #include "entry/fast_path.h"
 
+#include "alloc/heap_top.h"
 #include "alloc/resize.h"
 #include "alloc/site_sampler.h"
 #include "alloc/slow_path.h"
@@ -130,7 +131,8 @@ word dispatch_filtered_free(word block, word b, word c, word d, enum entry entry
 	if (filter_is_marked(block))
 		modules_note_free((const void *)block);
 	struct record_stream *const stream = cell_stream(self.cell, OP_FREE);
-	if (!fork_page.owns_state || is_sample(stream) || live_blocks_find(block))
+	if (!fork_page.owns_state || is_sample(stream) || block == heap_top_block ||
+	    live_blocks_find(block))
 		return dispatch_free(block, b, c, d, entry);
 	return count_and_call(block, b, c, d, entry, stream);
 }

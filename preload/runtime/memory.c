@@ -3,6 +3,7 @@
 #include "alloc/first_touch.h"
 #include "alloc/glibc_chunks.h"
 #include "alloc/heap.h"
+#include "alloc/heap_top.h"
 #include "alloc/pinning.h"
 #include "alloc/real_allocator.h"
 #include "base/config.h"
@@ -79,6 +80,7 @@ void memory_begin_record(void)
 	                               .is_measured = knows_residency && !config.is_injected};
 	fault_prices_after_fork();
 	regions_after_fork();
+	heap_top_after_fork();
 	rss_begin_record(is_wanted);
 }
 

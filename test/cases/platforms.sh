@@ -232,12 +232,10 @@ test_malloc_trim_is_timed_and_frees_no_block() {
 		'any(.allocator.slowest[]; .path == ["trim"] and .duration_ns > 100000)'
 }
 
-# The one free that trims the heap takes several ticks, so a tick is sure to fall in it.
+# The one free that trims the heap is shorter than a tick.
 test_the_one_free_that_trims_the_heap_is_found() {
-	. "$ROOT/test/cases/timing.sh"
-	needs_ticks
 	profile "$PROGRAMS/trims" in_order
-	expect 'any(.allocator.slowest[]; .path == ["teardown"] and .operation == "free" and .duration_ns > 1e6)'
+	expect 'any(.allocator.slowest[]; .path == ["teardown"] and .operation == "free" and .duration_ns > 2e5)'
 }
 
 test_a_header_that_is_newer_than_the_library_keeps_its_hooks() {

@@ -4,7 +4,7 @@
 #include <malloc.h>
 #include <sys/prctl.h>
 
-enum { BLOCK_BYTES = 900, MOST_BLOCKS = 1 << 20 };
+enum { BLOCK_BYTES = 900, MOST_BLOCKS = 1 << 16 };
 
 static void *volatile blocks[MOST_BLOCKS];
 

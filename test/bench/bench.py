@@ -231,7 +231,8 @@ def long():
 
 @section
 def held_out():
-    slowdowns(OURS, rounds(3), HELD_OUT)
+    # The counter forwards to glibc alone, and one of these runs on jemalloc.
+    slowdowns({name: wrapper for name, wrapper in OURS.items() if wrapper != COUNTER}, rounds(3), HELD_OUT)
 
 
 @section
@@ -436,7 +437,8 @@ def heap():
             run(workload(load, wrapper))
             ours = our_stacks()
             agreed = sum(key in ours and ours[key]["low"] <= count <= ours[key]["high"] for key, count in theirs.most_common(10))
-            row += [f"{summary()['heap']['peak_bytes']['estimate'] / 1e6:.2f}", agreed]
+            row += [f"{summary()['heap']['peak_bytes']['estimate'] / 1e6:.2f}",
+                    "has Python frames" if load == "python" else agreed]
         rows.append([*row, os.path.getsize(glob.glob(f"{LOGS}/*.log")[0]) // 1000])
     table(["", "heaptrack's peak, MB", "STACKS=all", "its top ten stacks", "sampled", "its top ten stacks", "log, kB"], rows)
 

@@ -177,8 +177,7 @@ static bool maps_python_arenas(const struct stack_group *group)
 	    fabs(sums[SITE_BYTES].sum / fmax(sums[SITE_ALLOCATIONS].sum, 1) - arena_bytes) > 1)
 		return false;
 	/* The mmap module and extensions call from code of their own. */
-	const char *caller = stack_frame(stack, 0)->module;
-	return g_str_has_prefix(caller, "python") || g_str_has_prefix(caller, "libpython");
+	return is_interpreter_frame(stack_frame(stack, 0));
 }
 
 /* CPython hands a freed dict, list or tuple to the next line that makes one, past its allocator. A
@@ -186,9 +185,10 @@ static bool maps_python_arenas(const struct stack_group *group)
 static const char *rival_of(struct profile *profile, const GPtrArray *groups, double least)
 {
 	const struct stack_group *first = groups->pdata[0];
+	if (first->heaviest->source->kind != SITE_PYTHON)
+		return NULL;
 	EACH (const struct stack_group, group, groups) {
-		if (group == first || first->heaviest->source->kind != SITE_PYTHON ||
-		    group->heaviest->source->kind != SITE_PYTHON ||
+		if (group == first || group->heaviest->source->kind != SITE_PYTHON ||
 		    group->measures[HELD_PER_SECOND].sum < least)
 			continue;
 		g_autofree char *title = group_title(group);

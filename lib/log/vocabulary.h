@@ -83,6 +83,20 @@ static inline void weighted_add(struct weighted *sum, struct weighted term)
 	sum->variance += term.variance;
 }
 
+/* Returns the Horvitz-Thompson term of a value that was seen with the given chance. */
+static inline struct weighted weighted_of(double value, double chance)
+{
+	const double scaled = value / chance;
+	return (struct weighted){scaled, scaled * scaled * (1 - chance)};
+}
+
+/* Adds that term `sign` times. */
+static inline void weigh(struct weighted *sum, double value, double chance, double sign)
+{
+	const struct weighted term = weighted_of(value, chance);
+	weighted_add(sum, (struct weighted){sign * term.sum, sign * term.variance});
+}
+
 static inline struct weighted weighted_scaled(struct weighted value, double factor)
 {
 	return (struct weighted){value.sum * factor, value.variance * factor * factor};

@@ -376,7 +376,6 @@ enum record_state {
 	RECORD_LOGGED, /* The log is written, so the record may be deleted. */
 };
 
-/* The part of the header that is written once, and covered by the checksum. */
 /* Place 0 of a table of allocators stands for the one behind malloc, and the rest for linked ones.
  */
 enum { RECORD_ALLOCATORS = 16 };
@@ -387,6 +386,7 @@ struct record_linked {
 	uint8_t is_routed, is_in_program;
 };
 
+/* The part of the header that is written once, and covered by the checksum. */
 struct record_identity {
 	uint64_t magic, layout;
 	uint64_t start_ns; /* It counts from 1970. */
@@ -485,20 +485,6 @@ static inline uint64_t stream_count(const struct record_stream *stream)
 uint64_t cell_allocations(const struct record_cell *cell);
 uint64_t cell_frees(const struct record_cell *cell);
 uint64_t cell_bytes(const struct record_cell *cell);
-
-/* Returns the Horvitz-Thompson term of a value that was seen with the given chance. */
-static inline struct weighted weighted_of(double value, double chance)
-{
-	const double scaled = value / chance;
-	return (struct weighted){scaled, scaled * scaled * (1 - chance)};
-}
-
-/* Adds that term `sign` times. */
-static inline void weigh(struct weighted *sum, double value, double chance, double sign)
-{
-	const struct weighted term = weighted_of(value, chance);
-	weighted_add(sum, (struct weighted){sign * term.sum, sign * term.variance});
-}
 
 /* This is the clock that a host and its readers share. */
 static inline uint64_t monotonic_ns(void)

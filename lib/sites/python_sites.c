@@ -8,6 +8,12 @@ bool is_python_frame(const struct named_frame *frame)
 	return g_str_equal(frame->module, PYTHON_MODULE);
 }
 
+bool is_interpreter_frame(const struct named_frame *frame)
+{
+	return g_str_has_prefix(frame->module, "python") ||
+	       g_str_has_prefix(frame->module, "libpython");
+}
+
 static struct python_file file_of(const struct named_frame *frame)
 {
 	const struct module *module = frame->address.module;
@@ -43,9 +49,7 @@ static enum python_owner owner_of(const struct named_frame *frame,
 static bool is_users_native_code(const struct named_frame *frame, const struct module *interpreter)
 {
 	const struct module *module = frame->address.module;
-	const bool is_interpreter = module == interpreter ||
-	                            g_str_has_prefix(frame->module, "python") ||
-	                            g_str_has_prefix(frame->module, "libpython");
+	const bool is_interpreter = module == interpreter || is_interpreter_frame(frame);
 	return module && !is_interpreter && frame->symbol.line &&
 	       file_of(frame).owner == PYTHON_USER && !is_in_system_folder(module->path);
 }

@@ -4,6 +4,8 @@
 #include "sites/stacks.h"
 
 bool is_python_frame(const struct named_frame *frame);
+/* Tells, by its module's name, whether a native frame is the interpreter's own. */
+bool is_interpreter_frame(const struct named_frame *frame);
 /* Moves the call site there. Returns false unless that is a Python frame, since native code may
  * still have wrappers of its own. */
 bool find_python_site(struct stack *stack, bool (*is_wrapper)(const struct named_frame *));

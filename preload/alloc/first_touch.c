@@ -50,7 +50,7 @@ static bool grows_into_absent(const struct residency *residency, const struct bl
 /* glibc makes its own system calls, so its regions are known only from the headers of blocks. */
 static void note_glibc_region(struct block *block)
 {
-	const word flags = ((const word *)block->address)[-1];
+	const word flags = chunk_size_field(block->address);
 	const word heap = block->address & -(word)THREAD_HEAP_BYTES;
 	block->is_mapped = flags & CHUNK_MAPPED;
 	if (block->is_mapped && regions_hold(block->address))

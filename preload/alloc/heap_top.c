@@ -15,17 +15,12 @@ static struct highest_sample {
 	bool was_freed;
 } highest;
 
-static word size_field_of(word block)
-{
-	return ((const word *)block)[-1];
-}
-
 /* Follows the headers upwards from a block that is in use. Returns 0 if the top is too far. */
 static word last_block_from(word block)
 {
 	word previous = 0;
 	for (int step = 0; step < MOST_STEPS; step++) {
-		const word size = size_field_of(block) & ~(word)CHUNK_FLAGS;
+		const word size = chunk_size_field(block) & ~(word)CHUNK_FLAGS;
 		if (size < SMALLEST_CHUNK_BYTES)
 			return 0;
 		if (size >= (word)__curbrk - block)

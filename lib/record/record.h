@@ -28,7 +28,7 @@
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 13, /* Raise this when the layout changes. */
+	RECORD_REVISION = 14, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
@@ -428,6 +428,7 @@ struct record_control {
 struct record_notes {
 	uint64_t rss_bytes, file_bytes, peak_rss_bytes; /* The first two are the latest reading. */
 	uint64_t end_ticks;                             /* It found the process gone then. */
+	struct log_optional others_bytes; /* This much of an injected process falls to others. */
 	uint8_t has_foreign_proc;
 	struct record_usage usage;
 	struct record_limit limit;

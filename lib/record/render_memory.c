@@ -75,10 +75,6 @@ static void note_fork(struct rendering *r, struct log_memory *line)
 {
 	const struct record *record = r->view.record;
 	const struct log_optional common = latest_census(r)->common_bytes;
-	if (record->identity.is_injected && r->notes && r->notes->latest.common_bytes.present) {
-		line->common_bytes = (uint64_t)r->notes->latest.common_bytes.value;
-		return;
-	}
 	const uint64_t forked = record->memory.forked_bytes, at_end = private_bytes(&line->end);
 	const uint64_t most = GREATER(at_end, private_bytes(&line->peak));
 	const uint64_t faults =
@@ -92,6 +88,8 @@ static void note_fork(struct rendering *r, struct log_memory *line)
 	        common.present ? rise_between(line->common_bytes, LESSER(kept, at_end)) : 0;
 	line->copied_bytes =
 	        GREATER(copied_at_end, LESSER(record->memory.copied_bytes, most_copied));
+	if (r->notes && r->notes->others_bytes.present)
+		line->common_bytes = (uint64_t)r->notes->others_bytes.value;
 }
 
 static void note_limit(const struct rendering *r, struct log_memory *line)

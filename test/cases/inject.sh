@@ -116,6 +116,17 @@ test_what_a_family_shared_before_the_window_counts_once() {
 	expect '.processes | length == 4' '[64e6, .memory.total_peak_bytes, 90e6] | ascending'
 }
 
+test_children_that_are_forked_in_the_window_have_their_copies() {
+	needs_ptrace
+	serve
+	tell overwrite
+	attach $SERVER
+	tell fork fork fork 'workers overwrite'
+	detach
+	stop_server
+	expect 'any(.advice[]; .cause == "copies")'
+}
+
 test_calls_are_routed_back_and_no_file_is_left() {
 	needs_ptrace
 	serve

@@ -35,6 +35,14 @@ __attribute__((noinline)) static void keep_blocks(long mebibytes)
 		touched(MIB);
 }
 
+static void overwrite_table(void)
+{
+	static char *volatile table;
+	if (!table)
+		table = malloc(64 * MIB);
+	memset(table, 1, 64 * MIB);
+}
+
 static pthread_barrier_t mappers;
 
 /* Two threads do this together. */
@@ -195,6 +203,8 @@ static void obey(const char *line)
 		churn_blocks(number);
 	else if (strstr(line, "keep") == line)
 		keep_blocks(number);
+	else if (strstr(line, "overwrite") == line)
+		overwrite_table();
 	else if (strstr(line, "mapper") == line)
 		start_mapper();
 	else if (strstr(line, "map") == line)

@@ -124,7 +124,8 @@ void memory_observer_complete(struct memory_observer *observer, struct record_co
 	notes->latest = census_end(&census, before);
 	/* wallprof did not see the forks of a family that it joined later. */
 	if (copy->record->identity.is_injected)
-		notes->latest.common_bytes.value = (int64_t)read_others_share(&observer->files);
+		notes->others_bytes =
+		        (struct log_optional){(int64_t)read_others_share(&observer->files), true};
 	copy->record->touch.is_settled = true;
 }
 

@@ -145,7 +145,7 @@ function splitOf(memory) {
     make("div", {}, ...cells.map((cell, i) => make("i", { className: parts[i], style: `width:${percentOf(numberOf(cell) / largest)}` })))));
   const [table] = tableOf(memory, { sorts: false });
   [...table.querySelectorAll("th")].slice(2).forEach((head, i) => head.classList.add("swatch", parts[i]));
-  return [...bars, table, hint("Live is the resident part in blocks from malloc. Held is what the allocator keeps besides. " +
+  return [...bars, table, hint("Live is the resident part of blocks in use. Held is what the allocator keeps besides. " +
     "Mapped is what the program mapped itself.")];
 }
 

@@ -149,6 +149,8 @@ test_an_allocator_that_is_not_routed_is_not_measured() {
 	profile "$LINKED" calls >out
 	is_not_measured
 	expect '.processes[0].allocator == "jemalloc"'
+	wallprof sites --format json --sort bytes logs >sites.json 2>err
+	holds sites.json 'every(.[] | select(any(.frames[]; .function == "je_malloc_default")); .frames[.site_frame:] | all(.function != "je_malloc_default"))'
 }
 
 test_a_host_without_an_answer_goes_on() {

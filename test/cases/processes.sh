@@ -123,7 +123,7 @@ test_top_and_the_observer_see_a_running_process() {
 	touch stop
 	wait $launcher
 	wait
-	expect '.processes[0].complete' '.allocator.sampled_ns.high > 0' '.timeline[-1].rss_bytes > 0' \
+	expect '.processes[0].complete' '.allocator.sampled_ns.estimate > 0' '.timeline[-1].rss_bytes > 0' \
 		'[1, ([.timeline[].allocations] | add), .allocator.allocations] | ascending' '(.timeline | length) <= 256'
 	exits 2 wallprof top --once logs
 }

@@ -104,14 +104,6 @@ static double regrown_share(const struct stack_group *group, enum site_measure m
 	return regrown / fmax(group->measures[measure].sum, 1);
 }
 
-static struct estimate scaled(struct estimate estimate, double factor)
-{
-	estimate.value *= factor;
-	estimate.low *= factor;
-	estimate.high *= factor;
-	return estimate;
-}
-
 /* A gain is a forecast, so its interval reaches down to half. */
 static struct estimate gain_of(struct estimate most)
 {
@@ -136,8 +128,8 @@ static void find_time_remedy(const struct profile *profile, struct finding *find
 	else if (turnover >= several_times)
 		finding->remedy = REMEDY_REUSE;
 	if (finding->remedy)
-		finding->gain_ns = gain_of(scaled(site_estimate(profile, sums, SITE_COST),
-		                                  1 - 1 / fmax(turnover, 1.5)));
+		finding->gain_ns = gain_of(estimate_scaled(site_estimate(profile, sums, SITE_COST),
+		                                           1 - 1 / fmax(turnover, 1.5)));
 }
 
 static void find_memory_remedy(const struct profile *profile, struct finding *finding,

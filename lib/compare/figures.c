@@ -195,6 +195,35 @@ static void add_tally(struct tally *sum, const struct tally *tally)
 	}
 }
 
+/* What a worker that came and went in a series has left unfreed is a sum, and not a level. So it
+ * counts by rate, at the series' last window. */
+static void rate_heaps_of_ended(const struct reading *reading, const struct run *last)
+{
+	double series_ns = 0;
+	uint64_t start_ns = 0;
+	for (const struct run *run = last; run; run = run->previous) {
+		series_ns += run->window_ns;
+		start_ns = ((const struct log_process *)run->processes->pdata[0])->start_ns;
+	}
+	struct change *change =
+	        comparison_change(reading->comparison, ROW_TOTAL, METRIC_LIVE_HEAP, "");
+	struct tally *end =
+	        g_hash_table_lookup(reading->tally_by_process, last->processes->pdata[0]);
+	for (const struct run *run = last; run; run = run->previous) {
+		EACH (const struct log_process, process, run->processes) {
+			struct tally *tally =
+			        g_hash_table_lookup(reading->tally_by_process, process);
+			if (tally == end || g_str_equal(process->reason, "window") ||
+			    process->image_start_ns < start_ns)
+				continue;
+			add_value(end, change,
+			          estimate_scaled(amount_of(tally, change)->sum,
+			                          reading->comparison->window_ns / series_ns));
+			g_hash_table_remove(tally->amounts, change);
+		}
+	}
+}
+
 static void gather_runs(const struct reading *reading)
 {
 	EACH (const struct run, run, reading->set->runs) {
@@ -296,10 +325,13 @@ void read_figures(struct comparison *comparison, enum side side, char *path, pro
 	set->processes = g_ptr_array_new_with_free_func(g_free);
 	set->profile = load((char *[]){path, NULL}, options);
 	set->runs = group_runs(set->processes);
-	gather_runs(&reading);
 	count_windows(set);
 	if (side == BASE && set->windows)
 		comparison->window_ns = set->windows_ns / set->windows;
+	EACH (const struct run, run, set->runs)
+		if (run->window_ns > 0 && !run->next)
+			rate_heaps_of_ended(&reading, run);
+	gather_runs(&reading);
 	EACH (const struct tally, tally, tallies)
 		if (tally->runs > 0)
 			add_tallied_figures(&reading, tally);

@@ -45,6 +45,14 @@ struct estimate estimate_sum(struct estimate a, struct estimate b)
 	                         .few = a.value > b.value ? a.few : b.few};
 }
 
+struct estimate estimate_scaled(struct estimate estimate, double factor)
+{
+	estimate.value *= factor;
+	estimate.low *= factor;
+	estimate.high *= factor;
+	return estimate;
+}
+
 struct estimate estimate_moved(struct estimate estimate, double value)
 {
 	estimate.value = value;

@@ -44,6 +44,7 @@ struct estimate estimate_exact(double value);
 struct estimate estimate_widened(struct estimate estimate, double doubt);
 /* The errors of the two are independent. It is unknown if either is. */
 struct estimate estimate_sum(struct estimate a, struct estimate b);
+struct estimate estimate_scaled(struct estimate estimate, double factor);
 /* Gives an estimate another value, and widens its interval only as far as that needs. */
 struct estimate estimate_moved(struct estimate estimate, double value);
 /* Keeps an estimate and its interval within a whole. */

@@ -396,6 +396,24 @@ wall_ns=${3}000000 heap_bytes=$5 rss_bytes=$5 minor_faults=$4 mode=full" 'wall.m
 	done >$1/$2.log
 }
 
+# workers DIRECTORY NUMBER COUNT HEAP_BYTES: they start and end in that window.
+workers() {
+	for pid in $(seq ${2}01 $((${2}00 + $3))); do
+		printf '%s\n' "wall.process version=1 pid=$pid ppid=7 run=$2 image_start_ns=${2}0000000$pid start_ns=${2}0000000$pid \
+wall_ns=1000 mode=full" "wall.heap peak_bytes=$4 live_bytes=$4" 'wall.end complete=1 reason=exit'
+	done >>$1/$2.log
+}
+
+test_what_ended_workers_left_is_compared_by_rate() {
+	window base 1 3000 3000 100 && workers base 1 30 1000
+	for side in same:1000 more:3000; do
+		for number in 1 2; do window ${side%:*} $number 500 500 100 && workers ${side%:*} $number 5 ${side#*:}; done
+	done
+	gives failed live-heap=20% base more
+	gives passed live-heap=20% base same
+	gives passed live-heap=20% same base
+}
+
 test_windows_are_compared_by_rate_and_by_level() {
 	window base 1 3000 3000 100
 	window short 1 400 800 300

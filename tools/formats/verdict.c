@@ -43,7 +43,7 @@ static void add_cost(GString *text, const struct profile *profile)
 	add_text(text, 1, "  %s in %s calls to allocate and free",
 	         human_estimate(UNIT_NS, profile->allocator.best).text,
 	         AS_COUNT(profile->allocations + profile->frees));
-	add_text(text, 1, "  %s in first touch: page faults on first using its blocks",
+	add_text(text, 1, "  %s in first touch: the page faults of its new blocks",
 	         human_estimate(UNIT_NS, headline->first_touch).text);
 	if (headline->mapped_touch.value >= headline->working_ns / 20)
 		add_text(text, 1,

@@ -16,7 +16,7 @@ const percentOf = (fraction) => `${100 * fraction}%`;
 
 // This splits "1.2 ms ±5%" into the figure and its doubt, which is set in smaller type.
 function figureOf(text) {
-  const [, figure, doubt] = text.match(/^(.*?)(?: (±\d+%|\(few samples\)))?$/);
+  const [, figure, doubt] = text.match(/^(.*?)(?: (±\d+%|\(.*\)))?$/);
   return [make("span", {}, figure), doubt && " ", doubt && make("small", {}, doubt)];
 }
 

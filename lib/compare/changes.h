@@ -78,6 +78,7 @@ struct run_set {
 	guint count;             /* of runs, where a merged log counts as one */
 	double all_runs;         /* counts those inside merged logs too */
 	guint windows, series;   /* how many runs are windows, and how many series they form */
+	bool has_ended_workers;  /* Some process came and went within a series. */
 	double windows_ns;       /* the length of all those windows */
 	bool unmeasured[METRICS];
 };

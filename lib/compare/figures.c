@@ -213,13 +213,14 @@ static void rate_heaps_of_ended(const struct reading *reading, const struct run 
 		EACH (const struct log_process, process, run->processes) {
 			struct tally *tally =
 			        g_hash_table_lookup(reading->tally_by_process, process);
-			if (tally == end || g_str_equal(process->reason, "window") ||
-			    process->image_start_ns < start_ns)
+			if (tally == end || process->image_start_ns < start_ns ||
+			    !run_has_outlasted(run, process))
 				continue;
 			add_value(end, change,
 			          estimate_scaled(amount_of(tally, change)->sum,
 			                          reading->comparison->window_ns / series_ns));
 			g_hash_table_remove(tally->amounts, change);
+			reading->set->has_ended_workers = true;
 		}
 	}
 }

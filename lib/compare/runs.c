@@ -75,6 +75,16 @@ GPtrArray *group_runs(const GPtrArray *processes)
 	return runs;
 }
 
+/* The processes that go on are read one after another, so their ends differ a little. */
+bool run_has_outlasted(const struct run *window, const struct log_process *process)
+{
+	const double reading_ns = 20e6;
+	const struct log_process *first = window->processes->pdata[0];
+	const double end_ns =
+	        (double)(process->start_ns - first->start_ns) + (double)process->wall_ns;
+	return end_ns + reading_ns + window->window_ns / 100 < window->window_ns;
+}
+
 struct estimate run_peak_rss(const struct run *run)
 {
 	uint64_t largest = 0;

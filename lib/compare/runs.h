@@ -13,6 +13,8 @@ struct run {
 
 /* Returns an array of struct run. The processes must outlive it. */
 GPtrArray *group_runs(const GPtrArray *processes);
+/* Tells whether a process ended before its window did. */
+bool run_has_outlasted(const struct run *window, const struct log_process *process);
 /* Returns the minor and major faults of all its processes. */
 struct estimate run_page_faults(const struct run *run);
 /* These two cover the earlier windows of its series too. Peak RSS is that of any one process, as

@@ -121,6 +121,10 @@ static void add_pair(struct comparison *comparison, const struct site_pair *pair
 		const enum site_measure measure = site_metrics[i].measure;
 		if (pair->measures[BASE][measure].sum == 0 && pair->measures[NEW][measure].sum == 0)
 			continue;
+		/* A site's sum does not tell a level from what ended workers left. */
+		if (measure == SITE_LIVE && (comparison->sides[BASE].has_ended_workers ||
+		                             comparison->sides[NEW].has_ended_workers))
+			continue;
 		struct change *change = comparison_change(comparison, ROW_SITE,
 		                                          site_metrics[i].metric, name_of(pair));
 		change->site_cost_ns = cost_change_ns(comparison, pair);

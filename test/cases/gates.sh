@@ -400,7 +400,7 @@ wall_ns=${3}000000 heap_bytes=$5 rss_bytes=$5 minor_faults=$4 mode=full" 'wall.m
 workers() {
 	for pid in $(seq ${2}01 $((${2}00 + $3))); do
 		printf '%s\n' "wall.process version=1 pid=$pid ppid=7 run=$2 image_start_ns=${2}0000000$pid start_ns=${2}0000000$pid \
-wall_ns=1000 mode=full" "wall.heap peak_bytes=$4 live_bytes=$4" 'wall.end complete=1 reason=exit'
+wall_ns=1000 mode=full" "wall.heap peak_bytes=$4 live_bytes=$4" 'wall.end complete=1 reason=window'
 	done >>$1/$2.log
 }
 

@@ -93,7 +93,7 @@ const struct setting allocator_settings[] = {
 	/* The second name of each is that of release 2.0. */
 	{"mimalloc", "keep memory", REFAULTS | STALLS,
 	 {{"MIMALLOC_PURGE_DELAY", "-1"}, {"MIMALLOC_ALLOW_DECOMMIT", "0"}},
-	 stays_at_peak, .reach = ANY_THREAD},
+	 stays_at_peak, .reach = ANY_THREAD, .largest_block_bytes = 16 << 20},
 	/* Release 2.0 unmaps a huge block when it is freed, unless it is in a reserved arena. */
 	{"mimalloc", "reserve memory", REFAULTS, {{"MIMALLOC_RESERVE_OS_MEMORY", "1GiB"}},
 	 "up to 1 GiB of freed memory kept", .reach = ANY_THREAD},
@@ -209,25 +209,27 @@ static char **environment_of(const struct log_process *process)
 	return g_strsplit(process->settings, " ", -1);
 }
 
-static bool has_blocks_beyond_a_thread_heap(const struct profile *profile)
+static bool has_blocks_beyond(const struct profile *profile, uint64_t largest_bytes)
 {
-	const uint64_t largest_fitting_bytes = 32 << 20;
 	double bytes = 0;
 	for (size_t i = 0; i < SIZE_BUCKETS; i++)
-		bytes += profile->sizes[i].up_to_bytes > largest_fitting_bytes
-		                 ? profile->sizes[i].bytes.sum
-		                 : 0;
+		bytes += profile->sizes[i].up_to_bytes > largest_bytes ? profile->sizes[i].bytes.sum
+		                                                       : 0;
 	return bytes > (double)profile->bytes / 4;
 }
 
 static bool reaches(const struct setting *setting, const struct profile *profile,
                     const struct log_process *process)
 {
+	const uint64_t most_in_a_thread_heap = 32 << 20;
+	if (setting->largest_block_bytes &&
+	    has_blocks_beyond(profile, setting->largest_block_bytes))
+		return false;
 	if (process->threads <= 1)
 		return setting->reach != MANY_THREADS;
 	return setting->reach == ANY_THREAD || setting->reach == MANY_THREADS ||
 	       (setting->reach == MAIN_THREAD_OR_SMALL_BLOCKS &&
-	        !has_blocks_beyond_a_thread_heap(profile));
+	        !has_blocks_beyond(profile, most_in_a_thread_heap));
 }
 
 const struct setting *setting_for(const struct profile *profile, const struct log_process *process,

@@ -25,7 +25,8 @@ struct setting {
 	const char *price; /* It completes "The price is". */
 	enum reach reach;
 	const char *first_glibc; /* Earlier releases ignore the setting. It is null if none does. */
-	bool is_default;         /* It only undoes what the environment has set. */
+	uint64_t largest_block_bytes; /* If this is set, it does nothing for larger blocks. */
+	bool is_default;              /* It only undoes what the environment has set. */
 };
 
 /* The best remedy for a cause comes first, and a row without an allocator ends the table. */

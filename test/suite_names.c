@@ -9,6 +9,8 @@ static const struct {
 	size_t width;
 	const char *shortened;
 } examples[] = {
+        {"work (job.py:5) in pyarrow._make_generic_wrapper.<locals>.wrapper", 30,
+         "work (job.py:5) in pyarrow"},
         {"app::table<std::pair<int, long> >::insert (table.h:9)", 40,
          "app::table<…>::insert (table.h:9)"},
         {"app::load(std::vector<int> const&, void (*)(int))::{lambda(long, int)#2}::operator() "

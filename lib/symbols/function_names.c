@@ -106,6 +106,9 @@ static struct abridgement of_noise[] = {
 
 /* A closure has no name of its own, so the function around it stays. */
 static struct abridgement of_context[] = {
+        /* The user's own line matters more than the package that it went through. */
+        {"([])] in \\w+)\\.\\S+$", "\\1", NULL},
+        {"([])]) in \\w+$", "\\1", NULL},
         {"(::\\{[^:]*\\})(::\\{[^: ]*\\})", "\\1", NULL},
         {OUTER_SCOPE "(?=(?:[^: ]+::)*" NAMED "[^: ]+::)", ELLIPSIS "::", NULL},
         {OUTER_SCOPE "(?=(?:[^: ]+::)*(?!operator|(new|from|default|clone)\\b)" NAMED ")",

@@ -11,14 +11,14 @@
 
 /* Those without a variable are never routed. A stripped file still has the text. */
 static const struct signature {
-	const char *allocator, *function, *text, *variable;
+	const char *allocator, *function, *companion, *text, *variable;
 } signatures[] = {
-        {"jemalloc", "mallocx", "<jemalloc>: ", "MALLOC_CONF"},
-        {"mimalloc", "mi_free", "mimalloc: warning: ", "MIMALLOC_"},
-        {"tcmalloc", "tc_malloc", "TCMALLOC_RELEASE_RATE", "TCMALLOC_"},
-        {"rpmalloc", "rpmalloc", NULL, NULL},
-        {"snmalloc", "sn_rust_alloc", NULL, NULL},
-        {"Go's allocator", "runtime.mallocgc", "runtime.mallocgc", NULL},
+        {"jemalloc", "mallocx", "malloc", "<jemalloc>: ", "MALLOC_CONF"},
+        {"mimalloc", "mi_free", "mi_malloc", "mimalloc: warning: ", "MIMALLOC_"},
+        {"tcmalloc", "tc_malloc", "tc_free", "TCMALLOC_RELEASE_RATE", "TCMALLOC_"},
+        {"rpmalloc", "rpmalloc", "rpfree", NULL, NULL},
+        {"snmalloc", "sn_rust_alloc", "sn_rust_dealloc", NULL, NULL},
+        {"Go's allocator", "runtime.mallocgc", "runtime.gopanic", "runtime.mallocgc", NULL},
 };
 
 static GElf_Shdr constants_of(Elf *elf, const char **bytes)
@@ -97,6 +97,19 @@ int prefix_length(const char *symbol, const char *function)
 	return !length || symbol[length - 1] == '_' ? length : -1;
 }
 
+/* One name may be the program's own, so its companion must be there under the same prefix. */
+static bool is_entry_of(const struct signature *known, const char *symbol, const GArray *functions)
+{
+	const int length = prefix_length(symbol, known->function);
+	if (length < 0)
+		return false;
+	g_autofree char *companion = g_strdup_printf("%.*s%s", length, symbol, known->companion);
+	EACH_VALUE (const struct listed_function, function, functions)
+		if (g_str_equal(function->name, companion))
+			return true;
+	return false;
+}
+
 static const char *other_allocator_in(Elf *elf)
 {
 	g_autoptr(GArray) functions = listed_functions(elf);
@@ -105,10 +118,10 @@ static const char *other_allocator_in(Elf *elf)
 		if (known->variable && has_dynamic_symbol(elf, "madvise"))
 			continue; /* linked_allocators_in() has judged it. */
 		EACH_VALUE (const struct listed_function, function, functions)
-			if (prefix_length(function->name, known->function) >= 0)
+			if (is_entry_of(known, function->name, functions))
 				return known->allocator;
 		if (!known->variable && has_text(elf, known->text) &&
-		    has_text(elf, "runtime.gopanic"))
+		    has_text(elf, known->companion))
 			return known->allocator;
 	}
 	return NULL;

@@ -27,6 +27,14 @@ test_refaults_are_named_with_their_stage_and_a_command_to_paste() {
 	expect ".page_faults.minor < $before / 10"
 }
 
+test_mimallocs_setting_works_for_huge_blocks() {
+	BEHIND=libmimalloc.so
+	profile "$PROGRAMS/owners" takes_turns
+	setting=$(wallprof summary --format json logs | jq -r '.advice[0].try' | grep -oE 'MIMALLOC_[^ ]+')
+	profile $setting "$PROGRAMS/owners" takes_turns
+	expect '.page_faults.minor * 4096 < .allocator.bytes / 4'
+}
+
 test_each_cause_of_time_is_found() {
 	verdict ./causes first_touch
 	expect '[.advice[].cause] == ["first-touch"]'
@@ -104,7 +112,7 @@ test_work_that_was_not_seen_comes_first() {
 	has first "cost was not measured"
 	lacks words 'No problem'
 
-	echo 'void *_rjem_mallocx(unsigned long size) { return 0; }' >>busy.c
+	printf 'void *_rjem_%s(unsigned long size) { return 0; }\n' malloc mallocx >>busy.c
 	cc busy.c -o linked
 	verdict ./linked
 	has words "cost was not measured: linked has jemalloc linked in"

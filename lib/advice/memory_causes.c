@@ -106,27 +106,38 @@ double widely_pinned_bytes(const struct profile *profile)
 	return sum;
 }
 
+/* Returns the most that blocks held late in the run. A history has floors, so the mean of the
+ * blocks that came and went is added. */
+static double late_live_bytes(const struct footprint *footprint, size_t from)
+{
+	double blocks[TREND_POINTS], late = 0, passing = 0;
+	resample(footprint->owners, LEVEL_BLOCKS, (double)footprint->memory.wall_ns, blocks);
+	EACH_VALUE (const struct holding, holding, footprint->holdings)
+		passing += holding->site->kind == SITE_HEAP
+		                   ? fmin(holding->mean_bytes, holding->peak_bytes)
+		                   : 0;
+	for (size_t i = 0; i < TREND_POINTS; i++) {
+		passing -= blocks[i] / TREND_POINTS;
+		late = i >= from ? fmax(late, blocks[i]) : 0;
+	}
+	return late + fmax(passing, 0);
+}
+
 /* A program that frees its data just before it exits leaves its heap held, and that costs
  * nothing. By default glibc keeps up to `usual_top_bytes` free at the top. */
 static bool is_teardown(const struct profile *profile, const struct footprint *footprint,
                         const struct rss_parts *parts)
 {
 	const uint64_t usual_top_bytes = 64 << 20;
-	const double held = parts->held.value;
-	double blocks[TREND_POINTS];
-	resample(footprint->owners, LEVEL_BLOCKS, (double)footprint->memory.wall_ns, blocks);
-	double latest = 0;
-	for (size_t i = TREND_POINTS * 3 / 4; i < TREND_POINTS; i++)
-		latest = fmax(latest, blocks[i]);
-	const bool was_held_for_long = footprint->owners->len &&
-	                               (double)footprint->memory.wall_ns >= SHORTEST_LIFE_NS / 2 &&
-	                               latest < held / 4;
+	const double held = parts->held.value, wall_ns = (double)footprint->memory.wall_ns;
+	const bool was_held_for_long = footprint->owners->len && wall_ns >= SHORTEST_LIFE_NS / 2 &&
+	                               late_live_bytes(footprint, TREND_POINTS * 3 / 4) < held / 4;
+	const bool was_all_freed =
+	        parts->live.value < held / 50 && profile->heap_peak.sum > held / 2;
 	const bool was_live_to_the_end =
-	        (double)footprint->memory.wall_ns >= SHORTEST_LIFE_NS &&
-	        fmin(blocks[TREND_POINTS / 2], blocks[TREND_POINTS * 7 / 8]) >
-	                blocks[TREND_POINTS - 1] + held / 2;
-	return (parts->live.value < held / 50 || was_live_to_the_end) &&
-	       profile->heap_peak.sum > held / 2 && !was_held_for_long &&
+	        wall_ns >= SHORTEST_LIFE_NS &&
+	        late_live_bytes(footprint, TREND_POINTS * 13 / 16) > parts->live.value + held / 3;
+	return (was_all_freed || was_live_to_the_end) && !was_held_for_long &&
 	       footprint->memory.top_bytes <= usual_top_bytes &&
 	       widely_pinned_bytes(profile) < held / 4;
 }
@@ -147,6 +158,25 @@ static bool is_loading(const struct profile *profile, const struct footprint *fo
 	        allocating_ns > (double)profile->cpu_ns / 2) ||
 	       (footprint->blocks.is_steady && footprint->holdings->len && kept < bytes / 4 &&
 	        widely_pinned_bytes(profile) > bytes / 4);
+}
+
+/* A site that has filled the blocks which it had all along can grow no further. */
+static bool is_full(const struct footprint *footprint, const struct holding *holding)
+{
+	return !footprint->memory.is_window && !process_has_died(footprint->process) &&
+	       holding->site->measures[SITE_GROWTH].sum < holding->peak_bytes / 10 &&
+	       holding->mean_bytes >= 0.9 * holding->peak_bytes &&
+	       holding->peak_bytes >= 0.75 * holding->mean_bytes;
+}
+
+/* Tells whether the owners' rise is that of single large steps, or of blocks that are now full. */
+static bool has_stopped(const struct footprint *footprint, double owned_per_s)
+{
+	double per_s = 0;
+	EACH_VALUE (const struct holding, holding, footprint->holdings)
+		if (!is_full(footprint, holding))
+			per_s += fmax(holding->bytes_per_s, 0);
+	return footprint->holdings->len && per_s < owned_per_s / 50;
 }
 
 /* A worker's RSS rises as it comes to use the shared memory of its family, whose size is fixed. */
@@ -187,9 +217,13 @@ static bool find_growth(GArray *findings, const struct profile *profile,
 	const struct rss_parts end = rss_parts_of(profile, &memory->end);
 	const double owned_per_s =
 	        fmax(footprint->blocks.per_s, 0) + fmax(footprint->mappings.per_s, 0);
+	if (owned_per_s >= trend->per_s / 3 && has_stopped(footprint, owned_per_s))
+		return false;
 	enum cause cause = CAUSE_GROWTH;
 	if (owned_per_s < trend->per_s / 3 && end.held.value >= bytes / 2)
-		cause = kind_of_held(memory, &memory->end, end.held.value);
+		cause = is_teardown(profile, footprint, &end)
+		                ? CAUSE_GROWTH
+		                : kind_of_held(memory, &memory->end, end.held.value);
 	else if (owned_per_s < trend->per_s / 3 && (!end.known || end.unexplained >= bytes / 2))
 		cause = CAUSE_UNEXPLAINED;
 	struct finding finding = finding_of(footprint, cause,
@@ -205,17 +239,35 @@ static bool find_growth(GArray *findings, const struct profile *profile,
 	return true;
 }
 
+/* Returns the mean bytes of the sites that come and go, and happened to hold nothing at the peak.
+ */
+static double bytes_in_turn(const struct footprint *footprint)
+{
+	double bytes = 0;
+	EACH_VALUE (const struct holding, holding, footprint->holdings)
+		if (holding->peak_bytes < holding->mean_bytes / 2 &&
+		    holding->site->kind == SITE_HEAP &&
+		    holding->site->measures[SITE_BYTES].sum > 3 * holding->mean_bytes)
+			bytes += holding->mean_bytes;
+	return bytes;
+}
+
 /* Returns the bytes of the peak. A process that died of one has not seen it pass. */
 static double find_peak(GArray *findings, const struct profile *profile,
                         const struct footprint *footprint)
 {
 	const bool is_dead = process_has_died(footprint->process);
-	double bytes = 0;
-	EACH_VALUE (const struct holding, holding, footprint->holdings)
+	struct holding brief = {.mean_bytes = bytes_in_turn(footprint)};
+	EACH_VALUE (const struct holding, holding, footprint->holdings) {
 		if (holding_is_brief(holding) &&
-		    (is_dead || holding->end_bytes < holding->peak_bytes / 2))
-			bytes += holding->peak_bytes;
-	if (bytes < fmax(2 * least_bytes, (double)footprint->memory.rss_bytes / 2) ||
+		    (is_dead || holding->end_bytes < holding->peak_bytes / 2)) {
+			brief.peak_bytes += holding->peak_bytes;
+			brief.mean_bytes += holding->mean_bytes;
+		}
+	}
+	const double bytes = brief.peak_bytes;
+	if (!holding_is_brief(&brief) ||
+	    bytes < fmax(2 * least_bytes, (double)footprint->memory.rss_bytes / 2) ||
 	    !is_large(profile, bytes) ||
 	    ((double)footprint->memory.wall_ns < SHORTEST_LIFE_NS && !is_dead))
 		return 0;

@@ -38,13 +38,10 @@ enum site_measure measure_of_cause(const struct profile *profile, const struct f
 static const struct footprint *owner_of(const struct profile *profile,
                                         const struct finding *finding)
 {
-	const struct log_process *child = finding->process;
-	const struct footprint *owner = finding->footprint;
-	EACH (const struct footprint, footprint, profile->footprints)
-		if (finding->cause == CAUSE_COPIES && child && footprint->process &&
-		    footprint->process->pid == child->ppid && footprint->start_ns < child->start_ns)
-			owner = footprint;
-	return owner;
+	const struct footprint *parent = finding->cause == CAUSE_COPIES
+	                                         ? footprint_parent(profile, finding->footprint)
+	                                         : NULL;
+	return parent ? parent : finding->footprint;
 }
 
 static bool belongs_to(const struct finding *finding, const struct stack *stack)
@@ -257,6 +254,23 @@ static void find_setting(const struct profile *profile, struct finding *finding)
 	        gain_of(estimate_exact(finding->cost));
 }
 
+/* A short script may spend most of its run in loading modules, which is no leak. */
+static void drop_imports(const struct profile *profile, const GPtrArray *all, GArray *findings)
+{
+	for (guint i = findings->len; i--;) {
+		const struct finding *finding = &g_array_index(findings, struct finding, i);
+		if (finding->cause != CAUSE_GROWTH || process_has_died(finding->process))
+			continue;
+		g_autoptr(GPtrArray) stacks = stacks_of_cause(profile, all, finding);
+		double imported = 0, rest = 0;
+		EACH (const struct stack, stack, stacks)
+			*(is_python_import(stack) ? &imported : &rest) +=
+			        fmax(stack->measures[HELD_PER_SECOND].sum, 0);
+		if (imported > 4 * rest)
+			g_array_remove_index(findings, i);
+	}
+}
+
 /* A buffer that grows in steps also rises and peaks, which is the same problem seen again. */
 static void drop_symptoms(GArray *findings)
 {
@@ -277,6 +291,7 @@ GArray *find_remedies(struct profile *profile)
 {
 	GArray *findings = profile_findings(profile);
 	g_autoptr(GPtrArray) stacks = findings->len ? profile_stacks(profile, NAME_SITES) : NULL;
+	drop_imports(profile, stacks, findings);
 	EACH_VALUE (struct finding, finding, findings) {
 		if (finding->cause != CAUSE_UNEXPLAINED)
 			find_site(profile, stacks, finding);

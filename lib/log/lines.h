@@ -228,6 +228,9 @@ struct log_memory {
 	uint64_t pid, start_ns; /* Only a merged log has these, and `owners`. */
 	uint64_t rss_bytes, wall_ns, threads, top_bytes, arena_top_bytes, is_window;
 	uint64_t common_bytes, copied_bytes, blank_bytes, limit_bytes;
+	uint64_t peak_ns;        /* The peak was split at this age. It is 0 if that was the end. */
+	uint64_t unshared_bytes; /* Others have copied or left this much of `common_bytes`. */
+	uint64_t sole_bytes; /* No other process had this much of its shared memory at the end. */
 	struct log_optional oom_kills;
 	struct log_split peak, end;
 	struct log_list history, owners;

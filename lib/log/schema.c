@@ -202,6 +202,7 @@ static const struct log_key memory_keys[] = {
 	KEY(memory, top_bytes, 0),        KEY(memory, arena_top_bytes, 0),
 	KEY(memory, is_window, 0),    KEY(memory, common_bytes, 0),
 	KEY(memory, copied_bytes, 0),     KEY(memory, blank_bytes, 0),  KEY(memory, limit_bytes, 0),
+	KEY(memory, peak_ns, 0),          KEY(memory, unshared_bytes, 0), KEY(memory, sole_bytes, 0),
 	KEY(memory, oom_kills, 0),        SPLIT(peak), SPLIT(end),
 	NAMED("history", memory, history, VALUE_HISTORY, 0), NAMED("owners", memory, owners, VALUE_HISTORY, 0),
 	KEY(memory, inherited_bytes, 0),  KEY(memory, recent_growth_bytes, 0),

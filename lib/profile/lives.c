@@ -93,60 +93,94 @@ static int earlier_step(const void *left, const void *right)
 	return a->ns != b->ns ? COMPARE(a->ns, b->ns) : COMPARE(a->bytes, b->bytes);
 }
 
-/* Files and shared memory are taken to be the same pages in every process. */
-static uint64_t pooled_bytes(const struct footprint *footprint)
+static const struct log_split *largest_split(const struct log_memory *memory)
 {
-	const struct log_memory *memory = &footprint->memory;
-	const struct log_split *split = memory->peak.rss_bytes ? &memory->peak : &memory->end;
+	return memory->peak.rss_bytes ? &memory->peak : &memory->end;
+}
+
+static uint64_t pooled_bytes(const struct log_memory *memory)
+{
+	const struct log_split *split = largest_split(memory);
 	return MIN(add_saturating(split->file_bytes, split->shared_bytes), memory->rss_bytes);
 }
 
-/* A history has only floors. So the peak is put into its highest step, or stands for a whole life
- * if the history has nothing like it. */
-static void add_rss_steps(GArray *steps, const struct footprint *footprint)
+static void add_span(GArray *steps, const struct footprint *footprint, uint64_t from_ns,
+                     uint64_t to_ns, double bytes)
 {
+	const uint64_t start_ns = footprint->start_ns, wall_ns = footprint->memory.wall_ns;
+	const struct rss_step span[] = {{start_ns + MIN(from_ns, wall_ns), bytes},
+	                                {start_ns + MIN(to_ns, wall_ns), -bytes}};
+	if (span[0].ns < span[1].ns)
+		g_array_append_vals(steps, span, COUNT_OF(span));
+}
+
+static bool had_one_brief_peak(const struct footprint *footprint)
+{
+	double mean_bytes = 0;
+	EACH_VALUE (const struct holding, holding, footprint->holdings)
+		mean_bytes += holding->mean_bytes;
+	return footprint->memory.peak_ns && mean_bytes > 0 &&
+	       mean_bytes < (double)footprint->memory.rss_bytes / 4;
+}
+
+/* A history has only floors, so the peak is put into its highest step. If the history has nothing
+ * like it, a brief peak lasts for a step before its moment, and any other for the whole life. */
+static void add_private_spans(GArray *steps, const struct footprint *footprint)
+{
+	const uint64_t steps_in_a_life = 16;
 	const struct log_memory *memory = &footprint->memory;
 	const struct log_point *points = (const void *)footprint->history->data;
 	const double common = (double)memory->common_bytes;
-	const double peak = fmax((double)(memory->rss_bytes - pooled_bytes(footprint)) - common, 0);
+	const double not_own = common + (double)memory->end.shared_bytes;
+	const double peak = fmax((double)(memory->rss_bytes - pooled_bytes(memory)) - common, 0);
 	uint64_t highest = 0;
 	EACH_VALUE (const struct log_point, point, footprint->history)
 		highest = MAX(highest, point->levels[LEVEL_RSS]);
-	double level = 0;
-	for (guint i = 0; i < MAX(footprint->history->len, 2) - 1; i++) {
-		const bool has_step =
-		        i + 1 < footprint->history->len && highest > memory->rss_bytes / 2;
+	const bool has_peak = highest > memory->rss_bytes / 2;
+	if (footprint->history->len < 2 || (!has_peak && !had_one_brief_peak(footprint)))
+		return add_span(steps, footprint, 0, UINT64_MAX, peak);
+	for (guint i = 1; i < footprint->history->len; i++) {
 		const uint64_t floor =
-		        has_step ? MAX(points[i].levels[LEVEL_RSS], points[i + 1].levels[LEVEL_RSS])
-		                 : highest;
-		const double own =
-		        floor == highest
-		                ? peak
-		                : CLAMP((double)floor - (double)memory->end.shared_bytes - common,
-		                        0, peak);
-		const struct rss_step step = {
-		        footprint->start_ns + (has_step ? MIN(points[i].ns, memory->wall_ns) : 0),
-		        own - level};
-		g_array_append_val(steps, step);
-		level = own;
+		        MAX(points[i - 1].levels[LEVEL_RSS], points[i].levels[LEVEL_RSS]);
+		const uint64_t from_ns = points[i - 1].ns;
+		const uint64_t to_ns = i + 1 < footprint->history->len ? points[i].ns : UINT64_MAX;
+		const double usual = CLAMP((double)floor - not_own, 0, peak);
+		const uint64_t rise_ns =
+		        rise_between(memory->wall_ns / steps_in_a_life, memory->peak_ns);
+		add_span(steps, footprint, from_ns, to_ns,
+		         has_peak && floor == highest ? peak : usual);
+		if (!has_peak)
+			add_span(steps, footprint, MAX(from_ns, rise_ns),
+			         MIN(to_ns, memory->peak_ns), peak - usual);
 	}
-	g_array_append_vals(steps,
-	                    &(struct rss_step){footprint->start_ns + memory->wall_ns, -level}, 1);
 }
 
-uint64_t lives_total_peak(const struct profile *profile)
+static double most_at_once(GArray *steps)
 {
-	g_autoptr(GArray) steps = g_array_new(false, false, sizeof(struct rss_step));
-	uint64_t pooled = 0;
-	EACH (const struct footprint, footprint, profile->footprints) {
-		add_rss_steps(steps, footprint);
-		pooled = MAX(pooled, pooled_bytes(footprint));
-	}
 	g_array_sort(steps, earlier_step);
 	double total = 0, most = 0;
 	EACH_VALUE (const struct rss_step, step, steps)
 		most = fmax(most, total += step->bytes);
-	return MAX(round_unsigned(most + (double)pooled), profile->largest->memory.rss_bytes);
+	return most;
+}
+
+/* Files are taken to be the same pages in every process. Shared memory is at least the most that
+ * any one has, and at least the sum of what each has alone. */
+uint64_t lives_total_peak(const struct profile *profile)
+{
+	g_autoptr(GArray) steps = g_array_new(false, false, sizeof(struct rss_step));
+	uint64_t pooled = 0, files = 0;
+	EACH (const struct footprint, footprint, profile->footprints) {
+		add_private_spans(steps, footprint);
+		pooled = MAX(pooled, pooled_bytes(&footprint->memory));
+		files = MAX(files, largest_split(&footprint->memory)->file_bytes);
+	}
+	const double with_pooled = most_at_once(steps) + (double)pooled;
+	EACH (const struct footprint, footprint, profile->footprints)
+		add_span(steps, footprint, 0, UINT64_MAX, (double)footprint->memory.sole_bytes);
+	const double with_sole = most_at_once(steps) + (double)files;
+	return MAX(round_unsigned(fmax(with_pooled, with_sole)),
+	           profile->largest->memory.rss_bytes);
 }
 
 char *process_id(const struct log_process *process, uint64_t pid)

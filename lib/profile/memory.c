@@ -4,6 +4,7 @@
 #include "profile/trend.h"
 
 #include <math.h>
+#include <string.h>
 
 /* This is the rule of three. Only small blocks escape sampling, and those are resident. */
 double unsampled_bytes(const struct profile *profile)
@@ -19,7 +20,7 @@ struct estimate heap_estimate(const struct profile *profile, struct weighted byt
 	        fmin(estimate.value + profile->rss_ceiling_bytes, (double)profile->bytes);
 	estimate.high = fmax(estimate.high, estimate.value + unsampled_bytes(profile));
 	estimate.high = fmax(fmin(estimate.high, ceiling), estimate.value);
-	estimate.known = profile->has_heap;
+	estimate.known = profile->has_heap && !profile->heap_is_unseen;
 	return estimate;
 }
 
@@ -55,11 +56,11 @@ struct rss_parts rss_parts_of(const struct profile *profile, const struct log_sp
 	parts.live = (struct estimate){.value = fmin(round(own.value), allocator),
 	                               .low = fmin(own.low, allocator),
 	                               .high = fmin(most, allocator),
-	                               .known = parts.known};
+	                               .known = parts.known && !profile->heap_is_unseen};
 	parts.held = (struct estimate){.value = allocator - parts.live.value,
 	                               .low = allocator - parts.live.high,
 	                               .high = allocator - parts.live.low,
-	                               .known = parts.known};
+	                               .known = parts.live.known};
 	return parts;
 }
 
@@ -70,16 +71,37 @@ static struct trend trend_of_older_log(const struct log_memory *memory)
 	const double seconds = (double)memory->wall_ns / (memory->is_window ? 1e9 : 2e9);
 	return (struct trend){
 	        .is_steady =
-	                recent > 0.1 * rise && recent<0.9 * rise, .rise = rise, .per_s = seconds> 0
+	                0.1 * rise < recent && recent<0.9 * rise, .rise = rise, .per_s = seconds> 0
 	                        ? rise / seconds
-	                        : 0};
+	                        : 0,
+	        .end = TREND_POINTS - 1};
+}
+
+static bool is_brief(const struct footprint *footprint)
+{
+	const double wall_ns = (double)footprint->memory.wall_ns;
+	return wall_ns * (process_has_died(footprint->process) ? 2 : 1) < SHORTEST_LIFE_NS;
+}
+
+/* Without an observer, RSS is noted only in calls. A killed process may also have lived on for long
+ * after its last. */
+bool footprint_has_history(const struct footprint *footprint)
+{
+	if (footprint->memory.is_window ||
+	    (is_brief(footprint) && !process_has_died(footprint->process)))
+		return footprint->history->len;
+	const struct log_point *first = (const void *)footprint->history->data;
+	EACH_VALUE (const struct log_point, point, footprint->history)
+		if (point->ns < footprint->memory.wall_ns / 8 * 7 &&
+		    memcmp(point->levels, first->levels, sizeof first->levels) != 0)
+			return !is_brief(footprint);
+	return false;
 }
 
 /* In a process that was attached to, new blocks may only be replacing ones that were never seen. */
 const struct trend *footprint_growth(const struct footprint *footprint)
 {
-	const double wall_ns = (double)footprint->memory.wall_ns;
-	if (wall_ns * (process_has_died(footprint->process) ? 2 : 1) < SHORTEST_LIFE_NS)
+	if (is_brief(footprint))
 		return NULL;
 	const struct trend *owned =
 	        footprint->blocks.is_steady && (footprint->blocks.rise > footprint->mappings.rise ||
@@ -92,6 +114,20 @@ const struct trend *footprint_growth(const struct footprint *footprint)
 		return &footprint->rss;
 	return owned->is_steady && (has_seen_all || footprint->rss.rise > owned->rise / 2) ? owned
 	                                                                                   : NULL;
+}
+
+double footprint_last_rise_per_s(const struct footprint *footprint)
+{
+	enum { LAST = TREND_POINTS - 1, POINTS = LAST / 8 };
+	const struct trend *growth = footprint_growth(footprint);
+	if (growth || !footprint_has_history(footprint))
+		return growth ? growth->per_s : 0;
+	const double ns = (double)footprint->memory.wall_ns;
+	double rss[TREND_POINTS];
+	resample(footprint->history, LEVEL_RSS, ns, rss);
+	const double rise = rss[LAST] - rss[LAST - POINTS];
+	return rise > bytes_with_swap(&footprint->memory) / 4 ? rise / (ns / 1e9 * POINTS / LAST)
+	                                                      : 0;
 }
 
 double bytes_with_swap(const struct log_memory *memory)
@@ -116,17 +152,57 @@ static bool is_larger(const struct log_memory *a, const struct log_memory *b)
 	return a->rss_bytes != b->rss_bytes ? a->rss_bytes > b->rss_bytes : a->wall_ns > b->wall_ns;
 }
 
+const struct footprint *footprint_parent(const struct profile *profile,
+                                         const struct footprint *child)
+{
+	const struct footprint *parent = NULL;
+	EACH (const struct footprint, footprint, profile->footprints)
+		if (child->process && footprint->process &&
+		    footprint->process->pid == child->process->ppid &&
+		    footprint->start_ns < child->start_ns)
+			parent = footprint;
+	return parent;
+}
+
+/* A child is left alone with a page when its parent writes to it, but also when the parent frees it
+ * or ends. So it is a copy only if the parent took a fault for it, and still had as much. */
+static void count_parents_copies(const struct profile *profile, struct footprint *child)
+{
+	const uint64_t least_bytes = 4 << 20, smallest_page = 4096;
+	struct log_memory *memory = &child->memory;
+	const struct footprint *parent =
+	        memory->unshared_bytes >= least_bytes ? footprint_parent(profile, child) : NULL;
+	const uint64_t end_ns = parent ? child->start_ns + memory->wall_ns - parent->start_ns : 0;
+	if (!parent || end_ns > parent->memory.wall_ns)
+		return;
+	uint64_t kept = 0;
+	EACH_VALUE (const struct log_point, point, parent->history)
+		kept = point->ns <= end_ns ? point->levels[LEVEL_RSS] : kept;
+	const uint64_t faulted = (uint64_t)parent->process->minor_faults.value * smallest_page;
+	const uint64_t faulted_again =
+	        rise_between(parent->memory.is_window ? 0 : parent->memory.rss_bytes, faulted);
+	const uint64_t copied = MIN(MIN(memory->unshared_bytes, kept), faulted_again);
+	memory->common_bytes = rise_between(copied, memory->common_bytes);
+	ADD(memory->copied_bytes, copied);
+	memory->unshared_bytes = 0;
+}
+
+void footprint_find_trends(struct footprint *footprint)
+{
+	const struct period period = period_of(footprint);
+	footprint->rss = trend_of(footprint->history, LEVEL_RSS, &period);
+	footprint->mappings = trend_of(footprint->owners, LEVEL_MAPPINGS, &period);
+	footprint->blocks = footprint->owners->len
+	                            ? trend_of(footprint->owners, LEVEL_BLOCKS, &period)
+	                            : trend_of_older_log(&footprint->memory);
+}
+
 void memory_estimate(struct profile *profile)
 {
 	EACH (struct footprint, footprint, profile->footprints) {
-		const struct log_memory *memory = &footprint->memory;
-		const struct period period = period_of(footprint);
-		footprint->rss = trend_of(footprint->history, LEVEL_RSS, &period);
-		footprint->mappings = trend_of(footprint->owners, LEVEL_MAPPINGS, &period);
-		footprint->blocks = footprint->owners->len
-		                            ? trend_of(footprint->owners, LEVEL_BLOCKS, &period)
-		                            : trend_of_older_log(memory);
-		if (is_larger(memory, &profile->largest->memory))
+		footprint_find_trends(footprint);
+		count_parents_copies(profile, footprint);
+		if (is_larger(&footprint->memory, &profile->largest->memory))
 			profile->largest = footprint;
 	}
 	profile->total_peak_bytes = lives_total_peak(profile);

@@ -24,8 +24,16 @@ struct estimate growth_estimate(const struct profile *profile, struct weighted g
 /* In a shorter life, growth cannot be told from loading, nor a passing peak from the whole job. */
 #define SHORTEST_LIFE_NS 400e6
 
+/* Tells whether RSS was seen often enough to say that it did not grow. */
+bool footprint_has_history(const struct footprint *footprint);
+/* Returns null if the process that forked this one is not in the profile. */
+const struct footprint *footprint_parent(const struct profile *profile,
+                                         const struct footprint *child);
+void footprint_find_trends(struct footprint *footprint);
 /* Returns the trend of a process's RSS, or else of its sites, if that is steady. Otherwise null. */
 const struct trend *footprint_growth(const struct footprint *footprint);
+/* Returns the rate of its growth, or else of a large rise at its very end, or else 0. */
+double footprint_last_rise_per_s(const struct footprint *footprint);
 /* Tells whether what a site held at the peak was far more than it usually did. */
 bool holding_is_brief(const struct holding *holding);
 /* Returns the peak of RSS with what was in swap at the end, which is still the process's. */

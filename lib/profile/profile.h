@@ -141,6 +141,7 @@ struct trend {
 	bool is_steady;
 	double rise; /* It is over the second half of a run, or the whole of some windows. */
 	double per_s;
+	int end;     /* A steady rise has lasted until this point. */
 	double fall; /* This is the furthest that the level fell meanwhile. */
 };
 
@@ -208,6 +209,8 @@ struct profile {
 	uint64_t total_peak_bytes;       /* This is the most that all processes had at once. */
 	const char *blind_spot;          /* It says what work was not seen, or is null. */
 	bool requests_are_unseen; /* So an allocator's free space cannot be told from its blocks. */
+	bool heap_is_unseen;      /* The main process has an allocator that took none of its calls
+	                             through wallprof. */
 	bool work_is_unseen;      /* The blind spot hides most of the work. */
 };
 

@@ -143,30 +143,77 @@ static int end_of_work(const double *values, const struct period *period)
 	               : LAST;
 }
 
-struct trend trend_of(const GArray *history, size_t level, const struct period *period)
+static double furthest_fall(const double *values, int from, int to)
 {
-	double values[TREND_POINTS], high = 0;
-	struct trend trend = {0};
-	if (!history->len || !(period->ns > 0))
-		return trend;
-	resample(history, level, period->ns, values);
-	const int from = period->is_whole ? 0 : LAST / 2;
-	for (int i = from; i <= LAST; i++) {
+	double high = 0, fall = 0;
+	for (int i = from; i <= to; i++) {
 		high = fmax(high, values[i]);
-		trend.fall = fmax(trend.fall, high - values[i]);
+		fall = fmax(fall, high - values[i]);
 	}
-	int end = LAST;
+	return fall;
+}
+
+static double lasting_change(const double *values, int from, int to)
+{
+	const double change = values[to] - values[from];
+	return change > 0 ? fmax(change - furthest_fall(values, from, to), 0) : change;
+}
+
+/* Resampling spreads one step of a history over several points. */
+static double largest_step(const double *values, int from, int to)
+{
+	const int spread = 5;
+	double step = 0;
+	for (int i = from + 1; i <= to; i++)
+		step = fmax(step, values[i] - values[MAX(i - spread, 0)]);
+	return step;
+}
+
+/* A steady rise may come from many sites, each too small to be steady. But a large step is a table
+ * that was loaded meanwhile. */
+static double rise_within(const double *values, int from, const struct trend *whole)
+{
+	const double largest_sample_bytes = 2 << 20;
+	const double rise = lasting_change(values, from, whole->end);
+	const double step = largest_step(values, from, whole->end);
+	const bool is_table =
+	        step > fmax(whole->rise / 8, largest_sample_bytes) && step >= 0.75 * rise;
+	return is_table ? fmin(rise, 0) : rise;
+}
+
+struct trend trend_of_part(const double values[TREND_POINTS], guint points,
+                           const struct period *period, const struct trend *whole)
+{
+	if (!points || !(period->ns > 0))
+		return (struct trend){0};
+	int from = period->is_whole ? 0 : LAST / 2, end = LAST;
+	struct trend trend = {.fall = furthest_fall(values, from, LAST), .end = LAST};
 	double slope = steady_slope(values, end);
 	if (slope == 0)
 		slope = steady_slope(values, end = end_of_work(values, period));
 	/* A line between a few points is straight whatever happened. */
-	trend.is_steady = slope > 0 && history->len >= LEAST_STEADY_POINTS &&
-	                  !has_levelled_off(values, period);
-	const double change = values[LAST] - values[from], point_s = period->ns / LAST / 1e9;
-	if (trend.is_steady && (trend.fall > 0 || !period->is_whole))
-		trend.rise = slope * (period->is_whole ? end : end / 2.0);
-	else if (!period->is_cut)
-		trend.rise = change > 0 ? fmax(change - trend.fall, 0) : change;
-	trend.per_s = (trend.is_steady ? slope : trend.rise / (LAST - from)) / point_s;
+	trend.is_steady =
+	        slope > 0 && points >= LEAST_STEADY_POINTS && !has_levelled_off(values, period);
+	if (trend.is_steady) {
+		trend.end = end;
+		trend.rise = period->is_whole && trend.fall == 0
+		                     ? lasting_change(values, from, LAST)
+		                     : slope * (period->is_whole ? end : end / 2.0);
+	} else if (whole) {
+		trend.end = whole->end;
+		from = period->is_whole ? 0 : whole->end / 2;
+		trend.rise = rise_within(values, from, whole);
+	} else if (!period->is_cut) {
+		trend.rise = lasting_change(values, from, LAST);
+	}
+	const double point_s = period->ns / LAST / 1e9;
+	trend.per_s = (trend.is_steady ? slope : trend.rise / (trend.end - from)) / point_s;
 	return trend;
+}
+
+struct trend trend_of(const GArray *history, size_t level, const struct period *period)
+{
+	double values[TREND_POINTS];
+	resample(history, level, period->ns, values);
+	return trend_of_part(values, history->len, period, NULL);
 }

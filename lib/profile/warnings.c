@@ -70,6 +70,10 @@ static void set_blind_spot(struct profile *profile, bool is_most, const char *te
 	profile->work_is_unseen |= is_most;
 	if (is_most)
 		profile->headline.time.known = profile->headline.share.known = false;
+	const struct log_process *process = profile_main_process(profile);
+	profile->heap_is_unseen = process && process->bypassed && !profile->allocations;
+	if (profile->heap_is_unseen)
+		profile->headline.first_touch.known = profile->headline.touched_pages.known = false;
 }
 
 void profile_add_blind_spot(struct profile *profile, bool is_most, const char *format, ...)

@@ -1,24 +1,11 @@
 #include "reader/footprints.h"
 
-#include "profile/memory.h"
+#include "profile/holdings.h"
 #include "profile/trend.h"
 
 #include <inttypes.h>
-#include <math.h>
-
-/* A process of less RSS has no holdings, nor has a site with a smaller share of it. */
-enum { LEAST_RSS_BYTES = 4 << 20, RSS_PER_HOLDING = 2000 };
 
 static const char bad_history[] = "a history that is not a list of NS:LEVEL:LEVEL";
-
-/* One site of a footprint that is being read. */
-struct track {
-	struct holding holding;
-	GArray *history;
-	struct weighted live, bytes;
-	double byte_ms;
-	guint log; /* It was last in this log of the image. */
-};
 
 struct image_memory {
 	struct footprint *footprint;
@@ -149,10 +136,13 @@ const char *footprints_add_memory(struct footprints *footprints, const struct lo
 	const uint64_t offset_ns = rise_between(footprint->start_ns, process->start_ns);
 	footprint->memory = kept_memory(*line);
 	footprint->memory.wall_ns = add_saturating(offset_ns, line->wall_ns);
+	if (line->peak_ns)
+		ADD(footprint->memory.peak_ns, offset_ns);
 	image->is_highest = line->rss_bytes >= before.rss_bytes;
 	if (!image->is_highest) {
 		footprint->memory.rss_bytes = before.rss_bytes;
 		footprint->memory.peak = before.peak;
+		footprint->memory.peak_ns = before.peak_ns;
 	}
 	return append_points(footprint->history, line->history.text, offset_ns);
 }
@@ -167,7 +157,10 @@ const char *footprints_add_site(struct footprints *footprints, const struct log_
                                 struct site *site, const struct log_site *line)
 {
 	const struct weighted *measures = line->measures;
-	if (!process || (!*line->history.text && measures[SITE_RESIDENT].sum < 1))
+	const double least_mean_bytes = 1 << 20;
+	if (!process ||
+	    (!*line->history.text && measures[SITE_RESIDENT].sum < 1 &&
+	     measures[SITE_BYTE_MS].sum * 1e6 <= least_mean_bytes * (double)process->wall_ns))
 		return NULL;
 	struct image_memory *image = image_of(footprints, process);
 	const uint64_t offset_ns = rise_between(image->footprint->start_ns, process->start_ns);
@@ -207,53 +200,6 @@ const char *footprints_add_holding(struct footprints *footprints, struct site *s
 	return NULL;
 }
 
-/* Each sample in the rise adds its own error. So do those that came and went, if the level fell. */
-static struct weighted growth_of(const struct track *track, struct trend trend)
-{
-	const struct weighted seen = track->live.sum >= 1 ? track->live : track->bytes;
-	const double lump = seen.sum >= 1 ? fmax(seen.variance, 0) / seen.sum : 0;
-	return (struct weighted){trend.rise,
-	                         lump * fabs(trend.rise) + fmin(trend.fall * trend.fall,
-	                                                        2 * fmax(track->live.variance, 0))};
-}
-
-static void finish_image(const struct image_memory *image)
-{
-	struct footprint *footprint = image->footprint;
-	const struct log_memory *memory = &footprint->memory;
-	const struct period period = period_of(footprint);
-	double owned[2][TREND_POINTS] = {0}, resident[TREND_POINTS];
-	EACH (struct track, track, image->ordered) {
-		struct holding *holding = &track->holding;
-		struct weighted *measures = holding->site->measures;
-		const enum site_kind kind = holding->site->kind;
-		const bool has_blocks = kind == SITE_HEAP || kind == SITE_PYTHON;
-		/* Leaked blocks are the first to go to swap, where only their sizes still show
-		 * them. */
-		const size_t held = has_blocks && is_swapped(memory) ? LEVEL_LIVE : LEVEL_RESIDENT;
-		const struct trend trend = trend_of(track->history, held, &period);
-		weighted_add(&measures[SITE_GROWTH],
-		             growth_of(track, trend_of(track->history, LEVEL_LIVE, &period)));
-		weighted_add(&measures[SITE_RESIDENT_GROWTH], growth_of(track, trend));
-		resample(track->history, held, period.ns, resident);
-		for (size_t i = 0; i < TREND_POINTS; i++)
-			owned[has_blocks ? LEVEL_BLOCKS : LEVEL_MAPPINGS][i] += resident[i];
-		holding->end_bytes = resident[TREND_POINTS - 1];
-		holding->mean_bytes = track->byte_ms * 1e6 / fmax(period.ns, 1);
-		holding->bytes_per_s = trend.per_s;
-		const double least = (double)memory->rss_bytes / RSS_PER_HOLDING;
-		if (bytes_with_swap(memory) >= LEAST_RSS_BYTES &&
-		    (fmax(holding->peak_bytes, holding->end_bytes) >= least ||
-		     trend.rise >= least / 100))
-			g_array_append_val(footprint->holdings, *holding);
-	}
-	for (size_t i = 0; i < TREND_POINTS && footprint->holdings->len; i++)
-		history_append(footprint->owners,
-		               (struct log_point){
-		                       round_unsigned(period.ns * (double)i / (TREND_POINTS - 1)),
-		                       {round_unsigned(owned[0][i]), round_unsigned(owned[1][i])}});
-}
-
 void footprints_end_log(struct footprints *footprints, const struct log_process *process)
 {
 	footprints->merged = NULL;
@@ -277,7 +223,7 @@ void footprints_end_log(struct footprints *footprints, const struct log_process 
 	image->logs++;
 	if (process->image_start_ns)
 		return;
-	finish_image(image);
+	find_holdings(footprint, image->ordered);
 	g_hash_table_remove(footprints->open, identity);
 }
 
@@ -285,7 +231,7 @@ void footprints_free(struct footprints *footprints)
 {
 	g_autoptr(GPtrArray) images = sorted_values(footprints->open, NULL);
 	EACH (const struct image_memory, image, images)
-		finish_image(image);
+		find_holdings(image->footprint, image->ordered);
 	g_hash_table_unref(footprints->open);
 	g_hash_table_unref(footprints->members);
 	g_free(footprints);

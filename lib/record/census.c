@@ -47,9 +47,14 @@ static void count_extents(struct census *census, const struct residency *residen
 		if (!copy.serial || !copy.is_large || !site)
 			continue;
 		struct resident_bytes bytes = count_resident(residency, copy.from, copy.to);
-		if (site->kind == SITE_SHARED)
+		if (site->kind == SITE_SHARED) {
+			census->sole_bytes += round_unsigned((double)bytes.own / copy.chance);
 			bytes = (struct resident_bytes){.own = bytes.own + bytes.common};
-		else if (copy.is_mapped)
+		} else if (copy.is_of_file) {
+			bytes = (struct resident_bytes){.own = bytes.own + bytes.common -
+			                                       bytes.file};
+		}
+		if (site->kind != SITE_SHARED && copy.is_mapped)
 			add_bytes(&census->all, bytes);
 		extent->counted = bytes;
 		extent->counted_serial = copy.serial;
@@ -166,7 +171,15 @@ struct record_census census_end(const struct census *census, struct rss_reading 
 	const double common = (double)census->all.common * census->real_share;
 	return (struct record_census){.split = split,
 	                              .common_bytes = {round_signed(common), census->is_thorough},
+	                              .sole_bytes = LESSER(census->sole_bytes, shared),
 	                              .blank_bytes = census->blank_bytes};
+}
+
+/* mincore() counts the page of zeros, which is not in RSS. */
+static bool is_overdrawn(const struct log_split *split)
+{
+	return split->allocator_bytes + split->mapped_bytes >
+	       split->rss_bytes + split->rss_bytes / 4;
 }
 
 /* RSS often stays at its peak while blocks come and go. The fullest moment then explains it best.
@@ -176,6 +189,8 @@ bool is_better_peak(const struct log_split *split, const struct log_split *peak)
 	const uint64_t margin = peak->rss_bytes / 32;
 	if (split->rss_bytes > peak->rss_bytes + margin)
 		return true;
+	if (is_overdrawn(split) != is_overdrawn(peak))
+		return is_overdrawn(peak) && split->rss_bytes + margin >= peak->rss_bytes;
 	return split->rss_bytes >= peak->rss_bytes &&
 	       split->live.sum + (double)margin >= peak->live.sum;
 }

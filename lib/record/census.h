@@ -13,7 +13,7 @@ struct census {
 	struct resident_bytes all; /* This is all private memory that was counted. */
 	uint64_t in_brk;           /* The program itself took this much with brk(). */
 	double real_share;         /* This share of the common pages is not the page of zeros. */
-	uint64_t blank_bytes;
+	uint64_t blank_bytes, sole_bytes;
 	bool is_thorough;
 };
 

@@ -57,10 +57,10 @@ static bool is_level_with(const struct log_point *a, const struct log_point *b)
 
 /* A point between two of the same levels is left out. */
 uint32_t history_points(struct record_history history, uint64_t since, uint64_t now,
-                        struct levels last, double ns_per_tick,
+                        struct levels before, struct levels last, double ns_per_tick,
                         struct log_point points[HISTORY_POINTS])
 {
-	history_note(&history, since, now, last, last);
+	history_note(&history, since, now, before, last);
 	const uint32_t shift = shift_at(history.age);
 	const uint64_t steps = history.age >> shift;
 	uint32_t count = 1;

@@ -14,7 +14,8 @@ void history_note(struct record_history *history, uint64_t since, uint64_t now,
                   struct levels before, struct levels after);
 /* Tells whether a step of the span has begun between the two moments. */
 bool history_has_stepped(uint64_t since, uint64_t earlier, uint64_t now);
-/* Ends a history at `now` with the `last` levels. Returns how many points it gave. */
+/* Ends a history at `now` with the `last` levels, as history_note() would. Returns how many points
+ * it gave. */
 uint32_t history_points(struct record_history history, uint64_t since, uint64_t now,
-                        struct levels last, double ns_per_tick,
+                        struct levels before, struct levels last, double ns_per_tick,
                         struct log_point points[HISTORY_POINTS]);

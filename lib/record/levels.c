@@ -41,8 +41,7 @@ struct record_history implied_history(const struct record_site *site, uint64_t s
 {
 	struct record_history history = {0};
 	if (site->held_since && site->held_since >= since)
-		history_note(&history, since, site->held_since, (struct levels){0},
-		             levels_of(site));
+		history_note(&history, since, site->held_since, (struct levels){0}, site->noted);
 	return history;
 }
 
@@ -73,8 +72,14 @@ void extent_charge(struct record *record, struct record_site *site, struct recor
 	struct record_touch *const touch = &record->touch;
 	struct touch_sums *const sums = site->kind == SITE_HEAP ? &touch->heap : &touch->mapped;
 	const double ratio = (double)pages_per_huge_page(page_bytes);
-	const double huge = (double)huge_pages_between(page_bytes, &extent->absent, now);
-	const double gained = (double)extent->absent.count + extent->dropped - (double)now->count;
+	/* Shared memory has huge pages only where an administrator has asked for them. */
+	const double huge = site->kind == SITE_SHARED
+	                            ? 0
+	                            : (double)huge_pages_between(page_bytes, &extent->absent, now);
+	double gained = (double)extent->absent.count + extent->dropped - (double)now->count;
+	/* mincore() also shows the pages that only other processes have touched. */
+	if (site->kind == SITE_SHARED)
+		gained = LESSER(gained, (double)rise_between(extent->absent.faults, now->faults));
 	const double small = GREATER(gained - huge * ratio, 0);
 	/* Where no huge page could be timed, clearing memory is taken to be a quarter of a fault.
 	 */
@@ -88,6 +93,7 @@ void extent_charge(struct record *record, struct record_site *site, struct recor
 	weigh_extent(sums, site, extent, 1);
 	sums->huge_pages += huge / extent->chance;
 	sums->huge_cost += huge * huge_price / extent->chance;
+	touch->dropped_pages += extent->dropped / extent->chance;
 	extent->absent = *now;
 	extent->dropped = 0;
 }

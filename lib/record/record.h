@@ -28,7 +28,7 @@
 typedef uint32_t record_offset;
 
 enum {
-	RECORD_REVISION = 14, /* Raise this when the layout changes. */
+	RECORD_REVISION = 15, /* Raise this when the layout changes. */
 	RECORD_ALIGNMENT = 16,
 	CACHE_LINE_BYTES = 64,
 	RECORD_PATH_BYTES = 1024,
@@ -229,6 +229,8 @@ struct record_site {
 	uint8_t inherited;   /* It stands for the sites of the parent process. */
 	uint64_t held_since; /* SITE_LIVE last rose from nothing at this moment. */
 	uint64_t changed_at; /* SITE_BYTE_MS has been summed up to this moment. */
+	struct levels
+	        noted; /* Its histories have reached these, and a census may have found more. */
 	struct record_peak peaks[SPANS][PEAKS];
 	struct weighted measures[RECORDED_MEASURES]; /* SITE_FIRST_TOUCH is a touch's `cost`. */
 	uint64_t frames[];
@@ -253,22 +255,24 @@ struct record_heap {
 struct absent_pages {
 	uint64_t from, to; /* This is the narrowest range that holds them all. */
 	uint64_t count;
-	uint64_t huge;   /* This many places for a huge page are wholly absent. */
-	uint64_t faults; /* If any is, this was the process's count of faults. */
+	uint64_t huge; /* This many places for a huge page are wholly absent. */
+	uint64_t
+	        faults; /* This was the process's count of faults, or is 0 if that is not needed. */
 };
 
 /* The resident bytes of a range. `common` ones are mapped by another process too, or are the
- * kernel's page of zeros. */
+ * kernel's page of zeros. `file` ones are among the others, and are not anonymous. */
 struct resident_bytes {
-	uint64_t own, common;
+	uint64_t own, common, file;
 };
 
 /* An extent is a sampled block, mapping or stack whose pages wallprof follows. */
 struct record_extent {
 	record_offset next, next_unused, site;
-	uint8_t is_mapped; /* It is no part of the allocator's regions. */
-	uint8_t is_large;  /* It is followed until its end, and not only until it is full. */
-	uint64_t serial;   /* It tells the uses of this object apart, and is 0 between them. */
+	uint8_t is_mapped;  /* It is no part of the allocator's regions. */
+	uint8_t is_of_file; /* Only the pagemap tells its own pages from those of its file. */
+	uint8_t is_large;   /* It is followed until its end, and not only until it is full. */
+	uint64_t serial;    /* It tells the uses of this object apart, and is 0 between them. */
 	uint64_t from, to, size;
 	double chance;
 	struct absent_pages absent;
@@ -286,6 +290,8 @@ struct record_touch {
 		struct weighted pages, cost;
 		double huge_pages, huge_cost;
 	} heap, mapped;
+	double dropped_pages; /* The host gave this many back from blocks and mappings that it kept.
+	                       */
 	double fault_ticks, huge_ticks; /* These are the mean prices of a fault. */
 	record_offset extents;
 	uint8_t is_measured;
@@ -319,11 +325,13 @@ struct record_limit {
 struct record_census {
 	struct log_split split;
 	struct log_optional common_bytes; /* This much of its private memory is another's too. */
+	uint64_t sole_bytes;              /* This much of its shared memory is no other's. */
 	uint64_t blank_bytes; /* This much is in huge pages, and holds nothing but zeros. */
 };
 
 struct record_memory {
 	struct log_split peaks[SPANS];
+	uint64_t peaks_at[SPANS];
 	struct record_census latest;
 	struct record_history history;
 	struct record_limit limit, first_limit;

@@ -8,7 +8,8 @@
 static double most_fault_ns(struct record_usage usage)
 {
 	const double system_ns = (double)usage.system_ns, tick_ns = 10e6;
-	return system_ns + 2 * __builtin_sqrt(system_ns * tick_ns) + 2 * tick_ns;
+	const double most_ns = system_ns + 2 * __builtin_sqrt(system_ns * tick_ns) + 2 * tick_ns;
+	return LESSER(most_ns, GREATER((double)usage.cpu_ns, 2 * tick_ns));
 }
 
 /* The line's times are still costs. */
@@ -36,6 +37,21 @@ static double unchecked_pages(struct rendering *r)
 			pages += (double)extent->absent.count / extent->chance;
 	}
 	return pages;
+}
+
+/* Returns the bytes that were freed, unmapped or dropped. No others can be faulted in again,
+ * whereas a read of a fresh page, and a write after a fork, are faults that add nothing to RSS. */
+static uint64_t released_bytes(struct rendering *r)
+{
+	const struct record *record = r->view.record;
+	double bytes = (record->touch.dropped_pages - AS_OF(r, THEN, record)->touch.dropped_pages) *
+	               (double)r->identity->page_bytes;
+	RECORD_EACH (const struct record_site, site, &r->view, record->heap.sites, next) {
+		const struct weighted *now = site->measures, *then = AS_OF(r, THEN, site)->measures;
+		bytes += now[SITE_BYTES].sum - now[SITE_LIVE].sum -
+		         (then[SITE_BYTES].sum - then[SITE_LIVE].sum);
+	}
+	return round_unsigned(bytes);
 }
 
 /* Writes wall.touch, scaled to fit the kernel's faults and system time. Returns the nanoseconds
@@ -70,9 +86,12 @@ static double render_touch(struct rendering *r)
 	const uint64_t new_bytes =
 	        rise_between(r->window ? r->window->first_rss_bytes : 0, most_bytes);
 	if (peak_rss_of(r)) {
-		line.repeated_faults = rise_between(new_bytes / page, usage.minor_faults);
+		const uint64_t released = released_bytes(r);
+		line.repeated_faults =
+		        LESSER(rise_between(new_bytes / page, usage.minor_faults), released / page);
 		line.repeated_bytes =
-		        rise_between(new_bytes, usage.minor_faults * page + line.huge_bytes);
+		        LESSER(rise_between(new_bytes, usage.minor_faults * page + line.huge_bytes),
+		               released);
 	}
 	log_write(&r->out, LOG_TOUCH, &line);
 	return price_ns;
@@ -162,8 +181,9 @@ static uint32_t site_history(struct rendering *r, const struct record_site *site
 	const uint64_t since = span_start(record, span_of(r));
 	const struct record_history *kept =
 	        record_at(&r->view, site->histories[span_of(r)], sizeof *kept);
-	const uint32_t count = history_points(kept ? *kept : implied_history(site, since), since,
-	                                      r->now, levels_of(site), record->ns_per_tick, points);
+	const uint32_t count =
+	        history_points(kept ? *kept : implied_history(site, since), since, r->now,
+	                       site->noted, levels_of(site), record->ns_per_tick, points);
 	return count > 2 || points[0].levels[LEVEL_LIVE] || points[1].levels[LEVEL_LIVE] ||
 	                       points[1].levels[LEVEL_RESIDENT]
 	               ? count

@@ -60,8 +60,8 @@ static uint32_t rss_history(struct rendering *r, struct log_point *points)
 	        is_observed ? &r->notes->history : &record->memory.history;
 	if (history->since != record->since)
 		return 0;
-	return history_points(*history, history->since, r->now, history->last, record->ns_per_tick,
-	                      points);
+	return history_points(*history, history->since, r->now, history->last, history->last,
+	                      record->ns_per_tick, points);
 }
 
 static uint64_t private_bytes(const struct log_split *split)
@@ -88,6 +88,8 @@ static void note_fork(struct rendering *r, struct log_memory *line)
 	        common.present ? rise_between(line->common_bytes, LESSER(kept, at_end)) : 0;
 	line->copied_bytes =
 	        GREATER(copied_at_end, LESSER(record->memory.copied_bytes, most_copied));
+	if (common.present && !record->identity.is_injected)
+		line->unshared_bytes = rise_between((uint64_t)common.value, line->common_bytes);
 	if (r->notes && r->notes->others_bytes.present)
 		line->common_bytes = (uint64_t)r->notes->others_bytes.value;
 }
@@ -120,9 +122,13 @@ void render_memory(struct rendering *r)
 	                          .arena_top_bytes = has_top ? record->memory.arena_top_bytes : 0,
 	                          .is_window = r->window != NULL,
 	                          .blank_bytes = latest_census(r)->blank_bytes,
+	                          .sole_bytes = latest_census(r)->sole_bytes,
 	                          .peak = peak_split(r),
 	                          .end = end_split_of(r),
 	                          .history = {.points = points, .count = rss_history(r, points)}};
+	if (line.peak.rss_bytes && earlier_peak_of(r))
+		line.peak_ns = whole_ns(r, rise_between(span_start(record, span_of(r)),
+		                                        record->memory.peaks_at[span_of(r)]));
 	note_fork(r, &line);
 	note_limit(r, &line);
 	if (!record->memory.is_measured)

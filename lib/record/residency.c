@@ -4,7 +4,7 @@
 
 bool read_pagemap(const struct residency *residency, uint64_t address, size_t pages)
 {
-	enum { EXCLUSIVE_BIT = 56, PRESENT_BIT = 63 };
+	enum { EXCLUSIVE_BIT = 56, FILE_BIT = 61, PRESENT_BIT = 63 };
 	uint64_t entries[RESIDENCY_PAGES];
 	const size_t size = pages * sizeof *entries;
 	if (residency->files->read_at(residency->fd, entries, size,
@@ -13,7 +13,9 @@ bool read_pagemap(const struct residency *residency, uint64_t address, size_t pa
 		return false;
 	for (size_t i = 0; i < pages; i++) {
 		const uint8_t common = entries[i] >> EXCLUSIVE_BIT & 1 ? 0 : PAGE_COMMON;
-		residency->vector[i] = entries[i] >> PRESENT_BIT ? PAGE_RESIDENT | common : 0;
+		const uint8_t file = entries[i] >> FILE_BIT & 1 ? PAGE_FILE : 0;
+		residency->vector[i] =
+		        entries[i] >> PRESENT_BIT ? PAGE_RESIDENT | common | file : 0;
 	}
 	return true;
 }
@@ -25,7 +27,7 @@ static size_t count_in_state(const uint8_t *vector, size_t pages, enum page_stat
 	for (uint64_t eight; i + sizeof eight <= pages; i += sizeof eight) {
 		memcpy(&eight, vector + i, sizeof eight);
 		/* The product has the sum of the eight bytes in its top one. */
-		count += (eight >> (state - 1) & low_bits) * low_bits >> 56;
+		count += (eight >> __builtin_ctz(state) & low_bits) * low_bits >> 56;
 	}
 	for (; i < pages; i++)
 		count += (vector[i] & state) != 0;
@@ -111,6 +113,8 @@ struct resident_bytes count_resident(const struct residency *residency, uint64_t
 		sum.own += (count_in_state(residency->vector, count, PAGE_RESIDENT) - common) *
 		           weight * page_bytes;
 		sum.common += common * weight * page_bytes;
+		sum.file +=
+		        count_in_state(residency->vector, count, PAGE_FILE) * weight * page_bytes;
 		for (uint64_t i = 0; residency->blank && i < weight; i++)
 			sample_blank_pages(residency, address, count);
 	}

@@ -7,7 +7,7 @@
 enum { RESIDENCY_PAGES = 4096 };
 /* Counting the pages of a larger range would take too long, so the rest is taken to be absent. */
 #define MOST_COUNTED_BYTES (UINT64_C(64) << 30)
-enum page_state { PAGE_RESIDENT = 1, PAGE_COMMON = 2 };
+enum page_state { PAGE_RESIDENT = 1, PAGE_COMMON = 2, PAGE_FILE = 4 };
 
 struct residency {
 	/* Sets each page's byte in `vector` to its enum page_state, or fails. */

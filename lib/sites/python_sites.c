@@ -14,6 +14,15 @@ bool is_interpreter_frame(const struct named_frame *frame)
 	       g_str_has_prefix(frame->module, "libpython");
 }
 
+bool is_python_import(const struct stack *stack)
+{
+	for (guint i = 0; i < stack->site; i++)
+		if (is_python_frame(stack_frame(stack, i)) &&
+		    g_str_equal(stack_frame(stack, i)->symbol.function, "_find_and_load"))
+			return true;
+	return false;
+}
+
 static struct python_file file_of(const struct named_frame *frame)
 {
 	const struct module *module = frame->address.module;

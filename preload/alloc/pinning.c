@@ -240,12 +240,15 @@ void pinning_watch(struct thread *thread, uint64_t now)
 	    !record->memory.is_measured)
 		return;
 	const double held = held_bytes(), change = record->heap.live.sum - watch.live_bytes;
+	/* A program that has made no call for a whole period is at rest too. */
+	const bool is_at_rest = __builtin_fabs(change) <= held / 20 ||
+	                        now > watch.due + clock_ticks(WATCH_EVERY_NS);
 	watch.held_bytes = watch.since == record->since ? watch.held_bytes : 0;
 	watch.since = record->since;
 	watch.due = now + clock_ticks(WATCH_EVERY_NS);
 	watch.live_bytes = record->heap.live.sum;
-	if (held < GREATER(LEAST_WATCHED_BYTES, watch.live_bytes / 2) ||
-	    __builtin_fabs(change) > held / 20 || is_measured_already() || budget_level())
+	if (held < GREATER(LEAST_WATCHED_BYTES, watch.live_bytes / 2) || !is_at_rest ||
+	    is_measured_already() || budget_level())
 		return;
 	const uint64_t start = clock_now();
 	side_stack_run(charge_sites_in_passing, thread->residency, JOB_LONG);

@@ -25,7 +25,8 @@ static void *map(const void *caller, void *hint, size_t size, int protection, in
 		before_unmap(caller, (uintptr_t)hint, size);
 	void *const address = real()->mmap(hint, size, protection, flags, fd, offset);
 	if (address != MAP_FAILED)
-		after_map((struct mapping_request){caller, size, flags, fd}, (uintptr_t)address);
+		after_map((struct mapping_request){caller, size, protection, flags, fd},
+		          (uintptr_t)address);
 	return address;
 }
 

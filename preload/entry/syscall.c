@@ -81,7 +81,8 @@ static long forward_mapping_call(const void *caller, long number, const long *a)
 		before_unmap(caller, address, (size_t)a[1]);
 	const long result = forward(number, a);
 	if (number == SYS_mmap && result != -1)
-		after_map((struct mapping_request){caller, (size_t)a[1], (int)a[3], (int)a[4]},
+		after_map((struct mapping_request){caller, (size_t)a[1], (int)a[2], (int)a[3],
+		                                   (int)a[4]},
 		          (uintptr_t)result);
 	return result;
 }

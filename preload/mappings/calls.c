@@ -41,15 +41,30 @@ static void set_region(uintptr_t from, uintptr_t to, enum region_owner owner)
 	self.busy = was_busy;
 }
 
-/* A file on a disk can be dropped and read again, so its pages have no site. */
-static bool kind_of(struct mapping_request request, enum site_kind *kind)
+static bool is_in_memory(struct mapping_request request)
 {
 	struct statfs system;
-	*kind = (request.flags & MAP_TYPE) == MAP_PRIVATE ? SITE_MMAP : SITE_SHARED;
-	if (request.flags & MAP_ANONYMOUS)
-		return true;
-	return *kind == SITE_SHARED && sys(fstatfs, request.fd, &system) == 0 &&
-	       system.f_type == TMPFS_MAGIC;
+	return request.flags & MAP_ANONYMOUS ||
+	       (sys(fstatfs, request.fd, &system) == 0 && system.f_type == TMPFS_MAGIC);
+}
+
+/* The pages of a file can be dropped and read again, so only those written in private have a site.
+ */
+static struct mapping_sample sample_request(struct thread *thread, struct mapping_request request,
+                                            uintptr_t from, uintptr_t to)
+{
+	const bool is_shared = (request.flags & MAP_TYPE) != MAP_PRIVATE;
+	const bool is_of_file =
+	        is_shared ? !is_in_memory(request) : !(request.flags & MAP_ANONYMOUS);
+	if (is_of_file)
+		regions_set(from, to, REGION_FILE);
+	if (is_of_file && (is_shared || !(request.protection & PROT_WRITE)))
+		return (struct mapping_sample){0};
+	struct mapping_sample sample =
+	        mapping_sample(thread, is_shared ? SITE_SHARED : SITE_MMAP, to - from);
+	sample.is_of_file = is_of_file;
+	sample.is_filled = is_shared || request.flags & (MAP_POPULATE | MAP_LOCKED);
+	return sample;
 }
 
 void after_map(struct mapping_request request, uintptr_t address)
@@ -61,13 +76,8 @@ void after_map(struct mapping_request request, uintptr_t address)
 	if (!begin_call(&call))
 		return;
 	HOLD_FLOATS;
-	enum site_kind kind;
-	struct mapping_sample sample = {0};
 	mapping_forget(call.thread, address, end);
-	if (kind_of(request, &kind))
-		sample = mapping_sample(call.thread, kind, end - address);
-	else
-		regions_set(address, end, REGION_FILE);
+	const struct mapping_sample sample = sample_request(call.thread, request, address, end);
 	mapping_begin(call.thread, sample, address, end, 0);
 	end_call(&call, sample.site);
 }
@@ -123,7 +133,7 @@ void after_attach(const void *caller, uintptr_t address, int id)
 {
 	struct shmid_ds segment;
 	if (fork_page.owns_state && sys(shmctl, id, IPC_STAT, &segment) == 0)
-		after_map((struct mapping_request){caller, segment.shm_segsz,
+		after_map((struct mapping_request){caller, segment.shm_segsz, PROT_WRITE,
 		                                   MAP_SHARED | MAP_ANONYMOUS, -1},
 		          address);
 }
@@ -146,7 +156,7 @@ void around_break(const void *caller, uintptr_t from, uintptr_t to)
 	if (to < from)
 		before_unmap(caller, to, from - to);
 	else
-		after_map((struct mapping_request){caller, to - from, MAP_PRIVATE | MAP_ANONYMOUS,
-		                                   -1},
+		after_map((struct mapping_request){caller, to - from, PROT_WRITE,
+		                                   MAP_PRIVATE | MAP_ANONYMOUS, -1},
 		          from);
 }

@@ -8,7 +8,7 @@
 struct mapping_request {
 	const void *caller;
 	size_t size;
-	int flags, fd; /* These are as for mmap(). */
+	int protection, flags, fd; /* These are as for mmap(). */
 };
 
 void after_map(struct mapping_request request, uintptr_t address);

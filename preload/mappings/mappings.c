@@ -24,23 +24,28 @@ static double draw_chance(struct thread *thread, size_t size)
 struct mapping_sample mapping_sample(struct thread *thread, enum site_kind kind, size_t size)
 {
 	const double chance = config.stacks == STACKS_OFF ? 0 : draw_chance(thread, size);
-	return (struct mapping_sample){chance > 0 ? sites_find(thread, self.cell, kind) : NULL,
-	                               chance};
+	return (struct mapping_sample){
+	        .site = chance > 0 ? sites_find(thread, self.cell, kind) : NULL, .chance = chance};
 }
 
 /* A child of fork has counted what it inherits already. */
-static void follow(struct thread *thread, struct record_site *site, double chance, uintptr_t from,
+static void follow(struct thread *thread, struct mapping_sample sample, uintptr_t from,
                    uintptr_t to, size_t resident)
 {
+	struct record_site *const site = sample.site;
 	struct record_extent pages = {.site = offset_of(site),
 	                              .is_mapped = true,
+	                              .is_of_file = sample.is_of_file,
 	                              .is_large = true,
 	                              .serial = clock_now(),
 	                              .from = from,
 	                              .to = to,
 	                              .size = to - from,
-	                              .chance = chance};
-	extent_count(thread, &pages, LESSER(from + resident, to));
+	                              .chance = sample.chance};
+	if (sample.is_filled || sample.is_of_file)
+		extent_count_none(thread, &pages);
+	else
+		extent_count(thread, &pages, LESSER(from + resident, to));
 	if (!live_blocks_lock())
 		return;
 	if (extent_add(&pages, 0) && !site->inherited)
@@ -56,13 +61,13 @@ void mapping_begin(struct thread *thread, struct mapping_sample sample, uintptr_
 	weigh(&sample.site->measures[SITE_ALLOCATIONS], 1, sample.chance, 1);
 	weigh(&sample.site->measures[SITE_BYTES], (double)(to - from), sample.chance, 1);
 	live_blocks_unlock();
-	follow(thread, sample.site, sample.chance, from, to, resident);
+	follow(thread, sample, from, to, resident);
 }
 
 void mapping_inherit(struct thread *thread, struct mapping_sample sample, uintptr_t from,
                      uintptr_t to)
 {
-	follow(thread, sample.site, sample.chance, from, to, 0);
+	follow(thread, sample, from, to, 0);
 }
 
 /* Copies a large extent that overlaps the range. Returns the extent, or null. */
@@ -80,6 +85,13 @@ static struct record_extent *copy_extent(uintptr_t from, uintptr_t to, struct re
 static struct record_site *site_of(const struct record_extent *extent)
 {
 	return OBJECT_AT(struct record_site, extent->site);
+}
+
+static struct mapping_sample sample_of(const struct record_extent *extent)
+{
+	return (struct mapping_sample){.site = site_of(extent),
+	                               .chance = extent->chance,
+	                               .is_of_file = extent->is_of_file};
 }
 
 static uint64_t count_absent(struct thread *thread, uintptr_t from, uintptr_t to)
@@ -128,7 +140,7 @@ static void remove_piece(struct thread *thread, struct record_extent *extent,
 	const uintptr_t side_from = takes_start ? copy->from : to,
 	                side_to = takes_start ? from : copy->to;
 	if (is_same && side_from < side_to && site_of(copy))
-		follow(thread, site_of(copy), copy->chance, side_from, side_to, 0);
+		follow(thread, sample_of(copy), side_from, side_to, 0);
 }
 
 /* With `is_there`, the pages are still those of the mapping. A block is left for its free. */
@@ -144,7 +156,7 @@ static struct ended_mapping remove_range(struct thread *thread, uintptr_t from, 
 		const uintptr_t start = GREATER(from, copy.from), end = LESSER(to, copy.to);
 		if (!site || site->kind == SITE_HEAP || start >= end)
 			break;
-		ended.sample = (struct mapping_sample){site, copy.chance};
+		ended.sample = sample_of(&copy);
 		if (is_there)
 			look_for_peak(thread, (double)(end - start) / copy.chance);
 		if (end - start < copy.to - copy.from) {

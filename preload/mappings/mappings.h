@@ -8,6 +8,9 @@
 struct mapping_sample {
 	struct record_site *site; /* It is null if the mapping was not sampled. */
 	double chance;
+	bool is_of_file; /* It is a private mapping of a file, whose written pages are the site's.
+	                  */
+	bool is_filled;  /* mincore() may show pages at once: they are populated, or are others'. */
 };
 
 /* Decides whether to follow a new mapping, and if so finds its site. */

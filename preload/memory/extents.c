@@ -29,6 +29,16 @@ static uint64_t missing_bytes(const struct record_extent *extent)
 	       rise_between(MOST_COUNTED_BYTES, extent->size);
 }
 
+static struct record_site *site_of(const struct record_extent *extent)
+{
+	return OBJECT_AT(struct record_site, extent->site);
+}
+
+static bool is_shared(const struct record_extent *extent)
+{
+	return site_of(extent) && site_of(extent)->kind == SITE_SHARED;
+}
+
 void extent_check_latest(struct thread *thread)
 {
 	struct record_extent *const latest = OBJECT_AT(struct record_extent, thread->latest_extent);
@@ -46,13 +56,23 @@ void extent_count(struct thread *thread, struct record_extent *draft, uint64_t f
 	draft->missing = LESSER(missing_bytes(draft), draft->size);
 	if (draft->absent.count)
 		fault_prices_update(0, 0);
-	if (draft->absent.huge)
+	if (draft->absent.huge || is_shared(draft))
 		draft->absent.faults = system_usage(RUSAGE_SELF).minor_faults;
 }
 
-static struct record_site *site_of(const struct record_extent *extent)
+/* Such pages come in small faults, or with none between two checks, so none is taken for huge. */
+void extent_count_none(struct thread *thread, struct record_extent *draft)
 {
-	return OBJECT_AT(struct record_site, extent->site);
+	extent_check_latest(thread);
+	draft->missing = draft->size;
+	if (!record->touch.is_measured || draft->is_of_file)
+		return;
+	const uint64_t bytes = LESSER(draft->size, MOST_COUNTED_BYTES);
+	draft->absent = (struct absent_pages){.from = draft->from,
+	                                      .to = draft->from + bytes,
+	                                      .count = bytes / identity.page_bytes,
+	                                      .faults = system_usage(RUSAGE_SELF).minor_faults};
+	fault_prices_update(0, 0);
 }
 
 struct record_extent *extent_at(record_offset offset, uint64_t serial)
@@ -165,6 +185,8 @@ void extent_trim(struct record_extent *extent, uintptr_t from, uintptr_t to, uin
 void extent_note_drop(struct record_extent *extent, uintptr_t from, uintptr_t to, double pages)
 {
 	struct absent_pages *const absent = &extent->absent;
+	if (extent->is_of_file)
+		return;
 	const bool has_range = absent->from < absent->to;
 	absent->from = has_range ? LESSER(absent->from, from) : from;
 	absent->to = has_range ? GREATER(absent->to, to) : to;
@@ -176,7 +198,7 @@ static bool count_again(uint8_t *vector, const struct record_extent *copy, struc
 {
 	if (!find_absent(vector, copy->absent.from, copy->absent.to, now))
 		return false;
-	if (copy->absent.huge)
+	if (copy->absent.faults)
 		now->faults = system_usage(RUSAGE_SELF).minor_faults;
 	fault_prices_update((double)rise_between(now->count, copy->absent.count) / copy->chance,
 	                    (double)huge_pages_between(identity.page_bytes, &copy->absent, now));

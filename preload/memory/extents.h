@@ -13,6 +13,8 @@
 void extent_check_latest(struct thread *thread);
 /* Fills in the `absent` and `missing` of a draft, of which nothing below `from` is absent. */
 void extent_count(struct thread *thread, struct record_extent *draft, uint64_t from);
+/* The same for a new mapping that mincore() would wrongly show as touched already. */
+void extent_count_none(struct thread *thread, struct record_extent *draft);
 
 /* The caller has the heap's lock for these. A large extent is also found by its addresses. */
 

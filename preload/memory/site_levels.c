@@ -23,6 +23,7 @@ static void set_heap_peak(enum span span)
 static void set_rss_peak(enum span span, struct log_split split)
 {
 	record->memory.peaks[span] = split;
+	record->memory.peaks_at[span] = clock_now();
 	record->heap.peaks[span][PEAK_RSS].number++;
 }
 
@@ -57,7 +58,7 @@ static struct record_history *history_of(struct record_site *site, enum span spa
 void site_levels_change(struct record_site *site, struct level_change change, uint64_t now)
 {
 	struct record_history *histories[SPANS] = {0};
-	const struct levels before = levels_of(site);
+	const struct levels before = site->noted;
 	follow_window();
 	for (enum span span = 0; span < spans_in_use(record); span++)
 		histories[span] = history_of(site, span, now);
@@ -66,7 +67,7 @@ void site_levels_change(struct record_site *site, struct level_change change, ui
 	site->changed_at = GREATER(site->changed_at, now);
 	levels_change(record, site, change);
 	asked_bytes += change.live.sum;
-	const struct levels after = levels_of(site);
+	const struct levels after = site->noted = levels_of(site);
 	if (after.of[LEVEL_LIVE] < 1 && after.of[LEVEL_RESIDENT] < 1)
 		site->held_since = 0;
 	else if (!site->held_since)

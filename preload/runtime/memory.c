@@ -11,6 +11,7 @@
 #include "base/pages.h"
 #include "base/side_stack.h"
 #include "base/system.h"
+#include "mappings/call.h"
 #include "mappings/mappings.h"
 #include "memory/extents.h"
 #include "memory/fault_prices.h"
@@ -84,6 +85,16 @@ void memory_begin_record(void)
 	rss_begin_record(is_wanted);
 }
 
+void memory_before_fork(void)
+{
+	struct call call;
+	if (!begin_call(&call))
+		return;
+	HOLD_FLOATS;
+	extent_check_latest(call.thread);
+	end_call(&call, false);
+}
+
 /* The parent's record may have moved on since the fork, but not far. Its table of extents is given
  * up if another thread was changing it. */
 struct inherited_memory memory_before_new_record(void)
@@ -102,7 +113,8 @@ struct inherited_memory memory_before_new_record(void)
 static void inherit_extent(struct thread *thread, const struct range *range)
 {
 	enum { LEAST_BYTES = 4 << 20 };
-	if (range->to - range->from < LEAST_BYTES || range->kind == SITE_STACK)
+	if (range->to - range->from < LEAST_BYTES || range->kind == SITE_STACK ||
+	    regions_owner(range->from) == REGION_FILE)
 		return;
 	struct record_site *const site = sites_of_parent(thread, range->kind);
 	struct block block = {.address = range->block,
@@ -114,8 +126,9 @@ static void inherit_extent(struct thread *thread, const struct range *range)
 	if (site && range->block)
 		first_touch_begin(thread, &block, 0, false, false);
 	else if (site)
-		mapping_inherit(thread, (struct mapping_sample){site, range->chance}, range->from,
-		                range->to);
+		mapping_inherit(thread,
+		                (struct mapping_sample){.site = site, .chance = range->chance},
+		                range->from, range->to);
 }
 
 void memory_inherit(struct thread *thread, struct inherited_memory *memory)

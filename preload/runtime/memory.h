@@ -13,6 +13,8 @@ struct inherited_memory {
 
 void memory_init(void);
 void memory_begin_record(void);
+/* Checks the pages that have been touched of late, so that a child inherits their owners. */
+void memory_before_fork(void);
 /* A child calls the first while it still has its parent's record, and the second with its own. */
 struct inherited_memory memory_before_new_record(void);
 void memory_inherit(struct thread *thread, struct inherited_memory *memory);

@@ -161,7 +161,7 @@ static bool start(void)
 	/* Handlers run in reverse order, so these come after every destructor. */
 	__cxa_atexit(at_exit, NULL, NULL);
 	__cxa_at_quick_exit(at_exit, NULL);
-	__register_atfork(NULL, NULL, process_after_fork, NULL);
+	__register_atfork(memory_before_fork, NULL, process_after_fork, NULL);
 	return true;
 }
 

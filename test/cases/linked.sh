@@ -118,7 +118,7 @@ test_a_start_is_moved_or_the_whole_allocator_is_left() {
 	is_not_measured
 	for name in loops_back counts_down too_short; do
 		routed --entry $name=malloc -- ./starts
-		expect '.allocator.allocations == 0' '.allocator.frees == 0' "warns(\"$name\")"
+		expect '.allocator.allocations == null' '.allocator.frees == null' "warns(\"$name\")"
 		is_not_measured
 	done
 }
@@ -151,6 +151,21 @@ test_an_allocator_that_is_not_routed_is_not_measured() {
 	expect '.processes[0].allocator == "jemalloc"'
 	wallprof sites --format json --sort bytes logs >sites.json 2>err
 	holds sites.json 'every(.[] | select(any(.frames[]; .function == "je_malloc_default")); .frames[.site_frame:] | all(.function != "je_malloc_default"))'
+}
+
+test_a_heap_that_is_not_seen_is_no_zero() {
+	echo '#include <stdlib.h>
+		int main(void) { void *volatile block = malloc(1 << 20); return !block; }' >own.c
+	cc -s own.c "$(cc -print-file-name=libjemalloc_pic.a)" -lm -pthread -o own
+	profile ./own
+	expect '[.heap.peak_bytes, .first_touch.pages, .allocator.allocations, .memory.end.live_bytes] | all(. == null)'
+}
+
+test_the_name_of_a_function_makes_no_allocator() {
+	echo 'int my_mallocx(void) { return 0; } int main(void) { return my_mallocx(); }' >named.c
+	cc named.c -o named
+	profile ./named
+	gate_exits 0
 }
 
 test_a_host_without_an_answer_goes_on() {

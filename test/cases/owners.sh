@@ -74,6 +74,61 @@ test_a_pool_that_fills_up_grows_and_an_unseen_leak_is_unexplained() {
 		"$(near .memory.end.unexplained_bytes 25 2)"
 }
 
+test_written_pages_of_a_private_file_have_their_site() {
+	profile "$OWNERS" leaks_copies_of_a_file
+	expect '.advice[0] | .cause == "growth" and .site.function == "mapped"' "$(near .memory.end.mapped_bytes 25 1)"
+}
+
+test_a_block_that_fills_without_calls_grows_until_it_is_full() {
+	wallprof run -q -o logs -- "$OWNERS" fills_a_block 1000
+	expect '.advice[0] | .cause == "growth" and .site.function == "scenario_fills_a_block"'
+	sites --sort growth
+	holds sites.json "$(near '.[0].resident_growth_bytes.estimate' 12.5 4)"
+	rm -r logs
+	wallprof run -q -o logs -- "$OWNERS" fills_a_block 25
+	expect 'all(.advice[]; .cause != "growth")'
+	profile "$OWNERS" fills_a_block 1000
+	expect '.processes[0].growth_bytes_per_s != 0'
+}
+
+test_a_late_table_is_not_blamed_for_a_leak() {
+	profile "$OWNERS" loads_late
+	expect "$LEAKS"
+}
+
+test_a_death_in_a_late_rise_has_its_rate() {
+	exits 137 "$BUILD/wallprof" run -o logs -- "$OWNERS" is_killed_as_it_rises
+	tr -s '\n ' ' ' <err >words
+	has words 'was killed.* rising by [0-9.]+ MiB a second'
+}
+
+test_pages_that_were_only_read_own_nothing_and_are_no_refaults() {
+	profile "$OWNERS" reads_much_and_writes_little
+	expect "$(near .memory.peak.live_bytes.estimate 24 1)" "$(near .memory.peak.mapped_bytes 0 1)"
+	lacks logs/*.log 'repeated_faults=[0-9]{3}'
+}
+
+test_faults_count_where_mincore_shows_the_pages_at_once() {
+	for shared in '' shared; do
+		profile "$OWNERS" maps_what_is_there $shared
+		expect "$(near '.mapped_touch.pages.estimate * 4096' 40 8)"
+	done
+}
+
+test_sites_that_take_turns_make_no_peak() {
+	profile "$OWNERS" takes_turns
+	expect 'all(.advice[]; .cause != "peak")' '.advice[0].cause == "refaults"'
+}
+
+test_the_total_has_what_workers_hold_apart_and_at_once() {
+	profile "$OWNERS" separate_workers shared
+	expect "$(near .memory.total_peak_bytes 76 6)"
+	profile "$OWNERS" separate_workers
+	expect "$(near .memory.total_peak_bytes 28 6)"
+	profile "$OWNERS" parent_writes
+	expect "$(near .memory.total_peak_bytes 100 6)" '.advice[0] | .cause == "copies" and .site.function == "load_table"'
+}
+
 test_a_buffer_that_grows_by_copying_is_one_problem() {
 	profile "$OWNERS" grows_by_copying
 	expect '.advice[0].remedy == "reserve"' 'all(.advice[]; .cause != "growth")'
@@ -85,6 +140,7 @@ test_a_family_has_a_total_and_each_finding_its_process() {
 	profile "$OWNERS" workers write
 	expect "$(near .memory.total_peak_bytes 196 10)" '.advice[0] | .cause == "copies" and .site.function == "load_table"'
 	profile "$OWNERS" workers leak >pid
+	expect "$(near .memory.peak.unexplained_bytes 0 2)"
 	wallprof merge -o merged.log logs
 	for _ in as_written merged; do
 		expect "$LEAKS" ".advice[0].pid == $(cat pid) and .memory.pid == $(cat pid)" \

@@ -109,6 +109,17 @@ test_the_python_line_that_keeps_objects_is_blamed() {
 		'map(select(.kind == "mmap").bytes.estimate) | (add // 0) < 2e6'
 }
 
+test_loading_python_modules_is_no_leak() {
+	mkdir site-packages
+	for number in $(seq 80); do
+		echo 'import time; table = [str(i) for i in range(8000)]; time.sleep(0.01)' >site-packages/part$number.py
+		echo "import part$number"
+	done >site-packages/whole.py
+	echo 'import whole' >script.py
+	profile PYTHONPATH="$PWD/site-packages" /usr/bin/python3 -B script.py
+	expect '.processes[0].peak_rss_bytes > 40e6' 'all(.advice[]; .cause != "growth" and .cause != "held")'
+}
+
 test_free_space_in_pythons_pools_gets_no_malloc_setting() {
 	profile "$PYTHON" "$PLANTED" sparse
 	expect 'every(.advice[] | select(.cause | startswith("held")); .remedy != "setting" and (.try | test("allocators|MALLOC|GLIBC") | not))'

@@ -3,6 +3,7 @@
 
 #include "blocks.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -234,15 +235,112 @@ SCENARIO(grows_by_copying)
 	}
 }
 
-/* A file that is mapped privately and written to has no site. */
+/* libc's own mmap() is not interposed. */
 SCENARIO(leaks_unseen)
 {
-	const int fd = open("/dev/zero", O_RDONLY);
+	__typeof__(mmap) *const unseen = dlsym(dlopen("libc.so.6", RTLD_LAZY), "mmap");
 	for (int step = 0; step < STEPS; step++) {
 		wait_for_step(step);
-		touch(mapped(STEP_BYTES, MAP_PRIVATE, fd), STEP_BYTES, PAGE);
+		touch(unseen(NULL, STEP_BYTES, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+		      STEP_BYTES, PAGE);
 		churn(1, 10);
 	}
+}
+
+/* It writes to the first half of each mapping, and only reads the rest. */
+SCENARIO(leaks_copies_of_a_file)
+{
+	const int fd = memfd_create("planted", 0);
+	CHECK(ftruncate(fd, 2 * (off_t)STEP_BYTES) == 0);
+	for (int step = 0; step < STEPS; step++) {
+		wait_for_step(step);
+		char *bytes = mapped(2 * (size_t)STEP_BYTES, MAP_PRIVATE, fd);
+		touch(bytes, STEP_BYTES, PAGE);
+		(void)((volatile char *)bytes)[2 * STEP_BYTES - 1];
+	}
+}
+
+/* No call shows when the pages of its block come. The argument is the block's size in MiB. */
+SCENARIO(fills_a_block)
+{
+	kept = malloc(strtoul(argument, NULL, 10) * MIB);
+	for (int step = 0; step < STEPS; step++) {
+		wait_for_step(step);
+		touch((char *)kept + (size_t)step * STEP_BYTES, STEP_BYTES, PAGE);
+	}
+	free(kept);
+}
+
+/* A leak goes on beside a table that is loaded late. */
+SCENARIO(loads_late)
+{
+	for (int step = 0; step < STEPS; step++) {
+		wait_for_step(step);
+		leak();
+		if (step == STEPS * 3 / 4)
+			kept = touched(48 * MIB);
+		churn(1, 10);
+	}
+}
+
+SCENARIO(is_killed_as_it_rises)
+{
+	for (int step = 0; step < STEPS; step++) {
+		wait_for_step(step);
+		if (step >= STEPS * 7 / 8)
+			kept = touched(4 * MIB);
+		churn(1, 10);
+	}
+	raise(SIGKILL);
+}
+
+SCENARIO(reads_much_and_writes_little)
+{
+	only_read();
+	only_read();
+	kept = touched(24 * MIB);
+}
+
+/* 40 MiB are faulted in. With an argument they are shared, and otherwise populated. */
+SCENARIO(maps_what_is_there)
+{
+	const int fd = memfd_create("planted", 0);
+	const int flags = argument ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+	CHECK(ftruncate(fd, MIB) == 0);
+	for (int i = 0; i < 40; i++) {
+		char *bytes = mapped(MIB, flags, argument ? fd : -1);
+		touch(bytes, MIB, PAGE);
+		munmap(bytes, MIB);
+	}
+}
+
+/* Four sites hold the same 40 MiB in turn, so the peak is the usual level. */
+SCENARIO(takes_turns)
+{
+	for (const time_t end = time(NULL) + 2; time(NULL) < end;) {
+		free(touched(40 * MIB));
+		free(touched(40 * MIB));
+		free(touched(40 * MIB));
+		free(touched(40 * MIB));
+	}
+}
+
+/* Three workers each have 24 MiB: shared memory of their own, or a block, briefly and in turn. */
+SCENARIO(separate_workers)
+{
+	for (int worker = 0; worker < 3; worker++) {
+		if (fork())
+			continue;
+		nap(argument ? 0 : 300 * worker);
+		if (argument)
+			touch(mapped(24 * MIB, MAP_SHARED | MAP_ANONYMOUS, -1), 24 * MIB, PAGE);
+		else
+			free(touched(24 * MIB));
+		nap(argument ? 600 : 900 - 300 * worker);
+		exit(0);
+	}
+	while (wait(NULL) > 0)
+		;
 }
 
 SITE char *load_table(void)
@@ -293,6 +391,19 @@ SCENARIO(shared_pool)
 	}
 	while (wait(NULL) > 0)
 		;
+}
+
+/* The child lives until its parent has written to all of the table. */
+SCENARIO(parent_writes)
+{
+	int ends[2];
+	char *table = load_table();
+	CHECK(pipe(ends) == 0);
+	if (fork() == 0)
+		exit(read(ends[0], &(char){0}, 1) != 1);
+	touch(table, 48 * MIB, PAGE);
+	CHECK(write(ends[1], "", 1) == 1);
+	wait(NULL);
 }
 
 SCENARIO(loads_and_is_killed)

@@ -84,7 +84,17 @@ static char *rate_text(double bytes_per_s)
 static double last_rss_bytes(const struct footprint *footprint)
 {
 	const struct log_memory *memory = &footprint->memory;
-	return (double)(memory->end.rss_bytes ? memory->end.rss_bytes : memory->rss_bytes);
+	const GArray *history = footprint->history;
+	if (!memory->end.rss_bytes)
+		return (double)memory->rss_bytes;
+	/* A process that was killed has gone on since its last census. */
+	const uint64_t level = history->len
+	                               ? g_array_index(history, struct log_point, history->len - 1)
+	                                         .levels[LEVEL_RSS]
+	                               : 0;
+	const uint64_t latest =
+	        rise_between(memory->end.swap_bytes, level + memory->end.file_bytes);
+	return (double)MAX(memory->end.rss_bytes, MIN(latest, memory->rss_bytes));
 }
 
 /* Other processes and the page cache count against the limit too, so it may come sooner. */
@@ -128,6 +138,13 @@ static char *memory_text(const struct profile *profile, const struct finding *fi
 	}
 	if (finding->cause == CAUSE_GROWTH)
 		g_string_append_printf(text, "That makes %s so far.", cost.text);
+	else if (finding->cause == CAUSE_PEAK && process_has_died(finding->process) &&
+	         last_rss_bytes(finding->footprint) >
+	                 (double)finding->footprint->memory.rss_bytes - finding->cost / 2)
+		g_string_append_printf(
+		        text,
+		        "The memory%s rose to %s, and %s of that came shortly before the end.",
+		        whose, peak.text, cost.text);
 	else if (finding->cause == CAUSE_PEAK)
 		g_string_append_printf(
 		        text,
@@ -183,7 +200,7 @@ static const char *change_at_site(const struct finding *finding)
 	if (finding->site.trims)
 		return "calls malloc_trim or its like, which causes this: call it far less often";
 	if (finding->remedy == REMEDY_RESERVE)
-		return "grows a buffer in steps: reserve its final size once";
+		return "grows a buffer in steps: reserve its final size once, outside any loop";
 	if (finding->remedy == REMEDY_REUSE)
 		return "frees its blocks and soon allocates them again: keep them, or move it out "
 		       "of the loop";
@@ -268,8 +285,8 @@ char *no_advice_text(const struct profile *profile)
 char *death_text(const struct footprint *footprint)
 {
 	const struct log_memory *memory = &footprint->memory;
-	const struct trend *growth = footprint_growth(footprint);
-	g_autofree char *rate = growth ? rate_text(growth->per_s) : NULL;
+	const double per_s = footprint_last_rise_per_s(footprint);
+	g_autofree char *rate = per_s > 0 ? rate_text(per_s) : NULL;
 	GString *text = g_string_new(NULL);
 	g_string_printf(text, "%s (pid %" PRIu64 ") was killed or crashed",
 	                base_name(footprint->process->exe), footprint->process->pid);
@@ -331,6 +348,10 @@ char *advice_command(const struct profile *profile, const struct finding *findin
 	if ((finding->is_in_arenas || finding->cause == CAUSE_UNEXPLAINED) &&
 	    !finding->footprint->memory.end.rss_bytes && finding->footprint->memory.is_window)
 		return command_of(program_invocation_name, "run --", NULL, false, width);
+	/* An allocator that is left alone shows at least the sites of its mappings. */
+	if (profile->requests_are_unseen && !finding->site.label)
+		return command_of(program_invocation_name, "run --no-routing --", subject->command,
+		                  false, width);
 	if (finding->cause == CAUSE_UNEXPLAINED ||
 	    (finding->cause == CAUSE_GROWTH && !finding->site.label))
 		return command_of("perf", "record -g -e page-faults --", subject->command, false,

@@ -31,7 +31,8 @@ static void set_methods(json_t *object, const struct allocator_time *time)
 /* Only the log of a process is sure to have counted bytes and frees. */
 static json_t *if_counted(const struct profile *profile, uint64_t count)
 {
-	return profile->processes->len || count ? json_of_count(count) : json_null();
+	return (profile->processes->len && !profile->heap_is_unseen) || count ? json_of_count(count)
+	                                                                      : json_null();
 }
 
 json_t *json_of_node(const struct node *node, const struct profile *profile)
@@ -179,7 +180,7 @@ static json_t *json_of_process(const struct log_process *process, const struct f
 	         process->rss_bytes ? json_of_count(process->rss_bytes) : json_null());
 	const struct trend *growth = footprint ? footprint_growth(footprint) : NULL;
 	set_json(object, "growth_bytes_per_s",
-	         growth || (footprint && footprint->history->len)
+	         growth || (footprint && footprint_has_history(footprint))
 	                 ? json_of_rounded(growth ? growth->per_s : 0)
 	                 : json_null());
 	return object;
@@ -211,7 +212,8 @@ static json_t *json_of_processes(const struct profile *profile)
 static json_t *json_of_allocator(struct profile *profile)
 {
 	json_t *object = json_object();
-	set_count(object, "allocations", profile->allocations);
+	set_json(object, "allocations",
+	         profile->heap_is_unseen ? json_null() : json_of_count(profile->allocations));
 	set_json(object, "frees", if_counted(profile, profile->frees));
 	set_json(object, "bytes", if_counted(profile, profile->bytes));
 	set_estimate(object, "time_ns", profile->allocator.best);

@@ -90,7 +90,7 @@ void print_headline(const struct profile *profile, FILE *out)
 	fprintf(out, "%s\n", style(out, PLAIN));
 	print_time(profile, out);
 	print_cost(profile, out);
-	if (process && (profile->allocations || !process->bypassed))
+	if (process && !profile->heap_is_unseen)
 		print_labelled(out, "calls", "%s allocations of %s, %s frees",
 		               AS_COUNT(profile->allocations), AS_BYTES(profile->bytes),
 		               AS_COUNT(profile->frees));
@@ -106,7 +106,7 @@ void print_headline(const struct profile *profile, FILE *out)
 	g_autofree char *live = live_heap_text(profile), *rss = peak_rss_text(profile);
 	if (profile->largest->memory.rss_bytes)
 		print_labelled(out, "peak memory", "%s", rss);
-	if (profile->has_heap)
+	if (profile->has_heap && !profile->heap_is_unseen)
 		print_labelled(
 		        out, "heap", "peak %s, %s",
 		        human_estimate(UNIT_BYTES, heap_estimate(profile, profile->heap_peak)).text,
@@ -459,7 +459,7 @@ void print_tables(const struct view *view, const struct profile *profile, FILE *
 	print_and_free(durations_table(names), out);
 	print_counters(view, profile, out);
 	/* A timeline is of one window, and a history of them all. */
-	if (profile->timeline->len >= FEWEST_POINTS &&
+	if (profile->timeline->len >= FEWEST_POINTS && !profile->heap_is_unseen &&
 	    profile->processes->len <= profile_image_count(profile))
 		print_timeline(profile, out);
 	else if (profile->largest->process)

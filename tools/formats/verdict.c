@@ -59,7 +59,7 @@ static void add_memory(GString *text, const struct profile *profile, const struc
 	const bool is_alone = !profile_has_family(profile);
 	g_autofree char *peak = peak_rss_text(profile);
 	if (split && split->rss_bytes && is_alone && first->cause != CAUSE_GROWTH &&
-	    first->cause != CAUSE_PEAK) {
+	    first->cause != CAUSE_PEAK && !profile->heap_is_unseen) {
 		const struct rss_parts parts = rss_parts_of(profile, split);
 		add_text(text, 2,
 		         "Memory at the %s was %s: %s in use, %s more held by the allocator, %s "
@@ -232,8 +232,12 @@ const struct footprint *notable_death(const struct profile *profile)
 static void print_holdings(struct profile *profile, const struct footprint *footprint, int room,
                            FILE *out)
 {
-	const bool is_checked = footprint->holdings->len &&
-	                        (double)profile->touch.unchecked_ns <= profile->touch.time.sum;
+	double held_bytes = 0;
+	EACH_VALUE (const struct holding, holding, footprint->holdings)
+		held_bytes += holding->end_bytes;
+	const bool is_checked =
+	        held_bytes > (double)footprint->memory.rss_bytes / 2 ||
+	        (held_bytes > 0 && (double)profile->touch.unchecked_ns <= profile->touch.time.sum);
 	g_autoptr(GPtrArray) all = profile_stacks(profile, NAME_SITES);
 	g_autoptr(GPtrArray) held = held_stacks(all, footprint);
 	const struct site_view view = {

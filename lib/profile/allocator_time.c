@@ -4,7 +4,7 @@
 
 /* The counting of a call overlaps the call, so hits cannot tell the two apart. The time without
  * wallprof differs from theirs by about this share of what counting costs. */
-static const double overlap_doubt = 0.25;
+static const double overlap_doubt = 0.5;
 
 /* A program that keeps in step with the tick is found running too often or too seldom. */
 static bool ticks_are_fair(const struct log_thread *threads, double tick_ns)

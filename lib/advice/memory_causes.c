@@ -160,13 +160,21 @@ static bool is_loading(const struct profile *profile, const struct footprint *fo
 	        widely_pinned_bytes(profile) > bytes / 4);
 }
 
-/* A site that has filled the blocks which it had all along can grow no further. */
+static bool has_filled(const struct holding *holding, double asked_bytes)
+{
+	return asked_bytes >= 0.9 * holding->peak_bytes &&
+	       holding->peak_bytes >= 0.75 * asked_bytes;
+}
+
+/* A site that has filled its blocks, and gets no more, can grow no further. Its mean is too low if
+ * they came late, and its peak is too high if other processes have the site too. */
 static bool is_full(const struct footprint *footprint, const struct holding *holding)
 {
+	const struct weighted *measures = holding->site->measures;
 	return !footprint->memory.is_window && !process_has_died(footprint->process) &&
-	       holding->site->measures[SITE_GROWTH].sum < holding->peak_bytes / 10 &&
-	       holding->mean_bytes >= 0.9 * holding->peak_bytes &&
-	       holding->peak_bytes >= 0.75 * holding->mean_bytes;
+	       measures[SITE_GROWTH].sum < holding->peak_bytes / 10 &&
+	       (has_filled(holding, holding->mean_bytes) ||
+	        has_filled(holding, measures[SITE_PEAK].sum));
 }
 
 /* Tells whether the owners' rise is that of single large steps, or of blocks that are now full. */

@@ -55,10 +55,8 @@ struct weighted lives_heap_peak(const struct profile *profile)
 	g_autoptr(GArray) moments = moments_of(profile, earlier);
 	/* An older merged log has only the sum of its members' peaks, which counts throughout. */
 	struct weighted held = profile->heap.peak;
-	EACH (const struct log_process, process, profile->processes) {
-		held.sum -= process->heap_peak.sum;
-		held.variance -= process->heap_peak.variance;
-	}
+	EACH (const struct log_process, process, profile->processes)
+		weighted_subtract(&held, process->heap_peak);
 	struct weighted most = held;
 	EACH_VALUE (const struct moment, moment, moments) {
 		held.sum += moment->change * moment->process->heap_peak.sum;
@@ -164,6 +162,24 @@ static double most_at_once(GArray *steps)
 	return most;
 }
 
+/* A parent may have read what its children left, so that is its own only once they have ended. */
+static void add_sole_span(GArray *steps, const struct profile *profile,
+                          const struct footprint *parent)
+{
+	const uint64_t least_bytes = 1 << 20;
+	if (parent->memory.sole_bytes < least_bytes || !parent->process)
+		return;
+	uint64_t from_ns = 0;
+	EACH (const struct footprint, child, profile->footprints) {
+		const uint64_t end_ns =
+		        rise_between(parent->start_ns, child->start_ns + child->memory.wall_ns);
+		if (child->process && child->process->ppid == parent->process->pid &&
+		    end_ns < parent->memory.wall_ns)
+			from_ns = MAX(from_ns, end_ns);
+	}
+	add_span(steps, parent, from_ns, UINT64_MAX, (double)parent->memory.sole_bytes);
+}
+
 /* Files are taken to be the same pages in every process. Shared memory is at least the most that
  * any one has, and at least the sum of what each has alone. */
 uint64_t lives_total_peak(const struct profile *profile)
@@ -177,7 +193,7 @@ uint64_t lives_total_peak(const struct profile *profile)
 	}
 	const double with_pooled = most_at_once(steps) + (double)pooled;
 	EACH (const struct footprint, footprint, profile->footprints)
-		add_span(steps, footprint, 0, UINT64_MAX, (double)footprint->memory.sole_bytes);
+		add_sole_span(steps, profile, footprint);
 	const double with_sole = most_at_once(steps) + (double)files;
 	return MAX(round_unsigned(fmax(with_pooled, with_sole)),
 	           profile->largest->memory.rss_bytes);

@@ -164,6 +164,19 @@ const struct footprint *footprint_parent(const struct profile *profile,
 	return parent;
 }
 
+/* Large blocks go back to the kernel, so their successors' faults are not copies. */
+static uint64_t unmapped_bytes(const struct footprint *footprint)
+{
+	const double least_block_bytes = 1 << 20;
+	double bytes = 0;
+	EACH_VALUE (const struct holding, holding, footprint->holdings) {
+		const struct weighted *measures = holding->site->measures;
+		if (measures[SITE_BYTES].sum >= least_block_bytes * measures[SITE_ALLOCATIONS].sum)
+			bytes += measures[SITE_BYTES].sum - measures[SITE_LIVE].sum;
+	}
+	return round_unsigned(bytes);
+}
+
 /* A child is left alone with a page when its parent writes to it, but also when the parent frees it
  * or ends. So it is a copy only if the parent took a fault for it, and still had as much. */
 static void count_parents_copies(const struct profile *profile, struct footprint *child)
@@ -181,9 +194,9 @@ static void count_parents_copies(const struct profile *profile, struct footprint
 	const uint64_t faulted = (uint64_t)parent->process->minor_faults.value * smallest_page;
 	const uint64_t faulted_again =
 	        rise_between(parent->memory.is_window ? 0 : parent->memory.rss_bytes, faulted);
-	const uint64_t copied = MIN(MIN(memory->unshared_bytes, kept), faulted_again);
-	memory->common_bytes = rise_between(copied, memory->common_bytes);
-	ADD(memory->copied_bytes, copied);
+	const uint64_t apart = MIN(MIN(memory->unshared_bytes, kept), faulted_again);
+	memory->common_bytes = rise_between(apart, memory->common_bytes);
+	ADD(memory->copied_bytes, MIN(apart, rise_between(unmapped_bytes(parent), faulted_again)));
 	memory->unshared_bytes = 0;
 }
 

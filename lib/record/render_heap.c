@@ -54,19 +54,53 @@ static uint64_t released_bytes(struct rendering *r)
 	return round_unsigned(bytes);
 }
 
-/* Writes wall.touch, scaled to fit the kernel's faults and system time. Returns the nanoseconds
- * that a site is charged for each unit of cost. */
-static double render_touch(struct rendering *r)
+/* A page of shared memory is never huge, so its cost is one. */
+static struct weighted shared_pages(struct rendering *r)
+{
+	struct weighted pages = {0};
+	RECORD_EACH (const struct record_site, site, &r->view, r->view.record->heap.sites, next) {
+		if (site->kind != SITE_SHARED)
+			continue;
+		weighted_add(&pages, site->measures[SITE_FIRST_TOUCH]);
+		weighted_subtract(&pages, AS_OF(r, THEN, site)->measures[SITE_FIRST_TOUCH]);
+	}
+	return pages;
+}
+
+/* mincore() shows shared pages that others have touched, so they get only the faults that private
+ * pages leave. Returns the share of them that stays. */
+static double fit_shared_pages(struct rendering *r, struct log_touch *line, double faults)
+{
+	const struct weighted shared = shared_pages(r);
+	const double excess = line->pages.sum + line->mapped_pages.sum - faults;
+	if (faults <= 0 || excess <= 0 || shared.sum <= 0)
+		return 1;
+	const double share = GREATER(1 - excess / shared.sum, 0);
+	struct weighted change = weighted_scaled(shared, share);
+	weighted_subtract(&change, shared);
+	weighted_add(&line->mapped_pages, change);
+	weighted_add(&line->mapped_time, change);
+	return share;
+}
+
+/* A site is charged so many nanoseconds for each unit of cost. */
+struct touch_prices {
+	double private_ns, shared_ns;
+};
+
+/* Writes wall.touch, scaled to fit the kernel's faults and system time. */
+static struct touch_prices render_touch(struct rendering *r)
 {
 	const struct record *record = r->view.record;
 	if (!record->touch.is_measured)
-		return 0;
+		return (struct touch_prices){0};
 	struct log_touch line = touch_line(r, &record->touch);
 	const struct log_touch then = touch_line(r, &AS_OF(r, THEN, record)->touch);
 	log_subtract(LOG_TOUCH, &line, &then);
 	const struct record_usage usage = usage_of(r);
-	const double faults = (double)usage.minor_faults,
-	             pages = line.pages.sum + line.mapped_pages.sum;
+	const double faults = (double)usage.minor_faults;
+	const double shared_share = fit_shared_pages(r, &line, faults);
+	const double pages = line.pages.sum + line.mapped_pages.sum;
 	const double bound = faults > 0 && pages > faults ? faults / pages : 1;
 	const double fault_ns = ticks_to_ns(r, record->touch.fault_ticks);
 	const double price_ns =
@@ -94,7 +128,7 @@ static double render_touch(struct rendering *r)
 		               released);
 	}
 	log_write(&r->out, LOG_TOUCH, &line);
-	return price_ns;
+	return (struct touch_prices){price_ns, price_ns * shared_share};
 }
 
 struct log_list site_frames(struct rendering *r, record_offset offset)
@@ -124,7 +158,8 @@ struct weighted heap_peak_of(const struct rendering *r)
 /* What all sites' lines have in common. */
 struct site_scales {
 	bool heap_ends_at_peak, rss_ends_at_peak;
-	double touch_price_ns, resident[SITE_KINDS];
+	struct touch_prices touch;
+	double resident[SITE_KINDS];
 };
 
 static struct weighted resident_at_peak(const struct rendering *r, const struct site_scales *scales,
@@ -208,8 +243,9 @@ static void render_site(struct rendering *r, const struct record_site *site,
 	measures[SITE_TIMED] = weighted_scaled(measures[SITE_TIMED], ticks_to_ns(r, 1));
 	measures[SITE_FREEING] = weighted_scaled(measures[SITE_FREEING], ticks_to_ns(r, 1));
 	measures[SITE_BYTE_MS].sum *= ticks_to_ns(r, 1e-6);
-	measures[SITE_FIRST_TOUCH] =
-	        weighted_scaled(measures[SITE_FIRST_TOUCH], scales->touch_price_ns);
+	measures[SITE_FIRST_TOUCH] = weighted_scaled(
+	        measures[SITE_FIRST_TOUCH],
+	        kind == SITE_SHARED ? scales->touch.shared_ns : scales->touch.private_ns);
 	if (!record->heap.has_pinned)
 		measures[SITE_PINNED] = (struct weighted){0};
 	line.history = (struct log_list){.points = points, .count = site_history(r, site, points)};
@@ -259,7 +295,7 @@ void render_heap(struct rendering *r)
 	}
 	struct site_scales scales = {.heap_ends_at_peak = heap_ends_at_peak(r),
 	                             .rss_ends_at_peak = !earlier_peak_of(r),
-	                             .touch_price_ns = render_touch(r)};
+	                             .touch = render_touch(r)};
 	scale_resident(r, &scales);
 	RECORD_EACH (const struct record_site, site, &r->view, heap->sites, next)
 		render_site(r, site, &scales);

@@ -11,7 +11,7 @@ struct call {
 	uint64_t start;
 };
 
-INLINE bool begin_call(struct call *call)
+INLINE bool begin_call_without_census(struct call *call)
 {
 	call->thread = fork_page.owns_state && rss_watch.due != UINT64_MAX ? thread_enter() : NULL;
 	if (!call->thread)
@@ -19,12 +19,25 @@ INLINE bool begin_call(struct call *call)
 	call->start = clock_now();
 	thread_read_schedule_if_due(call->thread, call->start);
 	context_follow_stage(call->thread, call->start);
-	/* A census at the end could see pages that have been noted as gone, and are still there. */
-	if (unlikely(call->start >= rss_watch.due)) {
-		HOLD_FLOATS;
-		rss_sample(call->thread);
-		call->start = clock_now();
-	}
+	return true;
+}
+
+/* The record must agree with the kernel: after new pages are noted, and before old ones are. */
+INLINE void take_census_if_due(struct call *call)
+{
+	if (likely(call->start < rss_watch.due))
+		return;
+	HOLD_FLOATS;
+	const uint64_t before = clock_now();
+	rss_sample(call->thread);
+	call->start += clock_now() - before;
+}
+
+INLINE bool begin_call(struct call *call)
+{
+	if (!begin_call_without_census(call))
+		return false;
+	take_census_if_due(call);
 	return true;
 }
 

@@ -73,12 +73,13 @@ void after_map(struct mapping_request request, uintptr_t address)
 	const uintptr_t end = end_of(address, request.size);
 	if (is_allocators(request.caller))
 		return set_region(address, end, REGION_ALLOCATOR);
-	if (!begin_call(&call))
+	if (!begin_call_without_census(&call))
 		return;
 	HOLD_FLOATS;
 	mapping_forget(call.thread, address, end);
 	const struct mapping_sample sample = sample_request(call.thread, request, address, end);
 	mapping_begin(call.thread, sample, address, end, 0);
+	take_census_if_due(&call);
 	end_call(&call, sample.site);
 }
 
@@ -89,7 +90,7 @@ void after_remap(const void *caller, uintptr_t address, size_t size, struct ende
 	const uintptr_t end = end_of(address, size);
 	if (is_allocators(caller))
 		return set_region(address, end, REGION_ALLOCATOR);
-	if (!begin_call(&call))
+	if (!begin_call_without_census(&call))
 		return;
 	HOLD_FLOATS;
 	struct mapping_sample sample = old.sample;
@@ -101,6 +102,7 @@ void after_remap(const void *caller, uintptr_t address, size_t size, struct ende
 	else if (end - address > old.size)
 		sample.chance = 1;
 	mapping_begin(call.thread, sample, address, end, old.resident);
+	take_census_if_due(&call);
 	end_call(&call, sample.site && !old.sample.site);
 }
 

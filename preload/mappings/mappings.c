@@ -42,6 +42,8 @@ static void follow(struct thread *thread, struct mapping_sample sample, uintptr_
 	                              .to = to,
 	                              .size = to - from,
 	                              .chance = sample.chance};
+	if (sample.is_of_file)
+		rss_watch.has_file_copies = true;
 	if (sample.is_filled || sample.is_of_file)
 		extent_count_none(thread, &pages);
 	else

@@ -165,9 +165,10 @@ void rss_look_for_peak(struct thread *thread, double falling_bytes)
 	const bool may_have_copies =
 	        record->memory.forked_bytes >= LEAST_FORKED_BYTES &&
 	        falling_bytes >= (double)record->memory.forked_bytes / PEAK_FRACTION;
+	const bool is_thorough =
+	        (may_have_copies || rss_watch.has_file_copies) && __libc_single_threaded;
 	count_alone(thread, extents_check_all,
-	            may_have_copies && __libc_single_threaded ? take_thorough_census
-	                                                      : take_quick_census);
+	            is_thorough ? take_thorough_census : take_quick_census);
 }
 
 void rss_measure_thoroughly(uint8_t *vector)

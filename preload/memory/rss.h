@@ -9,6 +9,7 @@ extern HIDDEN struct rss_watch {
 	uint64_t due;
 	double high_bytes; /* This is the most of `asked_bytes` since the last look for a peak. */
 	double least_fall_bytes;
+	bool has_file_copies; /* Only a thorough census sees the written pages of a private file. */
 } rss_watch;
 
 void rss_sample(struct thread *thread);

@@ -87,6 +87,9 @@ test_a_block_that_fills_without_calls_grows_until_it_is_full() {
 	rm -r logs
 	wallprof run -q -o logs -- "$OWNERS" fills_a_block 25
 	expect 'all(.advice[]; .cause != "growth")'
+	rm -r logs
+	wallprof run -q -o logs -- "$OWNERS" fills_a_block_after_a_while 25
+	expect 'all(.advice[]; .cause != "growth")'
 	profile "$OWNERS" fills_a_block 1000
 	expect '.processes[0].growth_bytes_per_s != 0'
 }
@@ -115,6 +118,18 @@ test_faults_count_where_mincore_shows_the_pages_at_once() {
 	done
 }
 
+test_unused_shared_memory_takes_none_of_the_heaps_faults() {
+	profile "$OWNERS" maps_what_it_does_not_use
+	expect "$(near '.first_touch.pages.estimate * 4096' 24 1)" "$(near '.mapped_touch.pages.estimate * 4096' 0 2)"
+}
+
+test_a_populated_or_copied_mapping_owns_its_peak() {
+	for of_file in '' file; do
+		profile "$OWNERS" unmaps_its_peak $of_file
+		expect "$(near .memory.peak.mapped_bytes 96 1)" 'all(.advice[]; .cause != "unexplained")'
+	done
+}
+
 test_sites_that_take_turns_make_no_peak() {
 	profile "$OWNERS" takes_turns
 	expect 'all(.advice[]; .cause != "peak")' '.advice[0].cause == "refaults"'
@@ -127,6 +142,16 @@ test_the_total_has_what_workers_hold_apart_and_at_once() {
 	expect "$(near .memory.total_peak_bytes 28 6)"
 	profile "$OWNERS" parent_writes
 	expect "$(near .memory.total_peak_bytes 100 6)" '.advice[0] | .cause == "copies" and .site.function == "load_table"'
+}
+
+test_memory_that_is_handed_over_counts_once() {
+	profile "$OWNERS" hands_over
+	expect "$(near .memory.total_peak_bytes 52 6)"
+}
+
+test_a_parent_that_loads_anew_has_copied_nothing() {
+	profile "$OWNERS" parent_reloads
+	expect "$(near .memory.total_peak_bytes 100 6)" 'all(.advice[]; .cause != "copies")'
 }
 
 test_a_buffer_that_grows_by_copying_is_one_problem() {

@@ -271,6 +271,12 @@ SCENARIO(fills_a_block)
 	free(kept);
 }
 
+SCENARIO(fills_a_block_after_a_while)
+{
+	nap(250);
+	scenario_fills_a_block(argument);
+}
+
 /* A leak goes on beside a table that is loaded late. */
 SCENARIO(loads_late)
 {
@@ -312,6 +318,32 @@ SCENARIO(maps_what_is_there)
 		touch(bytes, MIB, PAGE);
 		munmap(bytes, MIB);
 	}
+}
+
+/* Only the block takes faults, since the shared memory is full and is never used. */
+SCENARIO(maps_what_it_does_not_use)
+{
+	static const char page[PAGE];
+	const int fd = memfd_create("planted", 0);
+	for (size_t at = 0; at < 24 * MIB; at += PAGE)
+		CHECK(write(fd, page, PAGE) == PAGE);
+	kept = aligned_alloc(PAGE, 24 * MIB);
+	madvise(kept, 24 * MIB, MADV_NOHUGEPAGE);
+	mapped(24 * MIB, MAP_SHARED, fd);
+	touch(kept, 24 * MIB, PAGE);
+}
+
+/* The mapping is populated or, with an argument, is the private copy of a file. */
+SCENARIO(unmaps_its_peak)
+{
+	const int fd = argument ? memfd_create("planted", 0) : -1;
+	CHECK(!argument || ftruncate(fd, 96 * MIB) == 0);
+	nap(20);
+	char *bytes =
+	        mapped(96 * MIB, MAP_PRIVATE | (argument ? 0 : MAP_ANONYMOUS | MAP_POPULATE), fd);
+	touch(bytes, 96 * MIB, PAGE);
+	nap(100);
+	munmap(bytes, 96 * MIB);
 }
 
 /* Four sites hold the same 40 MiB in turn, so the peak is the usual level. */
@@ -404,6 +436,33 @@ SCENARIO(parent_writes)
 	touch(table, 48 * MIB, PAGE);
 	CHECK(write(ends[1], "", 1) == 1);
 	wait(NULL);
+}
+
+/* The child keeps the old table, while its parent frees that and loads another. */
+SCENARIO(parent_reloads)
+{
+	int ends[2];
+	char *table = load_table();
+	CHECK(pipe(ends) == 0);
+	if (fork() == 0)
+		exit(read(ends[0], &(char){0}, 1) != 1);
+	free(table);
+	load_table();
+	CHECK(write(ends[1], "", 1) == 1);
+	wait(NULL);
+}
+
+/* A child fills shared memory and ends, and only then does its parent read it. */
+SCENARIO(hands_over)
+{
+	const volatile char *bytes = mapped(48 * MIB, MAP_SHARED | MAP_ANONYMOUS, -1);
+	if (fork() == 0) {
+		touch((char *)bytes, 48 * MIB, PAGE);
+		exit(0);
+	}
+	wait(NULL);
+	for (size_t at = 0; at < 48 * MIB; at += PAGE)
+		(void)bytes[at];
 }
 
 SCENARIO(loads_and_is_killed)

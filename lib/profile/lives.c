@@ -83,6 +83,8 @@ double lives_resident_share(const struct profile *profile)
 struct rss_step {
 	uint64_t ns;
 	double bytes;
+	bool is_pooled; /* Processes have these pages in common, so only the largest amount counts.
+	                 */
 };
 
 static int earlier_step(const void *left, const void *right)
@@ -106,10 +108,19 @@ static void add_span(GArray *steps, const struct footprint *footprint, uint64_t 
                      uint64_t to_ns, double bytes)
 {
 	const uint64_t start_ns = footprint->start_ns, wall_ns = footprint->memory.wall_ns;
-	const struct rss_step span[] = {{start_ns + MIN(from_ns, wall_ns), bytes},
-	                                {start_ns + MIN(to_ns, wall_ns), -bytes}};
+	const struct rss_step span[] = {{.ns = start_ns + MIN(from_ns, wall_ns), .bytes = bytes},
+	                                {.ns = start_ns + MIN(to_ns, wall_ns), .bytes = -bytes}};
 	if (span[0].ns < span[1].ns)
 		g_array_append_vals(steps, span, COUNT_OF(span));
+}
+
+static void add_pooled_span(GArray *steps, const struct footprint *footprint, uint64_t bytes)
+{
+	const guint first = steps->len;
+	if (bytes)
+		add_span(steps, footprint, 0, UINT64_MAX, (double)bytes);
+	for (guint i = first; i < steps->len; i++)
+		g_array_index(steps, struct rss_step, i).is_pooled = true;
 }
 
 static bool had_one_brief_peak(const struct footprint *footprint)
@@ -153,12 +164,31 @@ static void add_private_spans(GArray *steps, const struct footprint *footprint)
 	}
 }
 
+static int larger_step(const void *left, const void *right, void *unused)
+{
+	(void)unused;
+	const struct rss_step *a = left, *b = right;
+	return COMPARE(fabs(b->bytes), fabs(a->bytes));
+}
+
 static double most_at_once(GArray *steps)
 {
 	g_array_sort(steps, earlier_step);
+	g_autoptr(GSequence) pools = g_sequence_new(NULL);
 	double total = 0, most = 0;
-	EACH_VALUE (const struct rss_step, step, steps)
-		most = fmax(most, total += step->bytes);
+	EACH_VALUE (struct rss_step, step, steps) {
+		if (!step->is_pooled)
+			total += step->bytes;
+		else if (step->bytes > 0)
+			g_sequence_insert_sorted(pools, step, larger_step, NULL);
+		else
+			g_sequence_remove(g_sequence_lookup(pools, step, larger_step, NULL));
+		const struct rss_step *largest =
+		        g_sequence_is_empty(pools)
+		                ? NULL
+		                : g_sequence_get(g_sequence_get_begin_iter(pools));
+		most = fmax(most, total + (largest ? largest->bytes : 0));
+	}
 	return most;
 }
 
@@ -184,18 +214,17 @@ static void add_sole_span(GArray *steps, const struct profile *profile,
  * any one has, and at least the sum of what each has alone. */
 uint64_t lives_total_peak(const struct profile *profile)
 {
-	g_autoptr(GArray) steps = g_array_new(false, false, sizeof(struct rss_step));
-	uint64_t pooled = 0, files = 0;
+	g_autoptr(GArray) with_pooled = g_array_new(false, false, sizeof(struct rss_step));
+	g_autoptr(GArray) with_sole = g_array_new(false, false, sizeof(struct rss_step));
 	EACH (const struct footprint, footprint, profile->footprints) {
-		add_private_spans(steps, footprint);
-		pooled = MAX(pooled, pooled_bytes(&footprint->memory));
-		files = MAX(files, largest_split(&footprint->memory)->file_bytes);
+		add_private_spans(with_pooled, footprint);
+		add_pooled_span(with_pooled, footprint, pooled_bytes(&footprint->memory));
+		add_private_spans(with_sole, footprint);
+		add_pooled_span(with_sole, footprint,
+		                largest_split(&footprint->memory)->file_bytes);
+		add_sole_span(with_sole, profile, footprint);
 	}
-	const double with_pooled = most_at_once(steps) + (double)pooled;
-	EACH (const struct footprint, footprint, profile->footprints)
-		add_sole_span(steps, profile, footprint);
-	const double with_sole = most_at_once(steps) + (double)files;
-	return MAX(round_unsigned(fmax(with_pooled, with_sole)),
+	return MAX(round_unsigned(fmax(most_at_once(with_pooled), most_at_once(with_sole))),
 	           profile->largest->memory.rss_bytes);
 }
 

@@ -150,7 +150,7 @@ test_memory_that_is_handed_over_counts_once() {
 }
 
 test_a_parent_that_loads_anew_has_copied_nothing() {
-	profile "$OWNERS" parent_reloads
+	profile "$OWNERS" parent_writes anew
 	expect "$(near .memory.total_peak_bytes 100 6)" 'all(.advice[]; .cause != "copies")'
 }
 

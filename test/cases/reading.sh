@@ -52,6 +52,14 @@ test_a_log_of_version_1_with_owners_opens_whole() {
 		'any(.[]; .kind == "python" and .frames[.site_frame].line == 1 and .allocations.estimate > 50000)'
 }
 
+# It has "parent_writes", "hands_over" and "unmaps_its_peak" of test/programs/owners.c, run in turn. The most that
+# any held is twice 48 MiB, and the second's shared memory was not there at the time.
+test_a_log_of_version_1_with_families_opens_whole() {
+	json "$ROOT/test/logs/version-1-family.log" >stored.json
+	holds stored.json '(.processes | length) == 5' '.advice[0].cause == "copies"' \
+		'.memory.total_peak_bytes / 1048576 - 100 | fabs < 5'
+}
+
 # The log gives this site growth_bytes=-82328313, with a standard error of 8% of that.
 test_a_negative_estimate_shows_its_margin() {
 	wallprof sites --top 0 "$ROOT/test/logs/version-1-memory.log" >sites

@@ -425,7 +425,8 @@ SCENARIO(shared_pool)
 		;
 }
 
-/* The child lives until its parent has written to all of the table. */
+/* The child lives until its parent has written to all of the table. With an argument, the parent
+ * frees it and loads another. */
 SCENARIO(parent_writes)
 {
 	int ends[2];
@@ -433,21 +434,12 @@ SCENARIO(parent_writes)
 	CHECK(pipe(ends) == 0);
 	if (fork() == 0)
 		exit(read(ends[0], &(char){0}, 1) != 1);
-	touch(table, 48 * MIB, PAGE);
-	CHECK(write(ends[1], "", 1) == 1);
-	wait(NULL);
-}
-
-/* The child keeps the old table, while its parent frees that and loads another. */
-SCENARIO(parent_reloads)
-{
-	int ends[2];
-	char *table = load_table();
-	CHECK(pipe(ends) == 0);
-	if (fork() == 0)
-		exit(read(ends[0], &(char){0}, 1) != 1);
-	free(table);
-	load_table();
+	if (argument) {
+		free(table);
+		load_table();
+	} else {
+		touch(table, 48 * MIB, PAGE);
+	}
 	CHECK(write(ends[1], "", 1) == 1);
 	wait(NULL);
 }

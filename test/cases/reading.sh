@@ -56,7 +56,7 @@ test_a_log_of_version_1_with_owners_opens_whole() {
 # any held is twice 48 MiB, and the second's shared memory was not there at the time.
 test_a_log_of_version_1_with_families_opens_whole() {
 	json "$ROOT/test/logs/version-1-family.log" >stored.json
-	holds stored.json '(.processes | length) == 5' '.advice[0].cause == "copies"' \
+	holds stored.json '(.processes | length) == 5' '.memory.peak.mapped_bytes == 96 * 1048576' \
 		'.memory.total_peak_bytes / 1048576 - 100 | fabs < 5'
 }
 

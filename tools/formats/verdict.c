@@ -69,7 +69,7 @@ static void add_memory(GString *text, const struct profile *profile, const struc
 		         AS_BYTES(parts.mapped), AS_BYTES(parts.file + parts.other));
 	} else if (profile->largest->memory.rss_bytes && is_alone && profile->has_heap &&
 	           !profile->work_is_unseen) {
-		add_text(text, 2, "Peak memory: %s, %s in blocks from malloc.", peak,
+		add_text(text, 2, "Peak memory: %s, %s in heap blocks.", peak,
 		         human_estimate(UNIT_BYTES, heap_estimate(profile, profile->heap_peak))
 		                 .text);
 	} else if (profile->largest->memory.rss_bytes) {

@@ -141,8 +141,9 @@ static void remove_piece(struct thread *thread, struct record_extent *extent,
 	live_blocks_unlock();
 	const uintptr_t side_from = takes_start ? copy->from : to,
 	                side_to = takes_start ? from : copy->to;
-	if (is_same && side_from < side_to && site_of(copy))
-		follow(thread, sample_of(copy), side_from, side_to, 0);
+	const struct mapping_sample sample = sample_of(copy);
+	if (is_same && side_from < side_to && sample.site)
+		follow(thread, sample, side_from, side_to, 0);
 }
 
 /* With `is_there`, the pages are still those of the mapping. A block is left for its free. */

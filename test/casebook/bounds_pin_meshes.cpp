@@ -23,7 +23,7 @@ static void load_scene(std::vector<std::unique_ptr<Box>> &boxes)
 			box = std::make_unique<Box>();
 	std::vector<std::vector<float>> meshes(MESHES);
 	for (size_t i = 0; i < MESHES; i++) {
-		meshes[i].assign(400 + i * 53 % 500, i * 0.5f);
+		meshes[i].assign(400 + i * 53 % 500, float(i) * 0.5f);
 		if (!fixed)
 			boxes[i] = std::make_unique<Box>(); /* culprit */
 		boxes[i]->low[0] = meshes[i].front();

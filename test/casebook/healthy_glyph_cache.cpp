@@ -44,7 +44,7 @@ int main(int argc, char **argv)
 	std::mt19937 random(3);
 	std::exponential_distribution<> rank(1.0 / 1900);
 	for (int i = 0; i < 130000; i++) {
-		use(cache.get(rank(random)).data());
+		use(cache.get(int(rank(random))).data());
 		work(10);
 	}
 	report();

@@ -183,8 +183,9 @@ static bool is_overdrawn(const struct log_split *split)
 }
 
 /* RSS often stays at its peak while blocks come and go. The fullest moment then explains it best.
- */
-bool is_better_peak(const struct log_split *split, const struct log_split *peak)
+ * Only a thorough census, which is rare, may be a little less full. If each could, a slow drain
+ * would carry the peak down with it. */
+bool is_better_peak(const struct log_split *split, const struct log_split *peak, bool is_thorough)
 {
 	const uint64_t margin = peak->rss_bytes / 32;
 	if (split->rss_bytes > peak->rss_bytes + margin)
@@ -192,5 +193,5 @@ bool is_better_peak(const struct log_split *split, const struct log_split *peak)
 	if (is_overdrawn(split) != is_overdrawn(peak))
 		return is_overdrawn(peak) && split->rss_bytes + margin >= peak->rss_bytes;
 	return split->rss_bytes >= peak->rss_bytes &&
-	       split->live.sum + (double)margin >= peak->live.sum;
+	       split->live.sum + (is_thorough ? (double)margin : 0) >= peak->live.sum;
 }

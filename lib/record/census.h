@@ -27,4 +27,4 @@ void census_update_sites(const struct census *census);
 uint64_t census_owned_bytes(const struct census *census);
 struct record_census census_end(const struct census *census, struct rss_reading reading);
 /* Tells whether `split` shows the peak better than `peak` does. */
-bool is_better_peak(const struct log_split *split, const struct log_split *peak);
+bool is_better_peak(const struct log_split *split, const struct log_split *peak, bool is_thorough);

@@ -31,7 +31,7 @@ static const struct log_split *hosts_peak(const struct rendering *r)
 const struct log_split *earlier_peak_of(const struct rendering *r)
 {
 	const struct log_split end = end_split_of(r);
-	return is_better_peak(&end, hosts_peak(r)) ? NULL : hosts_peak(r);
+	return is_better_peak(&end, hosts_peak(r), true) ? NULL : hosts_peak(r);
 }
 
 uint64_t peak_rss_of(const struct rendering *r)

@@ -61,7 +61,7 @@ static void note_census(const struct census *census, struct rss_reading reading)
 		return;
 	census_update_sites(census);
 	memory->latest = census_end(census, reading);
-	site_levels_offer_peak(&memory->latest.split);
+	site_levels_offer_peak(&memory->latest.split, census->is_thorough);
 	const uint64_t kept = LESSER(memory->forked_bytes, rss_private_bytes(reading));
 	if (census->is_thorough)
 		memory->copied_bytes =

@@ -111,11 +111,11 @@ void site_levels_replace(struct record_site *site, const struct record_extent *b
 	site_levels_change(site, change, clock_now());
 }
 
-void site_levels_offer_peak(const struct log_split *split)
+void site_levels_offer_peak(const struct log_split *split, bool is_thorough)
 {
 	follow_window();
 	for (enum span span = 0; span < spans_in_use(record); span++)
-		if (is_better_peak(split, &record->memory.peaks[span]))
+		if (is_better_peak(split, &record->memory.peaks[span], is_thorough))
 			set_rss_peak(span, *split);
 }
 

@@ -15,6 +15,6 @@ void site_levels_weigh(struct record_site *site, const struct record_extent *ext
 void site_levels_replace(struct record_site *site, const struct record_extent *before,
                          const struct record_extent *after);
 /* Makes this moment the peak of RSS in each span where `split` shows that better. */
-void site_levels_offer_peak(const struct log_split *split);
+void site_levels_offer_peak(const struct log_split *split, bool is_thorough);
 /* It takes the lock itself. */
 void site_levels_restart_peaks(void);

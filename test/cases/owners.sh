@@ -28,6 +28,11 @@ test_the_peak_is_split_however_brief_it_is() {
 	done
 }
 
+test_a_slow_drain_leaves_the_peak_at_its_fullest() {
+	profile WALLPROF_STACKS=all "$OWNERS" drains_slowly
+	expect "$(near .memory.peak.live_bytes.estimate 96 4)" 'any(.advice[]; .cause == "peak" and .site.function == "enqueue")'
+}
+
 test_pages_that_are_given_back_or_left_to_a_child_count_as_touched() {
 	profile "$OWNERS" given_back
 	expect "$(near '.mapped_touch.pages.estimate * 4096' 24 1)" "$(near .memory.end.mapped_bytes 0 1)"

@@ -125,6 +125,26 @@ SCENARIO(brief_peak)
 	munmap(bytes, 40 * MIB);
 }
 
+SITE void *enqueue(void)
+{
+	char *item = malloc(MIB / 16);
+	touch(item, MIB / 16, PAGE);
+	return item;
+}
+
+/* The oldest block goes first, so RSS stays at its peak until the queue is empty. */
+SCENARIO(drains_slowly)
+{
+	enum { QUEUED = 1536 };
+	static void *queue[QUEUED];
+	for (size_t i = 0; i < QUEUED; i++)
+		queue[i] = enqueue();
+	for (size_t i = 0; i < QUEUED; i++) {
+		usleep(1000);
+		free(queue[i]);
+	}
+}
+
 /* The same 8 MiB are faulted in three times. */
 SCENARIO(given_back)
 {

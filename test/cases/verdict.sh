@@ -105,7 +105,7 @@ test_sites_without_names_say_what_would_give_them() {
 }
 
 test_work_that_was_not_seen_comes_first() {
-	echo 'int main(void) { for (volatile long i = 0; i < 200000000; i++); }' >busy.c
+	printf '#include <time.h>\nint main(void) { while (clock() < CLOCKS_PER_SEC / 4); }\n' >busy.c
 	cc -static busy.c -o static
 	verdict sh -c './static; true'
 	head -n 4 err >first

@@ -3,6 +3,8 @@
 #include <math.h>
 
 enum { LAST = TREND_POINTS - 1, LEAST_STEADY_POINTS = 5, MOST_POINTS = 256 };
+/* Resampling spreads one step of a history over so many points. */
+enum { STEP_POINTS = 5 };
 
 void history_append(GArray *history, struct log_point point)
 {
@@ -86,6 +88,20 @@ static double least_rise(const double *kept, int from, int to, int parts)
 	return least;
 }
 
+/* A table that is loaded before the middle tilts the floor, so the slope after it counts. */
+static double slope_beside_table(const double *values, const double *kept, int from, int to)
+{
+	const double slope = slope_of_floor(values, from, to);
+	const double least_table = (kept[to] - kept[from]) * 2 / 3;
+	for (int i = (from + to) / 2 + STEP_POINTS; i > from; i--) {
+		if (kept[i] - kept[i - STEP_POINTS] > least_table) {
+			const double after = slope_of_floor(values, i, to);
+			return after > 0 ? fmin(after, slope) : slope;
+		}
+	}
+	return slope;
+}
+
 /* Returns the rise for each point if the values up to `end` rise steadily, and otherwise 0. */
 static double steady_slope(const double *values, int end)
 {
@@ -94,7 +110,8 @@ static double steady_slope(const double *values, int end)
 	kept[end] = values[end];
 	for (int i = end; i--;)
 		kept[i] = fmin(kept[i + 1], values[i]);
-	const double slope = slope_of_floor(values, half, end), rise = slope * (end - half);
+	const double slope = slope_beside_table(values, kept, half, end);
+	const double rise = slope * (end - half);
 	/* A cache that is filling up rises ever more slowly. */
 	const bool for_long = least_rise(kept, quarter, end, 3) >= rise / 8 &&
 	                      kept[end] - kept[end - quarter] >= (kept[half] - kept[quarter]) / 6;
@@ -159,13 +176,11 @@ static double lasting_change(const double *values, int from, int to)
 	return change > 0 ? fmax(change - furthest_fall(values, from, to), 0) : change;
 }
 
-/* Resampling spreads one step of a history over several points. */
 static double largest_step(const double *values, int from, int to)
 {
-	const int spread = 5;
 	double step = 0;
 	for (int i = from + 1; i <= to; i++)
-		step = fmax(step, values[i] - values[MAX(i - spread, 0)]);
+		step = fmax(step, values[i] - values[MAX(i - STEP_POINTS, 0)]);
 	return step;
 }
 

@@ -100,8 +100,10 @@ test_a_block_that_fills_without_calls_grows_until_it_is_full() {
 }
 
 test_a_late_table_is_not_blamed_for_a_leak() {
-	profile "$OWNERS" loads_late
-	expect "$LEAKS"
+	for step in 55 65 75 85; do
+		profile "$OWNERS" loads_late $step
+		expect "$LEAKS" "$(near "$RATE" 25 12)"
+	done
 }
 
 test_a_death_in_a_late_rise_has_its_rate() {

@@ -297,13 +297,13 @@ SCENARIO(fills_a_block_after_a_while)
 	scenario_fills_a_block(argument);
 }
 
-/* A leak goes on beside a table that is loaded late. */
+/* A leak goes on beside a table that is loaded late, at the step that the argument gives. */
 SCENARIO(loads_late)
 {
 	for (int step = 0; step < STEPS; step++) {
 		wait_for_step(step);
 		leak();
-		if (step == STEPS * 3 / 4)
+		if (step == strtol(argument, NULL, 10))
 			kept = touched(48 * MIB);
 		churn(1, 10);
 	}

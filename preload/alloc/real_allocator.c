@@ -4,6 +4,8 @@
 #include "base/elf_patch.h"
 #include "log/text.h"
 
+#include <malloc.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct real_allocator real_allocator;
@@ -62,6 +64,24 @@ void real_allocator_find(void)
 	real->is_bypassed = first != own;
 	real->bypassed_by = first && first != own ? base_name(first->l_name) : "";
 	copy_text(real->name, sizeof real->name, real->is_bypassed ? "unseen" : allocator_name());
+}
+
+static NOINLINE void clear_stack(void)
+{
+	char below[1024];
+	explicit_bzero(below, sizeof below);
+}
+
+/* As it starts, an older glibc reads the kernel's mode of huge pages into a buffer on the stack,
+ * and does not end the string. What wallprof has left there would turn huge pages off. */
+void real_allocator_start_glibc(void)
+{
+	const char *const tunables = getenv("GLIBC_TUNABLES");
+	if (!real_allocator.is_glibc || real_allocator.is_bypassed || config.is_injected ||
+	    !tunables || !strstr(tunables, "glibc.malloc.hugetlb=1"))
+		return;
+	clear_stack();
+	mallinfo2();
 }
 
 void real_allocator_add_linked(uint8_t owner, const struct link_map *map, const struct plan *plan)

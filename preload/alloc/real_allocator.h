@@ -51,5 +51,6 @@ void real_allocator_add_linked(uint8_t owner, const struct link_map *map, const 
 bool real_allocator_maps_from(const struct link_map *map, const void *code);
 
 void real_allocator_find(void);
+void real_allocator_start_glibc(void);
 /* Makes each call count once. It is for a process that is profiled. */
 void real_allocator_prepare(void);

@@ -140,6 +140,7 @@ static bool start(void)
 {
 	system_init(config.is_injected);
 	real_allocator_find();
+	real_allocator_start_glibc();
 	config_read();
 	if (config.mode == MODE_OFF)
 		return false;

@@ -39,6 +39,15 @@ test_a_huge_page_is_one_fault() {
 	touches huge_pages 0.1
 }
 
+test_glibcs_huge_pages_stay_on() {
+	grep -qF '[madvise]' /sys/kernel/mm/transparent_hugepage/enabled || skip 'no huge pages on request'
+	export GLIBC_TUNABLES=glibc.malloc.hugetlb=1
+	[ "$("$PROGRAMS/owners" uses_one_byte)" = huge ] || skip 'glibc gets no huge pages'
+	for _ in $(seq 40); do
+		same "$(profile "$PROGRAMS/owners" uses_one_byte)" huge
+	done
+}
+
 test_faults_that_are_not_first_touch_are_left_out() {
 	profile "$PROGRAMS/touches" own_mapping >truth.json
 	expect '.page_faults.minor > 30' '[0, .first_touch.pages.estimate, 16] | ascending'

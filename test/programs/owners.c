@@ -145,6 +145,17 @@ SCENARIO(drains_slowly)
 	}
 }
 
+SCENARIO(uses_one_byte)
+{
+	char *block = malloc(8 * MIB);
+	touch(block + 4 * MIB, 1, PAGE);
+	uint8_t is_resident = 0;
+	char *const neighbour = (char *)((uintptr_t)(block + 4 * MIB) / PAGE * PAGE ^ PAGE);
+	CHECK(mincore(neighbour, PAGE, &is_resident) == 0);
+	puts(is_resident ? "huge" : "small");
+	free(block);
+}
+
 /* The same 8 MiB are faulted in three times. */
 SCENARIO(given_back)
 {

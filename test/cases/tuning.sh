@@ -78,6 +78,25 @@ test_tuning_skips_what_is_in_force() {
 	holds out '[.allocators[].name | select(startswith("glibc, "))[7:]] == ["map more blocks", "no caches", "one arena"]'
 }
 
+test_a_first_run_on_cold_memory_is_not_refused() {
+	cat >cold.c <<-'END'
+		#include <stdio.h>
+		#include <sys/mman.h>
+		#include <time.h>
+		int main(void)
+		{
+			char *bytes = mmap(0, 64 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+			madvise(bytes, 64 << 20, MADV_HUGEPAGE);
+			for (int i = 0; i < 64 << 20; i += 4096)
+				bytes[i] = 1;
+			if (fopen("warm", "wx"))
+				while (clock() < CLOCKS_PER_SEC / 5);
+		}
+	END
+	cc cold.c -o cold
+	exits 0 wallprof allocators --runs=3 --allocator jemalloc -- ./cold
+}
+
 test_runs_that_did_no_work_are_refused() {
 	for how in --runs=3 --tune; do
 		rm -f done

@@ -40,11 +40,13 @@ static double cpu_ns_of(const struct trial *trial)
 	       timeval_ns(trial->program.usage.ru_stime);
 }
 
-/* Profiling adds a few milliseconds to a run and slows its calls, but not tenfold. */
+/* Profiling adds a few milliseconds to a run and slows its calls, but not tenfold. On a virtual
+ * machine the first run may also pay for the hypervisor's faults, in memory that each run uses. */
 static void require_work(const struct job *job, const struct trial *trial)
 {
-	const double start_ns = 20e6, largest_slowdown = 10;
-	if (job->first_cpu_ns <= start_ns + largest_slowdown * cpu_ns_of(trial))
+	const double start_ns = 20e6, largest_slowdown = 10, cold_ns_per_kib = 4e3;
+	const double cold_ns = cold_ns_per_kib * (double)trial->program.usage.ru_maxrss;
+	if (job->first_cpu_ns <= start_ns + cold_ns + largest_slowdown * cpu_ns_of(trial))
 		return;
 	clear_progress();
 	die("the command did its work only once: it took %s of CPU time at first, and then %s. "

@@ -253,9 +253,11 @@ const checks = {
   },
 
   async "the charts are of the busy process, and have axes"() {
-    const most = (label) => summary.match(new RegExp(`^${label} +[▁-█]+  (up to [^/\n]*)`, "m"))[1];
+    const most = (label) => summary.match(new RegExp(`^${label} +[▁-█]+  (up to [^/\n]*)`, "m"))?.[1];
+    // In so short a run it may be that no tick falls in a call, and then neither has that chart.
+    const inCalls = most("allocator") ? [`in calls: ${most("allocator")}`] : [];
     assert.deepEqual(await texts(":is(#heap, #share, #rate) figcaption span"), [`RSS: ${most("RSS")}`, `live heap: ${most("live heap")}`,
-      `in calls: ${most("allocator")}`, `allocations a second: ${most("allocations")}`]);
+      ...inCalls, `allocations a second: ${most("allocations")}`]);
     // The program ends with 224 MiB of blocks, and the shell that waits for it has next to none.
     assert.deepEqual(await texts("#heap .y"), ["0", "64.0 MiB", "128 MiB", "192 MiB", "256 MiB"]);
     assert.match((await texts("#heap .x")).join(), /^0(,[\d.]+ m?s){2,}$/);

@@ -396,6 +396,9 @@ static void print_sparkline(const char *label, enum unit unit, const char *per,
 	double highest = 0;
 	for (guint i = 0; i < count; i++)
 		highest = fmax(highest, values[i]);
+	/* That no sample fell in a row does not make it zero. */
+	if (highest <= 0)
+		return;
 	fprintf(out, "%-12s", label);
 	for (guint i = 0; i < count; i++)
 		fputs(bars[values[i] > 0 ? (size_t)(values[i] / highest * tallest_bar) : 0], out);
@@ -442,8 +445,7 @@ static void print_timeline(const struct profile *profile, FILE *out)
 	print_sparkline("allocator", UNIT_SHARE, "", shares, columns, out);
 	print_sparkline("allocations", UNIT_COUNT, "/s", rates, columns, out);
 	print_sparkline("RSS", UNIT_BYTES, "", sizes, columns, out);
-	if (points->live_bytes.present)
-		print_sparkline("live heap", UNIT_BYTES, "", live, columns, out);
+	print_sparkline("live heap", UNIT_BYTES, "", live, columns, out);
 }
 
 void print_tables(const struct view *view, const struct profile *profile, FILE *out)

@@ -83,12 +83,12 @@ static inline void weighted_add(struct weighted *sum, struct weighted term)
 	sum->variance += term.variance;
 }
 
-/* Returns the Horvitz-Thompson term of a value that was seen with the given chance. */
 static inline void weighted_subtract(struct weighted *sum, struct weighted term)
 {
 	weighted_add(sum, (struct weighted){-term.sum, -term.variance});
 }
 
+/* Returns the Horvitz-Thompson term of a value that was seen with the given chance. */
 static inline struct weighted weighted_of(double value, double chance)
 {
 	const double scaled = value / chance;

@@ -83,8 +83,8 @@ double lives_resident_share(const struct profile *profile)
 struct rss_step {
 	uint64_t ns;
 	double bytes;
-	bool is_pooled; /* Processes have these pages in common, so only the largest amount counts.
-	                 */
+	/* Processes have these pages in common, so only the largest amount counts. */
+	bool is_pooled;
 };
 
 static int earlier_step(const void *left, const void *right)
@@ -215,11 +215,11 @@ static void add_sole_span(GArray *steps, const struct profile *profile,
 uint64_t lives_total_peak(const struct profile *profile)
 {
 	g_autoptr(GArray) with_pooled = g_array_new(false, false, sizeof(struct rss_step));
-	g_autoptr(GArray) with_sole = g_array_new(false, false, sizeof(struct rss_step));
-	EACH (const struct footprint, footprint, profile->footprints) {
+	EACH (const struct footprint, footprint, profile->footprints)
 		add_private_spans(with_pooled, footprint);
+	g_autoptr(GArray) with_sole = g_array_copy(with_pooled);
+	EACH (const struct footprint, footprint, profile->footprints) {
 		add_pooled_span(with_pooled, footprint, pooled_bytes(&footprint->memory));
-		add_private_spans(with_sole, footprint);
 		add_pooled_span(with_sole, footprint,
 		                largest_split(&footprint->memory)->file_bytes);
 		add_sole_span(with_sole, profile, footprint);

@@ -13,7 +13,7 @@ host_name = $(BUILD)/hosts/$(basename $(notdir $(1)))
 TEST_PROGRAMS := $(foreach source,$(HOST_SOURCES),$(call host_name,$(source))) \
 	$(addprefix $(BUILD)/programs/,scopes contexts lives gated heap operators first.so second.so) \
 	$(addprefix $(BUILD)/programs/,children extensions interruptions sandbox trims tunable linked linked.so) \
-	$(addprefix $(BUILD)/programs/,causes embedder memory owners page server ticks touches unaware walks)
+	$(addprefix $(BUILD)/programs/,causes embedder families growth memory owners page server ticks touches unaware walks)
 
 define BUILD_HOST
 @mkdir -p $@.d

@@ -26,7 +26,7 @@ test_parts_stay_within_their_wholes() {
 	done <<-END
 		owners kinds
 		owners brief_peak
-		owners workers_in_turn
+		families workers_in_turn
 		causes small_calls
 		causes refaults
 		causes stalls

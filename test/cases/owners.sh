@@ -1,7 +1,7 @@
-# Whose resident memory is, and how it moves. test/programs/owners.c plants the sizes.
+# Whose resident memory is, and how it moves. owners.c, growth.c and families.c plant the sizes.
 
 . "$ROOT/test/cases/memory.sh"
-OWNERS=$PROGRAMS/owners
+OWNERS=$PROGRAMS/owners GROWTH=$PROGRAMS/growth FAMILIES=$PROGRAMS/families
 # resident FUNCTION KIND MIB
 resident() { near "[.[] | select(.kind == \"$2\")] | site(\"$1\"; \"resident_bytes\")" "$3" 1; }
 # A leak of 25 MiB a second is the first advice, with its site.
@@ -36,7 +36,7 @@ test_a_slow_drain_leaves_the_peak_at_its_fullest() {
 test_pages_that_are_given_back_or_left_to_a_child_count_as_touched() {
 	profile "$OWNERS" given_back
 	expect "$(near '.mapped_touch.pages.estimate * 4096' 24 1)" "$(near .memory.end.mapped_bytes 0 1)"
-	profile "$OWNERS" child_touches_first
+	profile "$FAMILIES" child_touches_first
 	expect "$(near '.first_touch.pages.estimate * 4096' 16 1)"
 }
 
@@ -47,12 +47,12 @@ test_a_mapping_made_in_a_loop_is_to_be_reused() {
 
 test_growth_survives_a_shutdown_a_sawtooth_and_a_kill() {
 	for ending in tidy sawtooth killed killed-thread; do
-		profile "$OWNERS" leaks $ending || [ $? = 137 ]
+		profile "$GROWTH" leaks $ending || [ $? = 137 ]
 		expect "$LEAKS" "$(near "$RATE" 25 12)"
 		sites --sort growth
 		holds sites.json "$(first_site leak)" "$(near 'site("leak"; "growth_bytes")' 12.5 3)"
 	done
-	profile "$OWNERS" leaks sawtooth-not
+	profile "$GROWTH" leaks sawtooth-not
 	expect 'all(.advice[]; .cause != "growth")' "$(near "$RATE" 0 5)"
 }
 
@@ -60,54 +60,54 @@ test_a_leak_that_goes_to_swap_is_growth_and_no_refaults() {
 	unshare -m true 2>err || skip 'no mount namespaces'
 	touch status
 	unshare -m sh -c 'mount --bind status /proc/$$/task/$$/status && exec "$@"' sh \
-		env LD_PRELOAD="$LIBRARY" WALLPROF_OUT="$PWD/logs/" "$OWNERS" leaks_into_swap status
+		env LD_PRELOAD="$LIBRARY" WALLPROF_OUT="$PWD/logs/" "$GROWTH" leaks_into_swap status
 	expect "$LEAKS" "$(near "$RATE" 25 12)" "$(near .memory.end.swap_bytes 25 0)"
 	lacks logs/*.log 'repeated_faults=[0-9]{4}'
 }
 
 test_a_table_loaded_before_a_kill_has_no_growth() {
-	exits 137 profile "$OWNERS" loads_and_is_killed
+	exits 137 profile "$GROWTH" loads_and_is_killed
 	sites
 	holds sites.json 'all(.[]; .growth_bytes.estimate < 1e6)'
 }
 
 test_a_pool_that_fills_up_grows_and_an_unseen_leak_is_unexplained() {
-	profile "$OWNERS" fills_a_pool
+	profile "$GROWTH" fills_a_pool
 	expect '.advice[0] | .cause == "growth" and .site.function == "mapped"' "$(near "$RATE" 25 12)"
-	profile "$OWNERS" leaks_unseen
+	profile "$GROWTH" leaks_unseen
 	expect '.advice[0] | .cause == "unexplained" and .site == null and (.try | startswith("perf "))' \
 		"$(near .memory.end.unexplained_bytes 25 2)"
 }
 
 test_written_pages_of_a_private_file_have_their_site() {
-	profile "$OWNERS" leaks_copies_of_a_file
+	profile "$GROWTH" leaks_copies_of_a_file
 	expect '.advice[0] | .cause == "growth" and .site.function == "mapped"' "$(near .memory.end.mapped_bytes 25 1)"
 }
 
 test_a_block_that_fills_without_calls_grows_until_it_is_full() {
-	wallprof run -q -o logs -- "$OWNERS" fills_a_block 1000
+	wallprof run -q -o logs -- "$GROWTH" fills_a_block 1000
 	expect '.advice[0] | .cause == "growth" and .site.function == "scenario_fills_a_block"'
 	sites --sort growth
 	holds sites.json "$(near '.[0].resident_growth_bytes.estimate' 12.5 4)"
 	rm -r logs
-	wallprof run -q -o logs -- "$OWNERS" fills_a_block 25
+	wallprof run -q -o logs -- "$GROWTH" fills_a_block 25
 	expect 'all(.advice[]; .cause != "growth")'
 	rm -r logs
-	wallprof run -q -o logs -- "$OWNERS" fills_a_block_after_a_while 25
+	wallprof run -q -o logs -- "$GROWTH" fills_a_block_after_a_while 25
 	expect 'all(.advice[]; .cause != "growth")'
-	profile "$OWNERS" fills_a_block 1000
+	profile "$GROWTH" fills_a_block 1000
 	expect '.processes[0].growth_bytes_per_s != 0'
 }
 
 test_a_late_table_is_not_blamed_for_a_leak() {
 	for step in 55 65 75 85; do
-		profile "$OWNERS" loads_late $step
+		profile "$GROWTH" loads_late $step
 		expect "$LEAKS" "$(near "$RATE" 25 12)"
 	done
 }
 
 test_a_death_in_a_late_rise_has_its_rate() {
-	exits 137 "$BUILD/wallprof" run -o logs -- "$OWNERS" is_killed_as_it_rises
+	exits 137 "$BUILD/wallprof" run -o logs -- "$GROWTH" is_killed_as_it_rises
 	tr -s '\n ' ' ' <err >words
 	has words 'was killed.* rising by [0-9.]+ MiB a second'
 }
@@ -143,35 +143,35 @@ test_sites_that_take_turns_make_no_peak() {
 }
 
 test_the_total_has_what_workers_hold_apart_and_at_once() {
-	profile "$OWNERS" separate_workers shared
+	profile "$FAMILIES" separate_workers shared
 	expect "$(near .memory.total_peak_bytes 76 6)"
-	profile "$OWNERS" separate_workers
+	profile "$FAMILIES" separate_workers
 	expect "$(near .memory.total_peak_bytes 28 6)"
-	profile "$OWNERS" parent_writes
+	profile "$FAMILIES" parent_writes
 	expect "$(near .memory.total_peak_bytes 100 6)" '.advice[0] | .cause == "copies" and .site.function == "load_table"'
 }
 
 test_memory_that_is_handed_over_counts_once() {
-	profile "$OWNERS" hands_over
+	profile "$FAMILIES" hands_over
 	expect "$(near .memory.total_peak_bytes 52 6)"
 }
 
 test_a_parent_that_loads_anew_has_copied_nothing() {
-	profile "$OWNERS" parent_writes anew
+	profile "$FAMILIES" parent_writes anew
 	expect "$(near .memory.total_peak_bytes 100 6)" 'all(.advice[]; .cause != "copies")'
 }
 
 test_a_buffer_that_grows_by_copying_is_one_problem() {
-	profile "$OWNERS" grows_by_copying
+	profile "$GROWTH" grows_by_copying
 	expect '.advice[0].remedy == "reserve"' 'all(.advice[]; .cause != "growth")'
 }
 
 test_a_family_has_a_total_and_each_finding_its_process() {
-	profile "$OWNERS" workers read
+	profile "$FAMILIES" workers read
 	expect "$(near .memory.total_peak_bytes 52 5)" 'all(.advice[]; .cause != "copies")'
-	profile "$OWNERS" workers write
+	profile "$FAMILIES" workers write
 	expect "$(near .memory.total_peak_bytes 196 10)" '.advice[0] | .cause == "copies" and .site.function == "load_table"'
-	profile "$OWNERS" workers leak >pid
+	profile "$FAMILIES" workers leak >pid
 	expect "$(near .memory.peak.unexplained_bytes 0 2)"
 	wallprof merge -o merged.log logs
 	for _ in as_written merged; do
@@ -183,14 +183,14 @@ test_a_family_has_a_total_and_each_finding_its_process() {
 }
 
 test_a_worker_that_comes_to_use_shared_memory_does_not_leak() {
-	profile "$OWNERS" shared_pool
+	profile "$FAMILIES" shared_pool
 	expect 'all(.advice[]; .cause != "growth")'
-	profile "$OWNERS" shared_pool leak >pid
+	profile "$FAMILIES" shared_pool leak >pid
 	expect "$LEAKS" ".advice[0].pid == $(cat pid)"
 }
 
 test_workers_in_turn_hold_one_peak() {
-	profile "$OWNERS" workers_in_turn
+	profile "$FAMILIES" workers_in_turn
 	sites
 	holds sites.json "$(near 'site("load_table"; "peak_bytes")' 48 1)" "$(near 'site("load_table"; "resident_bytes")' 48 1)"
 	expect "$(near .memory.total_peak_bytes 52 5)"
@@ -204,12 +204,12 @@ test_a_death_comes_first_with_what_the_cgroup_knows() {
 	printf 'oom 4\noom_kill 4\n' >groups/memory.events
 	ln groups/memory.events groups/memory/memory.oom_control
 	in_cgroup() { unshare -m sh -c 'mount --bind groups /sys/fs/cgroup && exec "$@"' sh "$BUILD/wallprof" run -o "$@"; }
-	exits 0 in_cgroup alive -- "$OWNERS" leaks plain
+	exits 0 in_cgroup alive -- "$GROWTH" leaks plain
 	tr -s '\n ' ' ' <err >words
 	has words 'limit of 64.0 MiB is at most 1\.[0-9]+ s away'
-	exits 137 in_cgroup logs -- sh -c 'echo oom_kill 5 >groups/new; "$0" leaks killed & sleep 0.3; cat groups/new >groups/memory.events; wait $!' "$OWNERS"
+	exits 137 in_cgroup logs -- sh -c 'echo oom_kill 5 >groups/new; "$0" leaks killed & sleep 0.3; cat groups/new >groups/memory.events; wait $!' "$GROWTH"
 	tr -s '\n ' ' ' <err >words
-	has words 'wallprof: [^:]* owners \(pid [0-9]+\) was killed.* rising by 2[0-9.]+ MiB a second.* 64.0 MiB.* 1 OOM kill .* leak \(owners.c:[0-9]+\) .* The allocator cost'
+	has words 'wallprof: [^:]* growth \(pid [0-9]+\) was killed.* rising by 2[0-9.]+ MiB a second.* 64.0 MiB.* 1 OOM kill .* leak \(planted.h:[0-9]+\) .* The allocator cost'
 }
 
 test_a_folder_of_windows_is_a_time_series() {

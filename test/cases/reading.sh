@@ -42,7 +42,7 @@ test_a_log_of_version_1_with_memory_opens_whole() {
 		'any(.advice[]; .cause == "growth")'
 }
 
-# It has the scenarios "kinds" and "leaks killed" of test/programs/owners.c, and a script that keeps 100,000 strings.
+# It has the scenarios "kinds" and "leaks killed" of the test programs, and a script that keeps 100,000 strings.
 test_a_log_of_version_1_with_owners_opens_whole() {
 	json "$ROOT/test/logs/version-1-owners.log" >stored.json
 	holds stored.json '[.processes[].complete] | sort == [false, true, true]' \
@@ -52,7 +52,7 @@ test_a_log_of_version_1_with_owners_opens_whole() {
 		'any(.[]; .kind == "python" and .frames[.site_frame].line == 1 and .allocations.estimate > 50000)'
 }
 
-# It has "parent_writes", "hands_over" and "unmaps_its_peak" of test/programs/owners.c, run in turn. The most that
+# It has "parent_writes", "hands_over" and "unmaps_its_peak" of the test programs, run in turn. The most that
 # any held is twice 48 MiB, and the second's shared memory was not there at the time.
 test_a_log_of_version_1_with_families_opens_whole() {
 	json "$ROOT/test/logs/version-1-family.log" >stored.json
